@@ -12,11 +12,14 @@ import (
 func checkCluster(v *view) Decision {
 	switch {
 	case v.Roster.Phase == cluster.Running:
-		return Decision{}
+		return v.refuseUnreadable()
 	case v.Roster.Phase == cluster.Destroyed:
 		return refuse(cluster.Missing, "cluster %q has been destroyed, wholly or in part. Run terraform destroy to finish; its data stays set aside on the hosts.", v.wanted.Name)
 	case v.wanted.MayFound || v.pendingRestore() != nil || v.installedSeed() != nil:
 		return Decision{}
+	}
+	if decision := v.refuseUnreadable(); !decision.Done() {
+		return decision
 	}
 	if unreachable := v.where(func(p *place) bool { return !p.Reachable() && !p.Gone }); len(unreachable) > 0 {
 		return refuse(cluster.Unreachable, "no host that knows cluster %q can be reached:\n%s", v.wanted.Name, v.describeAll(unreachable))
@@ -26,6 +29,9 @@ func checkCluster(v *view) Decision {
 	}
 	if v.first(func(p *place) bool { return !p.Reachable() && p.Host.Volume.EBS != "" }) != nil {
 		return refuse(cluster.Unreachable, "the data of cluster %q is on volumes that no running instance has mounted. An apply with new instances mounts them.", v.wanted.Name)
+	}
+	if decision := v.refuseUnaccounted(); !decision.Done() {
+		return decision
 	}
 	return refuse(cluster.Missing, "no host holds cluster %q any more, and the provider never founds an empty cluster in the place of one that held data. "+
 		"Bring its disks back, or add a restore block with a new id. To start again with no data, remove the etcd_cluster from state.", v.wanted.Name)

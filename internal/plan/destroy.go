@@ -8,6 +8,13 @@ func Destroy(wanted cluster.Wanted, observed cluster.Observed) Decision {
 	if v.Roster.Exists() && v.Roster.Token != wanted.Token {
 		return Decision{} // a newer etcd_cluster object has taken the cluster over
 	}
+	if decision := v.refuseUnreadable(); !decision.Done() {
+		return decision
+	}
+	if p := v.first(func(p *place) bool { return p.unaccounted() && p.Running && !v.Roster.Exists() }); p != nil {
+		return refuse(cluster.Occupied, "cannot tell whose member runs in data_dir %s on %s: its marker.json is missing or damaged. Put that file back, or stop the member, and destroy again.",
+			p.Host.DataDir, p.Host.Address)
+	}
 	if p := v.first(func(p *place) bool {
 		return !p.Reachable() && !p.Gone && p.member != nil && p.member.Version.Minor != 0
 	}); p != nil {

@@ -55,7 +55,7 @@ func (v *view) release(h cluster.Host, p *place) Decision {
 	case p.Obstacle != "" && p.Data != cluster.NoData:
 		return refuse(cluster.Pinned, "cannot tell whether %s holds a member: %s.", h.Address, p.Obstacle)
 	case p.Marker == nil && !v.Roster.Exists() && p.Running:
-		return refuse(cluster.Pinned, "cannot tell whether the member that runs on %s is needed: its marker in %s is missing. Apply the cluster to repair it, or stop that member.", h.Address, h.DataDir)
+		return refuse(cluster.Pinned, "cannot tell whether the member that runs on %s is needed: its marker in %s is missing. Apply the cluster, which repairs it if another host has one, or stop that member.", h.Address, h.DataDir)
 	case !own:
 		return Decision{}
 	case !v.Roster.InService(), p.member == nil && (v.HasQuorum() || p.Data == cluster.NoData && !p.Running):

@@ -35,6 +35,9 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	switch refusal := checkCluster(v).Refusal; {
 	case refusal != nil && refusal.Reason == cluster.Unreachable:
 		note("cannot be reached", refusal.Message)
+	case refusal != nil && refusal.Reason == cluster.Occupied:
+		report.Healthy = false
+		note("has a marker that cannot be read", refusal.Message)
 	case refusal != nil:
 		note("was not found", refusal.Message)
 	case !v.HasQuorum() && v.first(v.revivable) != nil && v.repairMayBringQuorum():
@@ -104,7 +107,7 @@ func (v *view) condition(p *place) cluster.Condition {
 		return cluster.InMaintenance
 	case p.member == nil && (v.HasQuorum() || !v.founding() && p.entry != nil && p.entry.MemberID == 0 && p.Data == cluster.NoData):
 		return cluster.NotJoined
-	case p.lost() || p.member == nil && p.Data != cluster.WholeData:
+	case p.lost() && !p.unreadable() || p.member == nil && p.Data != cluster.WholeData:
 		return cluster.DataLost
 	case !p.Running:
 		return cluster.Stopped

@@ -176,7 +176,7 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 		o.Members = nil
 	}
 	if !slices.ContainsFunc(o.Sites, func(site cluster.Site) bool { return site.Marker != nil }) {
-		o.Roster = cluster.Roster{}
+		o.Roster, o.Members = cluster.Roster{}, nil // only the hosts of a roster are probed
 	}
 }
 
