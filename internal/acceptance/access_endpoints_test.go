@@ -276,7 +276,9 @@ resource "terraform_data" "brake" {
 	w.Apply()
 	declare("new", 0)
 	apply := w.StartApply()
-	apply.AwaitLog("Cannot write the key", 1)
+	if !apply.AwaitLog("Cannot write the key", 1) || apply.Done() {
+		t.Fatalf("the creation did not fail before the deletion:\n%s", apply.Wait().Output)
+	}
 	w.WriteFile("released", "")
 	requireText(t, apply.Wait().Output, "Refusing to delete the key", "add a moved block")
 	requireStored(t, etcd.Client("", ""), "/setting", "kept")

@@ -17,22 +17,35 @@ func stock(root string, place func(from, to string) error) error {
 	if _, err := os.Stat(root); err == nil {
 		return nil // a kept disk
 	}
-	for _, version := range mirror.Minors() {
+	folders, err := programFolders()
+	if err != nil {
+		return err
+	}
+	for version, built := range folders {
 		if err := os.MkdirAll(filepath.Join(root, version), 0o755); err != nil {
 			return err
 		}
 		for _, program := range []string{"etcd", "etcdctl", "etcdutl"} {
-			built, err := mirror.Binary(context.Background(), version, program)
-			if err != nil {
-				return err
-			}
-			if err := place(built, filepath.Join(root, version, program)); err != nil {
+			if err := place(filepath.Join(built, program), filepath.Join(root, version, program)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
 }
+
+// programFolders maps each minor's version to the folder with its programs.
+var programFolders = sync.OnceValues(func() (map[string]string, error) {
+	folders := map[string]string{}
+	for _, version := range mirror.Minors() {
+		etcd, err := mirror.Binary(context.Background(), version, "etcd")
+		if err != nil {
+			return nil, err
+		}
+		folders[version] = filepath.Dir(etcd)
+	}
+	return folders, nil
+})
 
 // stockLayer goes over the image of a stocked host.
 var stockLayer = sync.OnceValues(func() (string, error) {

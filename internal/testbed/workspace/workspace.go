@@ -24,8 +24,6 @@ import (
 type Options struct {
 	// Machines is another workspace's fleet, to share. By default each has its own.
 	Machines *machines.Fleet
-	// PluginDirs hold further providers.
-	PluginDirs []string
 	// Untuned leaves out what makes tests cheaper, so that commands cost what they cost users.
 	Untuned bool
 }
@@ -76,7 +74,7 @@ func New(t testing.TB, options ...Options) *Workspace {
 	downloads, err := cache.Dir("downloads")
 	w.must(err)
 	dir := t.TempDir()
-	w.runner, err = cli.NewRunner(dir, append([]string{etcd, cloud}, chosen.PluginDirs...)...)
+	w.runner, err = cli.NewRunner(dir, etcd, cloud)
 	w.must(err)
 	w.Dir = w.runner.Dir
 	w.Setenv("TF_ETCD_RELEASE_MIRROR", testbed.Mirror(t))
