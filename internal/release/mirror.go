@@ -51,6 +51,14 @@ func parseMirror(text string) (mirror, error) {
 	}
 }
 
+// withSetting names the setting by which the user gets past a source that cannot be read.
+func withSetting(m mirror, err error) error {
+	if m.identity() == officialReleases {
+		return fmt.Errorf("%w. Without access to GitHub, set release_mirror or TF_ETCD_RELEASE_MIRROR", err)
+	}
+	return fmt.Errorf("%w (the mirror is set by release_mirror or TF_ETCD_RELEASE_MIRROR)", err)
+}
+
 type folder string
 
 func newFolder(path string) (mirror, error) {

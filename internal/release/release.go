@@ -138,7 +138,7 @@ func readSums(ctx context.Context, m mirror, tag string) (sums map[string]string
 		sums, err = parseSums(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s/%s from %s: %w", tag, sumsName, m, err)
+		return nil, fmt.Errorf("reading %s/%s from %s: %w", tag, sumsName, m, withSetting(m, err))
 	}
 	return sums, nil
 }
@@ -160,7 +160,7 @@ func download(ctx context.Context, m mirror, tag string, p Platform, dir string)
 		return err
 	})
 	if err != nil {
-		return "", fmt.Errorf("fetching %s/%s from %s: %w", tag, name, m, err)
+		return "", fmt.Errorf("fetching %s/%s from %s: %w", tag, name, m, withSetting(m, err))
 	}
 	if got.SHA256 != want {
 		return "", fmt.Errorf("%w: %s from %s has SHA-256 %s, but %s says %s. The archive is damaged or was altered; replace it at the source",

@@ -162,10 +162,13 @@ func TestOnlyADefiniteAnswerMeansUnknownVersion(t *testing.T) {
 	}
 	must(t, os.Remove(filepath.Join(dir, tag, sumsName)))
 	for _, mirror := range []string{dir, filepath.Join(dir, "not mounted")} {
-		if err := (Source{Mirror: mirror, CacheDir: t.TempDir()}).Check(t.Context(), version); err == nil || errors.Is(err, ErrUnknownVersion) {
+		if err := (Source{Mirror: mirror, CacheDir: t.TempDir()}).Check(t.Context(), version); err == nil || errors.Is(err, ErrUnknownVersion) || !strings.Contains(err.Error(), "release_mirror") {
 			t.Errorf("%s: got %v", mirror, err)
 		}
 	}
+	official, err := parseMirror("")
+	must(t, err)
+	wantError(t, withSetting(official, io.EOF), "Without access to GitHub, set release_mirror")
 }
 
 func TestGzippedIsCachedAndRepaired(t *testing.T) {
