@@ -93,7 +93,7 @@ const sumIfRunnable = `[ ! -x "$1" ] || sha256sum <"$1"`
 
 // installAgentAs uploads the build for the machine under a name, unless it is there.
 func (p *Place) installAgentAs(ctx context.Context, name string) (installed string, size int64, err error) {
-	output, err := p.run(ctx, script("prepare"), nil, p.service.programRoots()...)
+	output, err := p.run(ctx, script("closed")+script("prepare"), nil, append([]string{""}, p.service.programRoots()...)...)
 	if err != nil {
 		return "", 0, err
 	}

@@ -91,23 +91,23 @@ func (p *Place) Stop(ctx context.Context, keepStopped bool) error {
 	return p.service.stop(ctx, keep)
 }
 
-// checkFlags relies on etcd parsing every flag before it acts on --version.
-const checkFlags = `said=$(env -i "$@" --version 2>&1) || fail "$(printf '%s\n' "$said" | head -n 1)"`
-
-// CheckLaunch has etcd read its flags without starting.
+// CheckLaunch has etcd read its flags without starting, and checks that its user can get to the program and the folder.
 func (p *Place) CheckLaunch(ctx context.Context, launch cluster.Launch) error {
 	etcd, err := p.program(ctx, launch, "etcd")
 	if err != nil {
 		return err
 	}
-	if _, err := p.run(ctx, checkFlags, nil, append([]string{etcd}, p.arguments(launch)...)...); err != nil {
-		return fmt.Errorf("etcd %s does not accept flags: %w", launch.Version, err)
+	source := etcd
+	if launch.BinaryDir != "" {
+		source = "etcd in binary_dir"
 	}
-	return nil
+	args := append([]string{p.service.user(), launch.Version.String(), source, etcd}, p.arguments(launch)...)
+	_, err = p.run(ctx, script("closed")+script("check-launch"), nil, args...)
+	return err
 }
 
 const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
-said=$(env -i "$1" check v2store --data-dir "$dir/data" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 3)"`
+said=$(bare "$1" check v2store --data-dir "$dir/data" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 3)"`
 
 // CheckV2Data fails if a stopped 3.5 member holds keys in the v2 store.
 func (p *Place) CheckV2Data(ctx context.Context, launch cluster.Launch) error {

@@ -17,7 +17,7 @@ func (p *Place) Stage(ctx context.Context, version cluster.Version, source relea
 	if p.host.BinaryDir != "" {
 		return p.checkOwnProgram(ctx, version)
 	}
-	output, err := p.run(ctx, script("prepare"), nil, p.service.programRoots()...)
+	output, err := p.run(ctx, script("closed")+script("prepare"), nil, append([]string{p.service.user()}, p.service.programRoots()...)...)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ func (u unit) definition(name string, argv []string) string {
 	service := []string{
 		"User=" + u.user(),
 		"Environment=" + noBootstrap,
+		// Members would send their traffic to a proxy that systemd's DefaultEnvironment names.
+		"Environment=NO_PROXY=* no_proxy=*",
 		"EnvironmentFile=-" + u.runtimeFile("bootstrap"),
 		"ExecStart=" + strings.Join(words, " \\\n  "),
 		// A member that was removed exits with status 0, and must stay down.

@@ -48,3 +48,6 @@ set_aside() {
 # Both matter only on a volume.
 need_volume() { :; }
 keep_units() { :; }
+
+# bare PROGRAM ARGS replaces the shell, with no environment. On its own, env would take a path with "=" in it for a variable.
+bare() { exec env -i /bin/sh -c 'exec "$@"' sh "$@"; }

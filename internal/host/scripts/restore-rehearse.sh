@@ -7,12 +7,12 @@ trap '[ -z "$pid" ] || kill -9 "$pid" 2>/dev/null; rm -rf "$work"; rmdir "$dir/r
 trap 'exit 1' HUP INT TERM PIPE
 cd "$work"
 : >etcd.log
-env -i "$etcd" --name scratch --data-dir data --quota-backend-bytes -1 --initial-cluster scratch=unix://peer:0 \
+bare "$etcd" --name scratch --data-dir data --quota-backend-bytes -1 --initial-cluster scratch=unix://peer:0 \
 	--listen-client-urls unixs://localhost:0 --advertise-client-urls unixs://localhost:0 \
 	--listen-peer-urls unix://peer:0 --initial-advertise-peer-urls unix://peer:0 \
 	--cert-file "$dir/tls/server.pem" --key-file "$dir/tls/server.pem" --trusted-ca-file "$trust" --client-cert-auth >>etcd.log 2>&1 </dev/null &
 pid=$!
 await_scratch
-said=$(env -i "${etcd}ctl" --endpoints unixs://localhost:0 --cacert "$trust" --cert "$dir/tls/admin.pem" --key "$dir/tls/admin.pem" \
+said=$(bare "${etcd}ctl" --endpoints unixs://localhost:0 --cacert "$trust" --cert "$dir/tls/admin.pem" --key "$dir/tls/admin.pem" \
 	--command-timeout 10m --write-out json endpoint hashkv 2>ctl.log) || fail "$(tail -n 2 ctl.log)"
 printf '%s' "$said"

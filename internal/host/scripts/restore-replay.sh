@@ -15,7 +15,7 @@ last_log data
 dd bs=1 seek="$offset" of="$log" 2>/dev/null
 
 : >etcd.log
-env -i "$@" --name scratch --data-dir data --force-new-cluster --quota-backend-bytes -1 --initial-cluster scratch=unix://peer:0 \
+bare "$@" --name scratch --data-dir data --force-new-cluster --quota-backend-bytes -1 --initial-cluster scratch=unix://peer:0 \
 	--listen-client-urls unix://client:0 --advertise-client-urls unix://client:0 \
 	--listen-peer-urls unix://peer:0 --initial-advertise-peer-urls unix://peer:0 >>etcd.log 2>&1 </dev/null &
 pid=$!
@@ -24,5 +24,5 @@ kill "$pid"
 wait "$pid" 2>/dev/null || true
 pid=
 wc -c <data/member/snap/db
-env -i "$etcdutl" snapshot status --write-out json data/member/snap/db
+(bare "$etcdutl" snapshot status --write-out json data/member/snap/db)
 trap - EXIT

@@ -14,7 +14,7 @@ if [ -z "$file" ]; then
 	cat >"$file"
 	[ "$(wc -c <"$file")" -eq "$size" ] || fail 'the transfer of the snapshot was cut short'
 fi
-said=$(env -i "$@" --data-dir "$work/data" "$file" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 2)"
+said=$(bare "$@" --data-dir "$work/data" "$file" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 2)"
 rm -f "$work/snapshot.db"
 last_log "$work/data"
 head -c 4096 "$log"

@@ -5,7 +5,7 @@ umask 077
 mkdir -p "$dir/snapshots"
 file=$dir/snapshots/$(date -u +%Y%m%dT%H%M%SZ)-etcd-$version.db
 trap 'rm -f "$file.part"' EXIT
-said=$(env -i "$etcdctl" --endpoints "$url" --cacert "$trust" --cert "$dir/tls/admin.pem" --key "$dir/tls/admin.pem" snapshot save "$file" 2>&1) ||
+said=$(bare "$etcdctl" --endpoints "$url" --cacert "$trust" --cert "$dir/tls/admin.pem" --key "$dir/tls/admin.pem" snapshot save "$file" 2>&1) ||
 	fail "$(printf '%s\n' "$said" | tail -n 1)"
 set -- "$dir"/snapshots/*Z-etcd-*.db
 while [ $# -gt 3 ]; do
