@@ -156,3 +156,20 @@ func TestEachPortWantsItsOwnKindOfCertificate(t *testing.T) {
 		}
 	})
 }
+
+func TestFlagsAreCheckedOnHostsThatHaveTheRelease(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	refusedTwice := func() {
+		f.ClusterHCL = `flags = { quota-backend-byte = "1" }`
+		for range 2 {
+			requireText(t, f.ApplyError(), "does not accept flags", "quota-backend-byte")
+		}
+		f.ClusterHCL = ""
+	}
+	refusedTwice()
+	f.Apply()
+	f.setImage("v1", "b")
+	refusedTwice()
+	f.requireVoters("a")
+}

@@ -16,7 +16,7 @@ type Hosts interface {
 	// Lock does not wait: it returns a *cluster.LockedError.
 	Lock(ctx context.Context, h cluster.Host) (cluster.Lock, error)
 	Stage(ctx context.Context, h cluster.Host, version cluster.Version) error
-	// CheckLaunch has the staged binary read the flags, without starting it.
+	// CheckLaunch has the staged binary read the flags, without starting it, and checks that it can get to its folder.
 	CheckLaunch(ctx context.Context, h cluster.Host, launch cluster.Launch) error
 	// CheckV2Data fails if a stopped 3.5 member holds keys that 3.6 cannot.
 	CheckV2Data(ctx context.Context, h cluster.Host, launch cluster.Launch) error

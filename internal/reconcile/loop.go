@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -39,6 +40,8 @@ type run struct {
 	cutShort []plan.Step
 	// silentSince holds the hosts that have answered in this run: zero while they do, and otherwise when they stopped.
 	silentSince map[cluster.Location]time.Time
+	// checked holds the first launches that their hosts accept.
+	checked sync.Map
 }
 
 func (e *Engine) newRun(s *survey, needsMajority bool) *run {

@@ -120,6 +120,9 @@ func quoteLog(failure error, log cluster.Log) error {
 
 // found starts the founders. If one fails it stops them all, so that a failed Create leaves no cluster running.
 func (r *run) found(ctx context.Context, step plan.Step) error {
+	if err := onEach(step.Targets, func(t plan.Target) error { return r.checkFirstLaunch(ctx, t) }); err != nil {
+		return err
+	}
 	together, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	// Founders that start at the same moment each wait a second for every other to say whether it knows them.

@@ -25,6 +25,11 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 	switch step.Kind {
 	case plan.Stage:
 		return onEach(step.Targets, func(t plan.Target) error { return r.stage(ctx, t) })
+	case plan.AddLearner:
+		if err := r.checkFirstLaunch(ctx, step.Target()); err != nil {
+			return err
+		}
+		return r.request(ctx, step)
 	case plan.Record:
 		return r.write(step.Targets, func(t plan.Target) error { return r.Hosts.WriteMarker(ctx, t.Host, t.Marker) })
 	case plan.Certify:
@@ -131,7 +136,20 @@ func (r *run) stage(ctx context.Context, t plan.Target) error {
 	if err := r.Hosts.Stage(ctx, t.Host, t.Launch.Version); err != nil {
 		return err
 	}
-	return r.Hosts.CheckLaunch(ctx, t.Host, t.Launch)
+	return r.checkFirstLaunch(ctx, t)
+}
+
+// checkFirstLaunch is not left to staging, which a host that has the release already goes without.
+func (r *run) checkFirstLaunch(ctx context.Context, t plan.Target) error {
+	key := fmt.Sprint(t.Host.Location(), t.Launch.Version, t.Launch.Flags)
+	if _, done := r.checked.Load(key); done {
+		return nil
+	}
+	err := r.Hosts.CheckLaunch(ctx, t.Host, t.Launch)
+	if err == nil {
+		r.checked.Store(key, true)
+	}
+	return err
 }
 
 // certify proves the new certificate with a new handshake, since open connections would hide a bad one.
