@@ -90,7 +90,6 @@ printf HTTPS | dd of="$log" bs=1 seek="$(grep -abo -m1 https:// "$log" | head -n
 }
 
 func TestTwoClustersShareMachines(t *testing.T) {
-	onlyInSoak(t)
 	t.Parallel()
 	f := newFixture(t, machines.SSH, "a")
 	f.setImage("v1", "b", "c")
@@ -137,7 +136,6 @@ func hclString(text string) string {
 }
 
 func TestHardenedHostsWithAwkwardAddressesAndPaths(t *testing.T) {
-	onlyInSoak(t)
 	t.Parallel()
 	const (
 		folder = `/srv/my "etcd" it's $HOME ${PATH} 100%n \x41 $(id) ; & * é/member`
@@ -148,6 +146,8 @@ func TestHardenedHostsWithAwkwardAddressesAndPaths(t *testing.T) {
 	for _, m := range f.Machines.Live() {
 		m.Host.Run(t, `
 for dir in /tmp /opt; do mount -t tmpfs -o noexec tmpfs "$dir"; done
+chmod 750 /usr/local/lib
+systemctl set-environment HTTPS_PROXY=http://127.0.0.1:9 https_proxy=http://127.0.0.1:9
 usermod --shell /usr/bin/tcsh admin
 printf 'umask 077\necho Authorized use only\n' >/home/admin/.tcshrc
 printf 'Defaults requiretty\nDefaults umask=0077\n' >/etc/sudoers.d/hardening`)
@@ -178,4 +178,30 @@ printf 'Defaults requiretty\nDefaults umask=0077\n' >/etc/sudoers.d/hardening`)
 	f.requireRenewed(ids, "a")
 	f.writer.Check(t)
 	f.requireCalmPlan()
+}
+
+func TestMembersThatCannotBeAskedAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.SSH, "a", "b", "c")
+	f.Apply()
+	wallOff := func(name string) {
+		f.hostOf(name).ConfigureSSHD(t, "DisableForwarding yes")
+		f.hostOf(name).BlockPort(t, 2379)
+	}
+	wallOff("c")
+	plan := f.Plan()
+	requireText(t, strings.Join(plan.Warnings, "\n"), "is not healthy", `"c"`, "sshd forbids forwarding")
+	if changed := plan.Changed(); len(changed) > 0 {
+		t.Errorf("the plan changes %q", changed)
+	}
+
+	wallOff("a")
+	wallOff("b")
+	warnings := strings.Join(f.Plan().Warnings, "\n")
+	if requireText(t, warnings, "Allow TCP forwarding"); strings.Contains(warnings, "restore") {
+		t.Errorf("a restore is advised:\n%s", warnings)
+	}
+
+	f.Destroy("-target=" + clusterAddress)
+	f.hostOf("c").Run(t, "! pgrep -x etcd")
 }

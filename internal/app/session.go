@@ -23,6 +23,9 @@ const DefaultCertificateValidity = 365 * 24 * time.Hour
 // inspectTimeout ends the wait for a machine that accepts commands but hangs, as on a failed disk.
 const inspectTimeout = 30 * time.Second
 
+// fallbackTimeout ends a direct connection attempt well before the probe does, so that a firewall does not pass for a silent member.
+const fallbackTimeout = 2 * time.Second
+
 var errNoCAKey = errors.New("the CA's key is not at hand: check state_key")
 
 // session is the real world for one operation: it implements reconcile.Hosts and etcdapi.Transport.
@@ -49,20 +52,23 @@ func (s *session) end() { s.etcd.Close() }
 
 // Dial goes through the host's SSH connection, and directly where there is none or it forwards nothing.
 func (s *session) Dial(ctx context.Context, at cluster.Endpoint) (net.Conn, error) {
-	if at.Via != (cluster.Host{}) {
-		m, err := s.machines.get(ctx, at.Via)
-		if err != nil {
-			return nil, err
-		}
-		if conn, err := m.Dial(ctx, at.Address); !errors.Is(err, machine.ErrForwardingDisabled) {
-			return conn, err
-		}
+	if at.Via == (cluster.Host{}) {
+		return machine.Local().Dial(ctx, at.Address)
 	}
+	m, err := s.machines.get(ctx, at.Via)
+	if err != nil {
+		return nil, err
+	}
+	if conn, err := m.Dial(ctx, at.Address); !errors.Is(err, machine.ErrForwardingDisabled) {
+		return conn, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)
+	defer cancel()
 	conn, err := machine.Local().Dial(ctx, at.Address)
-	if err != nil && at.Via != (cluster.Host{}) {
-		return nil, fmt.Errorf("%w, and a direct connection failed: %w", machine.ErrForwardingDisabled, err)
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", cluster.ErrNoWayIn, err)
 	}
-	return conn, err
+	return conn, nil
 }
 
 func (s *session) at(ctx context.Context, h cluster.Host, do func(*host.Place) error) error {

@@ -91,6 +91,8 @@ type Site struct {
 	Aliases []Location `json:"aliases,omitempty"`
 	// Unreachable says why the host could not be inspected.
 	Unreachable string `json:"unreachable,omitempty"`
+	// NoWayIn is set where it could, and counts as unreachable only because its member listens but cannot be asked.
+	NoWayIn bool `json:"no_way_in,omitempty"`
 	// Gone is the word of the user, or of EC2, that an unreachable machine will never run again.
 	Gone bool `json:"gone,omitempty"`
 	Inspection

@@ -147,7 +147,14 @@ func (v *view) noQuorum() *cluster.Refusal {
 		v.Roster.Name, v.describeAll(v.where(func(p *place) bool { return p.entry != nil })), v.recoveryAdvice())
 }
 
+const wayInAdvice = "Allow TCP forwarding in sshd_config, or open the client port to the machine that runs Terraform, then apply again."
+
+func (v *view) walledOff() bool { return v.first(func(p *place) bool { return p.NoWayIn }) != nil }
+
 func (v *view) recoveryAdvice() string {
+	if v.walledOff() {
+		return "The members may well be serving. " + wayInAdvice
+	}
 	if p := v.first(func(p *place) bool { return p.Host.Maintenance && !p.Running && p.Data == cluster.WholeData }); p != nil {
 		return fmt.Sprintf("Bring back a majority of its voters with their data, for example by clearing maintenance on the host of %q, then apply again.", p.name)
 	}

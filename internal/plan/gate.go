@@ -96,6 +96,9 @@ func (v *view) votersDown() string {
 
 // repairAdvice names the members that are down, since a refusal also names the one that the step is for.
 func (v *view) repairAdvice() string {
+	if v.walledOff() {
+		return wayInAdvice
+	}
 	var down []string
 	for _, m := range v.Members {
 		if !m.Serving {

@@ -175,7 +175,7 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 	if !slices.ContainsFunc(o.Members, func(m cluster.Member) bool { return m.Version.Minor != 0 }) {
 		o.Members = nil
 	}
-	if !slices.ContainsFunc(o.Sites, func(site cluster.Site) bool { return site.Marker != nil }) {
+	if !slices.ContainsFunc(o.Sites, func(site cluster.Site) bool { return site.Marker != nil || site.NoWayIn }) {
 		o.Roster, o.Members = cluster.Roster{}, nil // only the hosts of a roster are probed
 	}
 }
@@ -200,6 +200,11 @@ var mishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member)
 	"dead": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
 		silence(site, m, "no answer")
 		cutOff(o, site, m)
+	},
+	"walled-off": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
+		silence(site, m, "no answer")
+		cutOff(o, site, m)
+		site.Unreachable, site.NoWayIn = cluster.ErrNoWayIn.Error(), true
 	},
 	"gone": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Gone = true },
 	"hung": func(_ *cluster.Observed, site *cluster.Site, m *cluster.Member) { silence(site, m, "no answer") },

@@ -53,7 +53,7 @@ func (e *Engine) Converge(ctx context.Context, wanted cluster.Wanted, known []cl
 // Destroy stops a cluster for good and sets its data aside.
 func (e *Engine) Destroy(ctx context.Context, wanted cluster.Wanted, known []cluster.Host) (cluster.Observed, error) {
 	r := e.newRun(e.newSurvey(wanted.UID, nil, slices.Concat(seatHosts(wanted), known)), false)
-	wanted.Seats = nil
+	wanted.Seats, r.survey.destroying = nil, true
 	observed, err := r.loop(ctx, func(o cluster.Observed) plan.Decision {
 		if leaving := plan.Withdraw(wanted, o); !leaving.Done() {
 			return leaving

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func (s *survey) probeAll(ctx context.Context, o *cluster.Observed) {
 		return
 	}
 	answers := s.ask(ctx, append(s.firstQuestions(*o), toOld...))
+	answers = s.dropWalledOff(o, answers)
 	for _, a := range answers {
 		if a.err == nil && o.ClusterID == 0 && a.site >= 0 {
 			o.ClusterID = a.ClusterID
@@ -69,6 +71,22 @@ func (s *survey) probeAll(ctx context.Context, o *cluster.Observed) {
 		s.judge(ctx, o, &o.Members[i], answers, committed)
 	}
 	s.audit(ctx, o)
+}
+
+// dropWalledOff counts a site as unreachable if its member listens, but cannot be asked. It would otherwise be restarted for its silence.
+// With the answer gone, the member is asked again by way of another host.
+func (s *survey) dropWalledOff(o *cluster.Observed, answers []answer) []answer {
+	return slices.DeleteFunc(answers, func(a answer) bool {
+		if a.site < 0 || !errors.Is(a.err, cluster.ErrNoWayIn) || s.destroying || o.Roster.Phase != cluster.Running {
+			return false
+		}
+		site := o.Sites[a.site]
+		if a.at.Address != site.Host.ClientAddress() || !slices.Contains(site.BusyPorts, site.Host.ClientPort) {
+			return false
+		}
+		o.Sites[a.site] = cluster.Site{Host: site.Host, Aliases: site.Aliases, Cloud: site.Cloud, Unreachable: a.err.Error(), NoWayIn: true}
+		return true
+	})
 }
 
 func (a answer) readable() bool { return a.err == nil && !a.Learner && a.Unreadable == "" }

@@ -32,6 +32,8 @@ type survey struct {
 	cloud *cloudView
 	// adopting is set for a Create with an adopt block.
 	adopting *cluster.Wanted
+	// destroying needs the hosts, but no answer from their members.
+	destroying bool
 }
 
 func (e *Engine) newSurvey(uid string, fixed, leads []cluster.Host) *survey {
