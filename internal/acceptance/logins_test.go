@@ -85,6 +85,30 @@ ssh-keygen -q -t ed25519 -N '' -f ca; cp ca.pub /etc/ssh; ssh-keygen -q -t ecdsa
 	f.finish()
 }
 
+func changeHostKey(t *testing.T, h *testbed.Host, key testbed.Key) {
+	t.Helper()
+	h.WriteFile(t, "/etc/ssh/ssh_host_ed25519_key", key.PrivatePEM, 0o600)
+	h.Run(t, "rm -f /etc/ssh/ssh_host_ed25519_key.pub; systemctl restart ssh")
+}
+
+func TestBastionThatComesLaterIsPinned(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.SSH, "a")
+	f.Apply()
+	bastion := testbed.NewHost(t)
+	f.WriteFile("known_hosts", "elsewhere "+testbed.NewKey().Public+"\n")
+	f.Login += fmt.Sprintf("\nknown_hosts_file = \"known_hosts\"\nbastion { address = %q }", bastion.Address)
+	for _, step := range f.Apply().Steps() {
+		if !strings.Contains(step, "record") {
+			t.Errorf("a new bastion took the step %q", step)
+		}
+	}
+	f.requireCalmPlan()
+
+	changeHostKey(t, bastion, testbed.NewKey())
+	requireText(t, strings.Join(f.Plan().Warnings, "\n"), "bastion", "host key mismatch")
+}
+
 func TestHostKeysAreAlwaysChecked(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, machines.SSH, "a")
@@ -106,12 +130,13 @@ func TestHostKeysAreAlwaysChecked(t *testing.T) {
 	f.Apply("-target=etcd_host.node")
 	f.Destroy("-target=etcd_host.node")
 
-	t.Log("pinned on first use")
-	f.Login = usual
+	t.Log("pinned on first use, also with an empty host_key and a known_hosts_file that lacks the machine")
+	f.HostHCL = `ssh { host_key = "" }`
+	f.WriteFile("known_hosts", "elsewhere "+other.Public+"\n")
 	f.start()
-	h.WriteFile(t, "/etc/ssh/ssh_host_ed25519_key", other.PrivatePEM, 0o600)
-	h.Run(t, "rm -f /etc/ssh/ssh_host_ed25519_key.pub; systemctl restart ssh")
+	changeHostKey(t, h, other)
 	requireText(t, strings.Join(f.Plan().Warnings, "\n"), "host key mismatch")
+	requireText(t, f.ApplyError(`-replace=etcd_host.node["a"]`), "shows another SSH host key")
 
 	t.Log("the new key is given")
 	f.HostHCL = fmt.Sprintf("ssh { host_key = %q }", ssh.FingerprintSHA256(other.Signer.PublicKey()))

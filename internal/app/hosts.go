@@ -29,6 +29,24 @@ func (a *App) Meet(ctx context.Context, h cluster.Host) (cluster.Host, error) {
 	return a.machines.meet(ctx, h)
 }
 
+// InKnownHosts reports whether known_hosts_file vouches for the host's machine.
+func (a *App) InKnownHosts(h cluster.Host) bool { return a.machines.configFor(h).Listed() }
+
+// NewBastionKey returns what a host should pin for a bastion that is newer than the host, or nothing.
+func (a *App) NewBastionKey(ctx context.Context, h cluster.Host) string {
+	if h.IsLocal() || h.InGroup() {
+		return ""
+	}
+	if bastion := a.machines.configFor(h).Bastion; bastion == nil || bastion.HostKey != "" || bastion.PinnedKey != "" {
+		return ""
+	}
+	if _, err := a.machines.get(ctx, h); err != nil {
+		return ""
+	}
+	_, key := a.machines.shownKeys(h)
+	return key
+}
+
 // Recall returns the newest roster that names a host, for the day on which the host is dead. The error says why it cannot be reached.
 func (a *App) Recall(ctx context.Context, h cluster.Host, remembered cluster.Roster) (cluster.Roster, error) {
 	s := a.begin(ctx, nil)

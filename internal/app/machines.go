@@ -59,10 +59,10 @@ func (m *machines) configFor(h cluster.Host) machine.SSHConfig {
 	if h.SSH.User != "" {
 		config.User = h.SSH.User
 	}
-	if b := config.Bastion; b != nil && b.HostKey == "" && len(config.KnownHostsFiles) == 0 {
+	if b := config.Bastion; b != nil {
 		if key, pinned := strings.CutPrefix(h.SSH.BastionKey, bastionName(b)+" "); pinned {
 			bastion := *b
-			bastion.HostKey, config.Bastion = key, &bastion
+			bastion.PinnedKey, config.Bastion = key, &bastion
 		}
 	}
 	return config

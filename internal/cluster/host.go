@@ -35,7 +35,7 @@ type SSHAccess struct {
 	Port    int    `json:"port,omitempty"`
 	User    string `json:"user,omitempty"`
 	HostKey string `json:"host_key,omitempty"`
-	// BastionKey is the bastion's address, a space and the key that it showed when the host was created.
+	// BastionKey is the bastion's address, a space and the key that it first showed.
 	BastionKey string `json:"bastion_key,omitempty"`
 }
 

@@ -45,6 +45,18 @@ type Bastion struct {
 	User        string
 	Credentials Credentials
 	HostKey     string
+	// PinnedKey is the key that it showed before. It counts only if neither HostKey nor KnownHostsFiles name one.
+	PinnedKey string
+}
+
+// Listed reports whether KnownHostsFiles name a key for the machine.
+func (c SSHConfig) Listed() bool {
+	host, err := parseHost(c.Address)
+	if err != nil {
+		return false
+	}
+	trust, err := knownHostsTrust(c.KnownHostsFiles, net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 22))))
+	return err == nil && !trust.firstUse()
 }
 
 // route is an SSHConfig, checked and parsed.
@@ -101,6 +113,11 @@ func newEndpoint(server Bastion, knownHostsFiles []string) (*endpoint, error) {
 		e.trust, err = parseHostKey(server.HostKey)
 	} else {
 		e.trust, err = knownHostsTrust(knownHostsFiles, e.address())
+	}
+	if err == nil && e.trust.firstUse() && server.PinnedKey != "" {
+		var pinned hostTrust
+		pinned, err = parseHostKey(server.PinnedKey)
+		e.trust.source, e.trust.keys, e.trust.fingerprints = "the key that was pinned for it", pinned.keys, pinned.fingerprints
 	}
 	return e, err
 }

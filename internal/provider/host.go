@@ -84,7 +84,7 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		resp.RequiresReplace = machineChanges(ctx, state.hostModel, plan.hostModel)
 	}
 	plan.ID, plan.PinnedHostKey, plan.PinnedBastionKey = state.ID, state.PinnedHostKey, state.PinnedBastionKey
-	if given := plan.ssh(ctx).HostKey; !given.IsNull() {
+	if given := plan.givenKey(ctx); !given.IsNull() {
 		plan.PinnedHostKey = given
 	}
 	if config.DataDir.IsNull() {
@@ -150,6 +150,16 @@ func (r *hostResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); !resp.Diagnostics.HasError() {
 		r.provider.refuseTwin(ctx, "the host "+state.ID.String(), "host "+state.ID.ValueString(), req.Private, &resp.Diagnostics)
 		r.remember(ctx, state, resp.Private, &resp.Diagnostics)
+		r.pinNewBastion(ctx, state, resp)
+	}
+}
+
+func (r *hostResource) pinNewBastion(ctx context.Context, state hostResourceModel, resp *resource.ReadResponse) {
+	if resp.Diagnostics.HasError() || r.provider.accessUnknown {
+		return
+	}
+	if key := r.provider.app.NewBastionKey(ctx, state.host(ctx, path.Empty(), &resp.Diagnostics)); key != "" {
+		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("pinned_bastion_key"), key)...)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	posix "path"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,14 @@ func (m hostModel) ssh(ctx context.Context) hostSSHModel {
 		return hostSSHModel{types.StringUnknown(), types.Int64Unknown(), types.StringUnknown(), types.StringUnknown()}
 	}
 	return objectAs[hostSSHModel](ctx, m.SSH, &diag.Diagnostics{}) // the schema fixes its shape
+}
+
+// givenKey takes an empty host_key, as a module's variable may default to, for none.
+func (m hostModel) givenKey(ctx context.Context) types.String {
+	if key := m.ssh(ctx).HostKey; !key.Equal(types.StringValue("")) {
+		return key
+	}
+	return types.StringNull()
 }
 
 func (m hostModel) directory(ctx context.Context) types.String {
@@ -127,10 +136,15 @@ func localPath(text string) (string, error) {
 		return "", err
 	}
 	expanded, err := machine.ExpandHome(text)
-	if err != nil {
-		return "", err
+	if err != nil || filepath.IsAbs(expanded) {
+		return filepath.Clean(expanded), err
 	}
-	return filepath.Abs(expanded)
+	// A member is found by the path in its command line, which must not depend on the link through which the user came here.
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	return filepath.Join(here, expanded), err
 }
 
 func remotePath(text string) (string, error) {

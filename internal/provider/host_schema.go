@@ -51,7 +51,7 @@ func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				MarkdownDescription: "Stops the member and keeps it stopped across reboots, if the rest keep quorum. Clearing it waits until the member has caught up.",
 			},
 			"pinned_host_key":    schema.StringAttribute{Computed: true, MarkdownDescription: "What every SSH connection is checked against: `ssh.host_key`, or else the key seen when the host was created. The cluster pins the key of each instance of a group by itself."},
-			"pinned_bastion_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The bastion's address and key, as seen when the host was created."},
+			"pinned_bastion_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The bastion's address and key, as seen when the host was created, or first reached through that bastion."},
 		},
 		Blocks: map[string]schema.Block{
 			"ssh": schema.SingleNestedBlock{

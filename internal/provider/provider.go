@@ -21,7 +21,6 @@ type providerData struct {
 	mirrorUnknown    bool
 	s3Unknown        bool
 	awsUnknown       bool
-	usesKnownHosts   bool
 	stateKeys        pki.Keys
 	stateKeysUnknown bool
 	sightings        *sightings

@@ -92,7 +92,7 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 	data.endpoints = m.open(ctx, config.RequestPatience, diags)
 	m.addSnapshotSettings(ctx, &config, diags)
 	m.addAWSSettings(ctx, &config, diags)
-	data.app, data.usesKnownHosts = app.New(config), len(config.SSH.KnownHostsFiles) > 0
+	data.app = app.New(config)
 	return data
 }
 

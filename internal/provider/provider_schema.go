@@ -69,7 +69,7 @@ func sshBlock() schema.SingleNestedBlock {
 		"address": schema.StringAttribute{Optional: true, MarkdownDescription: "Its IP address or DNS name. Required."},
 		"host_key": schema.StringAttribute{
 			Optional: true, Validators: checkedBy(machine.ValidateHostKey),
-			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or `known_hosts_file`, each `etcd_host` pins the key that it first saw at this address.",
+			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or an entry in `known_hosts_file`, each `etcd_host` pins the key that it first saw at this address.",
 		},
 	})
 	return schema.SingleNestedBlock{

@@ -60,7 +60,7 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 	if h.InGroup() && h.ID == "" && !known(ctx, model.Address, model.DataDir, model.ClientPort, model.PeerPort, model.MetricsPort, model.BinaryDir, model.SSH, model.Volume, model.Group) {
 		s.unsettled = append(s.unsettled, name)
 	}
-	if !model.ssh(ctx).HostKey.IsNull() {
+	if !model.givenKey(ctx).IsNull() {
 		s.vouched = append(s.vouched, h.ID)
 	}
 	if !model.Local.IsNull() && !model.Local.IsUnknown() {
@@ -153,8 +153,8 @@ func (s seating) checkPins(before seating, provider *providerData) error {
 	for _, seat := range s.seats {
 		old, same := sameMachine(seat, before.seats)
 		// A key that was given may be in another form, so only one that was seen can be compared.
-		trustedAfresh := !provider.usesKnownHosts && !slices.Contains(s.vouched, seat.Host.ID) && !slices.Contains(before.vouched, old.Host.ID)
-		if same && trustedAfresh && seat.Host.MachineID != "" && old.Host.SSH.HostKey != seat.Host.SSH.HostKey {
+		bothSeen := !slices.Contains(s.vouched, seat.Host.ID) && !slices.Contains(before.vouched, old.Host.ID)
+		if same && bothSeen && seat.Host.MachineID != "" && old.Host.SSH.HostKey != seat.Host.SSH.HostKey && !provider.app.InKnownHosts(seat.Host) {
 			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. If you changed the key, give the new one in ssh.host_key", seat.Host.MachineID, seat.Name)
 		}
 	}

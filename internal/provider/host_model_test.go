@@ -1,0 +1,22 @@
+package provider
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestRelativePathIsTheSameThroughALink(t *testing.T) {
+	folder, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(folder, link); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(folder)
+	direct, first := localPath("members")
+	t.Chdir(link)
+	linked, second := localPath("members")
+	if err := errors.Join(first, second); err != nil || direct != linked || !filepath.IsAbs(direct) {
+		t.Errorf("got %q and %q (%v)", direct, linked, err)
+	}
+}
