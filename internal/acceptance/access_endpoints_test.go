@@ -117,7 +117,7 @@ func requireActions(t *testing.T, plan *cli.Plan, want ...string) {
 	t.Helper()
 	var got []string
 	for _, change := range plan.ResourceChanges {
-		if actions := change.Change.Actions; !actions.NoOp() && !actions.Read() && slices.Contains([]string{"etcd_auth", "etcd_user", "etcd_role", "etcd_key"}, change.Type) {
+		if actions := change.Change.Actions; !actions.NoOp() && change.Mode == "managed" && slices.Contains([]string{"etcd_auth", "etcd_user", "etcd_role", "etcd_key"}, change.Type) {
 			got = append(got, change.Address+" "+strings.Trim(fmt.Sprint(actions), "[]"))
 		}
 	}
