@@ -66,7 +66,9 @@ func TestDestroyWithDeadHosts(t *testing.T) {
 				gone = append(gone, f.Machines.Named(name).ID)
 			}
 			if len(dead) == len(f.Images) {
-				requireText(t, f.DestroyError(), fmt.Sprintf(`gone_machines = ["%s"]`, strings.Join(gone, `", "`)))
+				_, advised, _ := strings.Cut(f.DestroyError(), "gone_machines = [")
+				advised, _, _ = strings.Cut(advised, "]")
+				requireText(t, advised, gone...)
 				f.requireDestroyed()
 				f.Setenv("TF_ETCD_GONE_MACHINES", strings.Join(gone, ","))
 				f.Destroy()
