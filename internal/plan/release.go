@@ -89,11 +89,15 @@ func (v *view) releaseUnreachable(h cluster.Host, p *place) Decision {
 	listed := slices.ContainsFunc(v.Roster.Entries, func(e cluster.Entry) bool { return e.Host.ID == h.ID })
 	// The roster does not yet place a member whose volume has just come here.
 	arrived := slices.ContainsFunc(v.Members, func(m cluster.Member) bool { return m.Serving && m.ClientURL == h.ClientURL() })
+	// One member's read proves a quorum, but not that this member is no part of it.
+	spared := v.Tally().Tolerated() >= 0 || !listed && p.member == nil
 	switch {
 	case listed && (p.serving() || arrived) && !p.Volume.Unmounted:
 		return refuse(cluster.Pinned, "%s holds member %q of cluster %q, which is serving, though the host cannot be reached (%s). Restore access to it.\n\n%s",
 			h.Address, p.name, v.Roster.Name, p.Unreachable, pinnedAdvice(p))
-	case p.Gone, v.Roster.Mentions(h.ID) && (!listed || !v.Roster.InService()), v.HasQuorum() && !p.serving():
+	case listed && p.NoWayIn:
+		return refuse(cluster.Pinned, "%s holds member %q of cluster %q, which runs but cannot be asked: %s. %s", h.Address, p.name, v.Roster.Name, p.Unreachable, wayInAdvice)
+	case p.Gone, v.Roster.Mentions(h.ID) && (!listed || !v.Roster.InService()), v.HasQuorum() && !p.serving() && spared:
 		return Decision{}
 	}
 	unknown := *p

@@ -165,7 +165,13 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 			mishap(o, site, m)
 		}
 	}
-	if o.Tally().Tolerated() < 0 {
+	alive := o.Tally()
+	for _, m := range o.Members {
+		if m.Problem == unasked {
+			alive.Serving++
+		}
+	}
+	if alive.Tolerated() < 0 {
 		for i, m := range o.Members {
 			if m.Serving {
 				o.Members[i].Serving, o.Members[i].Problem = false, "no leader"
@@ -179,6 +185,9 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 		o.Roster, o.Members = cluster.Roster{}, nil // only the hosts of a roster are probed
 	}
 }
+
+// unasked is the problem of a member that serves, out of the provider's sight.
+const unasked = "its client port is closed"
 
 func silence(site *cluster.Site, m *cluster.Member, problem string) {
 	site.AnswersAs, m.Serving, m.Version, m.Problem = 0, false, cluster.Version{}, problem
@@ -201,8 +210,12 @@ var mishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member)
 		silence(site, m, "no answer")
 		cutOff(o, site, m)
 	},
+	"firewalled": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
+		silence(site, m, unasked)
+		cutOff(o, site, m)
+	},
 	"walled-off": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "no answer")
+		silence(site, m, unasked)
 		cutOff(o, site, m)
 		site.Unreachable, site.NoWayIn = cluster.ErrNoWayIn.Error(), true
 	},
