@@ -11,6 +11,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 )
 
@@ -73,23 +74,28 @@ func awaitInspection(t *testing.T, p *Place, good func(cluster.Inspection) bool)
 
 func running(found cluster.Inspection) bool { return found.Running && !found.Edited }
 
-// briefly bounds a call that waits for something that never comes. It is retried until it has had time to say what.
-func briefly(t *testing.T, call func(context.Context) error, why string) {
-	t.Helper()
-	patience := 250 * time.Millisecond
-	testbed.Eventually(t, func() error {
-		patience = min(2*patience, time.Minute)
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		defer cancel()
-		err := call(ctx)
-		if err == nil {
-			t.Fatalf("it succeeded, and should have failed with %q", why)
-		}
-		if !strings.Contains(err.Error(), why) {
-			return err
-		}
-		return nil
-	})
+// finishing lets each command run to its end. One that a cancellation left behind would act on what the test does next.
+type finishing struct{ machine.Machine }
+
+func (m finishing) Run(ctx context.Context, command machine.Command) ([]byte, error) {
+	return m.Machine.Run(context.WithoutCancel(ctx), command)
+}
+
+// oneTry returns a place and a context with which a call that would wait tries once, and says what it waits for.
+func oneTry(t *testing.T, p *Place) (*Place, context.Context) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return At(p.host, finishing{p.machine}), ctx
+}
+
+func mountOnce(t *testing.T, p *Place, attachedAs string) error {
+	p, ctx := oneTry(t, p)
+	return p.Mount(ctx, attachedAs)
+}
+
+func growOnce(t *testing.T, p *Place) error {
+	p, ctx := oneTry(t, p)
+	return p.Grow(ctx)
 }
 
 var someMarker = cluster.Marker{HostID: "h", Roster: cluster.Roster{UID: "u", Phase: cluster.Running}}
@@ -116,7 +122,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	p := onVolume(placeOn(t, nitro), volume, dir)
 
 	cloneNode := attachNVMe(t, clone, nitro, otherVolume)
-	briefly(t, func(ctx context.Context) error { return p.Mount(ctx, "/dev/sdf") }, "no NVMe device has it")
+	refuses(t, mountOnce(t, p, "/dev/sdf"), "no NVMe device has it")
 	mounted := make(chan error, 1)
 	go func() { mounted <- p.Mount(ctx, "/dev/sdf") }()
 	ownNode := attachNVMe(t, own, nitro, ownVolume)
@@ -157,7 +163,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	awaitInspection(t, p, running)
 	nitro.Run(t, `test -e "$1/original"`, dir)
 	grown := onVolume(p, cluster.Volume{EBS: ownVolume, GiB: 1}, dir)
-	briefly(t, grown.Grow, "sees 0 GiB")
+	refuses(t, growOnce(t, grown), "sees 0 GiB")
 	succeed(t, own.Resize(1024))
 	if got := inspect(t, p).Volume; got != (cluster.VolumeState{Growable: true, GiB: 1}) {
 		t.Errorf("on a larger disk: %+v", got)
@@ -335,10 +341,13 @@ func TestNamedDevicesMaySwap(t *testing.T) {
 
 	t.Log("without a serial number, nothing tells a clone from the disk")
 	attachXen(t, clone, h, "/dev/xvdh")
+	// With a slow search, a try that outlasted its call would mount the disk as the clone leaves.
+	h.WriteFile(t, "/usr/local/sbin/blkid", "#!/bin/sh\nsleep 0.1\nexec /usr/sbin/blkid \"$@\"\n", 0o755)
 	h.Run(t, `systemctl stop "$1"; umount /srv/first; dd if=/dev/xvdg of=/dev/xvdh bs=1M conv=sparse,fsync status=none`, unit{first.folder}.name())
-	briefly(t, func(ctx context.Context) error { return first.Mount(ctx, "") }, "Detach the copy")
+	refuses(t, mountOnce(t, first, ""), "Detach the copy")
+	h.Run(t, "flock -n /run/etcd-member/volumes.lock true")
 	succeed(t, errors.Join(clone.Detach(), ext4.Detach()))
-	briefly(t, func(ctx context.Context) error { return first.Mount(ctx, "") }, "If you replaced that disk")
+	refuses(t, mountOnce(t, first, ""), "If you replaced that disk")
 }
 
 func TestVolumeDirsDiffer(t *testing.T) {
