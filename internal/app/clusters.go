@@ -20,6 +20,8 @@ type Request struct {
 	Authority *pki.Authority
 	// Leads are other hosts that may know the cluster.
 	Leads []cluster.Host
+	// LastSeen is what the resource's state remembers of the cluster.
+	LastSeen cluster.LastSeen
 }
 
 // TrustOf gives the planner its view of a PKI.
@@ -44,9 +46,15 @@ func (a *App) CheckVersion(ctx context.Context, version cluster.Version) error {
 	return nil
 }
 
+func (a *App) beginFor(ctx context.Context, r Request) *session {
+	s := a.begin(ctx, r.Authority)
+	s.engine.LastSeen = r.LastSeen
+	return s
+}
+
 // Observe looks at a cluster and changes nothing.
 func (a *App) Observe(ctx context.Context, r Request) cluster.Observed {
-	s := a.begin(ctx, r.Authority)
+	s := a.beginFor(ctx, r)
 	defer s.end()
 	var hosts []cluster.Host
 	for _, seat := range r.Wanted.Seats {
@@ -65,7 +73,7 @@ func (a *App) Observe(ctx context.Context, r Request) cluster.Observed {
 
 // Create founds a cluster, or resumes an unfinished one. The observation's roster has its UID.
 func (a *App) Create(ctx context.Context, r Request) (cluster.Observed, error) {
-	s := a.begin(ctx, r.Authority)
+	s := a.beginFor(ctx, r)
 	defer s.end()
 	s.restoring = r.Wanted
 	return s.engine.Create(ctx, r.Wanted)
@@ -74,7 +82,7 @@ func (a *App) Create(ctx context.Context, r Request) (cluster.Observed, error) {
 // Converge changes a cluster until it is as wanted, and returns the last observation even with an error.
 func (a *App) Converge(ctx context.Context, r Request) (observed cluster.Observed, err error) {
 	err = a.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
-		s := a.begin(ctx, r.Authority)
+		s := a.beginFor(ctx, r)
 		defer s.end()
 		s.restoring = r.Wanted
 		observed, err = s.engine.Converge(ctx, r.Wanted, r.Leads)
@@ -85,7 +93,7 @@ func (a *App) Converge(ctx context.Context, r Request) (observed cluster.Observe
 
 // Destroy stops a cluster for good.
 func (a *App) Destroy(ctx context.Context, r Request) (cluster.Observed, error) {
-	s := a.begin(ctx, r.Authority)
+	s := a.beginFor(ctx, r)
 	defer s.end()
 	return s.engine.Destroy(ctx, r.Wanted, r.Leads)
 }
@@ -125,7 +133,7 @@ func (a *App) RemoveMember(ctx context.Context, r Request) error {
 	}
 	r.Wanted.Seats = nil
 	return a.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
-		s := a.begin(ctx, r.Authority)
+		s := a.beginFor(ctx, r)
 		defer s.end()
 		_, err := s.engine.Converge(ctx, r.Wanted, r.Leads)
 		if refusal, refused := errors.AsType[*cluster.Refusal](err); refused && refusal.Reason == cluster.Missing {

@@ -104,6 +104,17 @@ func (r Roster) Hosts() []Host {
 	return hosts
 }
 
+// Voters lists the IDs of the members that vote.
+func (r Roster) Voters() []ID {
+	var ids []ID
+	for _, entry := range r.Entries {
+		if entry.Voter {
+			ids = append(ids, entry.MemberID)
+		}
+	}
+	return ids
+}
+
 // TargetGroups lists the target groups that have members of the cluster, or should.
 func (r Roster) TargetGroups() []string {
 	arns := slices.Clone(r.Settings.TargetGroups)

@@ -98,11 +98,22 @@ type Site struct {
 	Inspection
 	// AnswersAs is the member of this cluster that answers for the site's process.
 	AnswersAs ID `json:"answers_as,omitempty"`
+	// Answer is what the site's process said of itself, whichever cluster it belongs to.
+	Answer Answer `json:"answer,omitzero"`
 	// Silence says why a running process gave no such answer.
 	Silence string `json:"silence,omitempty"`
 	// LogEnd is looked up only when a refresh finds no quorum.
 	LogEnd LogEnd     `json:"log_end,omitzero"`
 	Cloud  CloudState `json:"cloud,omitzero"`
+}
+
+// Answer is a member's own word on where it stands.
+type Answer struct {
+	ClusterID ID `json:"cluster_id,omitempty"`
+	MemberID  ID `json:"member_id,omitempty"`
+	Position
+	// HasQuorum is set if it gave a linearizable read, and so takes writes.
+	HasQuorum bool `json:"has_quorum,omitempty"`
 }
 
 // Reachable reports whether the inspection is valid.
@@ -156,8 +167,10 @@ type Observed struct {
 	// Groups and TargetGroups are those that the hosts and the roster name.
 	Groups       []Group       `json:"groups,omitempty"`
 	TargetGroups []TargetGroup `json:"target_groups,omitempty"`
-	Approach     Approach      `json:"-"`
-	Learned      Learned       `json:"-"`
+	// LastSeen includes this observation.
+	LastSeen LastSeen `json:"last_seen,omitzero"`
+	Approach Approach `json:"-"`
+	Learned  Learned  `json:"-"`
 }
 
 // Learned is what only taking steps can show. It lasts one run: the next learns it again.

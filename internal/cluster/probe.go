@@ -19,8 +19,11 @@ type Probe struct {
 	Storage                     Minor
 	Learner                     bool
 	Committed, Applied          uint64
-	Alarms                      []string
-	Space                       Space
+	// Term and Revision are those of the linearizable read, if there was one.
+	Term     uint64
+	Revision int64
+	Alarms   []string
+	Space    Space
 	// Unreadable says why a voter gave no linearizable read.
 	Unreadable string
 	// Members is a voter's list, current if the read succeeded. Only what etcd lists is filled in.

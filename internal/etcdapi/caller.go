@@ -144,7 +144,7 @@ func (c Caller) Probe(ctx context.Context) (Sighting, error) {
 		// etcd checks the permission after it has waited for the quorum.
 		if probe.Leader == 0 {
 			probe.Unreadable = noLeader
-		} else if why := conn.read(ctx); !strings.HasSuffix(why, rpctypes.ErrPermissionDenied.Error()) {
+		} else if why := conn.read(ctx).failure; !strings.HasSuffix(why, rpctypes.ErrPermissionDenied.Error()) {
 			probe.Unreadable = why
 		}
 		probe.Members, err = conn.members(ctx)

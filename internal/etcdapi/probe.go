@@ -28,8 +28,8 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 		// Requests go in pairs, since each takes a round trip. What turns out not to be needed is cancelled.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		unreadable := make(chan string, 1)
-		go func() { unreadable <- conn.read(ctx) }()
+		linearizable := make(chan reading, 1)
+		go func() { linearizable <- conn.read(ctx) }()
 		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
 		if err != nil {
 			return err
@@ -38,7 +38,9 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 			return nil
 		}
 		if probe.Unreadable = noLeader; probe.Leader != 0 {
-			probe.Unreadable = <-unreadable
+			read := <-linearizable
+			probe.Unreadable = read.failure
+			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()), max(probe.Revision, read.header.GetRevision())
 		}
 		var asking errgroup.Group
 		if probe.Leader == probe.MemberID && probe.Unreadable == "" {
@@ -76,6 +78,8 @@ func fromStatus(reply *pb.StatusResponse) cluster.Probe {
 		Learner:   reply.GetIsLearner(),
 		Committed: reply.GetRaftIndex(),
 		Applied:   reply.GetRaftAppliedIndex(),
+		Term:      reply.GetRaftTerm(),
+		Revision:  reply.GetHeader().GetRevision(),
 		Space:     cluster.Space{Size: reply.GetDbSize(), InUse: reply.GetDbSizeInUse(), Quota: reply.GetDbSizeQuota()},
 	}
 	if downgrade := reply.GetDowngradeInfo(); downgrade.GetEnabled() {
@@ -92,17 +96,24 @@ func fromStatus(reply *pb.StatusResponse) cluster.Probe {
 // noLeader is why a member is not asked for a linearizable read, which would hang.
 const noLeader = "it has no leader"
 
-// read says why a linearizable read fails, or nothing. It leaves time to ask for the member list afterwards.
-func (conn *connection) read(ctx context.Context) string {
+// reading is the outcome of a linearizable read: its header, or why it failed.
+type reading struct {
+	header  *pb.ResponseHeader
+	failure string
+}
+
+// read makes a linearizable read. It leaves time to ask for the member list afterwards.
+func (conn *connection) read(ctx context.Context) reading {
 	if deadline, bounded := ctx.Deadline(); bounded {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
 		defer cancel()
 	}
-	if _, err := pb.NewKVClient(conn.grpc).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true}); err != nil {
-		return "a linearizable read failed: " + conn.explain(err).Error()
+	reply, err := pb.NewKVClient(conn.grpc).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+	if err != nil {
+		return reading{failure: "a linearizable read failed: " + conn.explain(err).Error()}
 	}
-	return ""
+	return reading{header: reply.GetHeader()}
 }
 
 func (conn *connection) members(ctx context.Context) ([]cluster.Member, error) {

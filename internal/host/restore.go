@@ -1,9 +1,7 @@
 package host
 
 import (
-	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -45,25 +43,6 @@ func (f folder) stream(ctx context.Context, text string, read func(io.Reader) er
 		_ = sink.CloseWithError(scripts.Plainly(err))
 	}()
 	return read(output)
-}
-
-// LastSegment reads the end of the member's log. The file is mostly zeros, so it travels compressed.
-func (p *Place) LastSegment(ctx context.Context) (segment wal.Segment, err error) {
-	err = p.stream(ctx, restoreScript(`last_log "$dir/data"; echo "${log##*/}"; gzip -1c <"$log"`), func(output io.Reader) error {
-		packed := bufio.NewReader(output)
-		name, err := packed.ReadString('\n')
-		if err != nil {
-			return err
-		}
-		log, err := gzip.NewReader(packed)
-		if err != nil {
-			return err
-		}
-		// A connection that breaks fails the read; only the file's own end is an EOF.
-		segment, err = wal.Scan(strings.TrimSpace(name), log)
-		return err
-	})
-	return segment, err
 }
 
 // CheckReplayRoom fails unless Replay has room here, and returns the size of the database.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -53,15 +52,13 @@ func (v *view) restoreStep() Decision {
 		return v.switchOver(seed)
 	}
 	request := v.pendingRestore()
-	// Once there is a seed, the members that are stopped were stopped for it.
-	repairable := v.Learned.Seed.ClusterID == 0 && v.repairMayBringQuorum()
-	if request == nil || request.From == cluster.FromSurvivor && !v.founding() && (v.HasQuorum() || repairable) {
+	if request == nil || request.From == cluster.FromSurvivor && !v.needsRebuild() {
 		return Decision{}
 	}
 	seed := v.first(func(p *place) bool {
 		return p.wanted && p.owner == cluster.ClusterOwner && p.Reachable() && !p.Host.Maintenance
 	})
-	for _, phase := range []func(*cluster.Restore, *place) Decision{v.checkRestore, v.clearAttempts, v.stageRestore, v.prepareSeed, v.keepPresent, v.announceRestore} {
+	for _, phase := range []func(*cluster.Restore, *place) Decision{v.checkRestore, v.checkSurvivors, v.clearAttempts, v.stageRestore, v.prepareSeed, v.keepPresent, v.announceRestore} {
 		if decision := phase(request, seed); !decision.Done() {
 			return decision
 		}
@@ -72,28 +69,10 @@ func (v *view) restoreStep() Decision {
 	return take(Step{Kind: InstallSeed, Targets: []Target{seed.target()}})
 }
 
-// repairMayBringQuorum reports that a majority of the voters still has its data, and that something can be done for it.
-func (v *view) repairMayBringQuorum() bool {
-	voters := v.where(func(p *place) bool { return p.entry != nil && p.entry.Voter })
-	able := slices.DeleteFunc(slices.Clone(voters), func(p *place) bool { return !v.revivable(p) && (!p.Running || !v.survives(p)) })
-	mendable := func(p *place) bool { return v.revivable(p) || v.certificateFault(p) != "" }
-	return len(able) >= cluster.Majority(len(voters)) && slices.ContainsFunc(able, mendable)
-}
-
-// survives reports a place that has the data of a member of the present cluster.
-func (v *view) survives(p *place) bool { return p.Data == cluster.WholeData && v.dataOwner(p) != 0 }
-
 // missingVoters are those that may still be running somewhere. Without a roster, any host may be one.
 func (v *view) missingVoters() []*place {
 	return v.where(func(p *place) bool {
 		return !p.Reachable() && !p.Gone && (p.entry != nil && p.entry.Voter || !v.Roster.Exists())
-	})
-}
-
-// missingMembers adds the learners, since one may be all that is left of the last writes.
-func (v *view) missingMembers() []*place {
-	return v.where(func(p *place) bool {
-		return !p.Reachable() && !p.Gone && (p.entry != nil && (p.entry.Voter || p.entry.MemberID != 0) || !v.Roster.Exists())
 	})
 }
 
@@ -116,19 +95,10 @@ func (v *view) checkRestore(request *cluster.Restore, seed *place) Decision {
 		return refuse(cluster.Pinned, "cannot restore from a survivor while a learner is out of reach, since it may hold writes that the others lack:\n%s\n%s", v.describeAll(missing), goneAdvice(missing...))
 	case len(missing) > 0 && (survivor || len(missing) >= cluster.Majority(len(voters))):
 		return refuse(cluster.Pinned, "cannot restore while these may still be running, and even have a quorum between them:\n%s\n%s", v.describeAll(missing), goneAdvice(missing...))
-	case survivor && v.Roster.Restoring != nil && !v.Roster.Restoring.Switched && v.first(v.survives) == nil:
-		return refuse(cluster.Unsupported, "a restore was cut short while it swapped the data. In the data_dir of the first member, move restore/seed/data to data, and apply again.")
-	case survivor && (v.founding() || v.first(v.survives) == nil):
-		return refuse(cluster.Unsupported, "cannot restore from a survivor: no host that can be reached has a member's data. Restore from a snapshot.")
 	case v.first(func(p *place) bool { return p.heir != nil }) != nil && seed == nil:
 		return refuse(cluster.Unsupported, "cannot restore while every volume is to move to a new machine. Apply the restore and the new machines separately.")
 	case seed == nil:
 		return refuse(cluster.Unreachable, "cannot restore: no host in members can be reached and is out of maintenance.")
-	}
-	if newer := v.first(func(p *place) bool {
-		return survivor && v.survives(p) && p.Launch != nil && p.Launch.Version.Minor > v.settings().Version.Minor
-	}); newer != nil {
-		return refuse(cluster.Unsupported, "cannot restore from a survivor: %q ran etcd %s, which is newer than version. Recover at that version first.", newer.name, newer.Launch.Version)
 	}
 	return Decision{}
 }
@@ -163,8 +133,7 @@ func (v *view) prepareSeed(request *cluster.Restore, seed *place) Decision {
 		step.Restore.From = begun.Seed.Source
 	}
 	if request.From == cluster.FromSurvivor {
-		step.Why, step.Hesitant = "from the most advanced survivor", true
-		step.Targets = append(step.Targets, targets(v.where(v.survives), func(p *place, t *Target) { t.Launch = v.revivalLaunch(p) })...)
+		return take(v.fromSurvivors(step))
 	}
 	return take(step)
 }
@@ -261,24 +230,6 @@ func finishRestore(v *view) Decision {
 		return Decision{}
 	}
 	return take(Step{Kind: CompareHashes, Targets: targets(v.where(func(p *place) bool { return p.voter() && p.serving() }), nil)})
-}
-
-// restoreAdvice is for a cluster without a quorum: it names the best survivor, and the block to add.
-func (v *view) restoreAdvice() string {
-	survivors := v.where(v.survives)
-	from, advice := `"s3://BUCKET/PREFIX/" # or a folder, or one snapshot`, "No host that can be reached has a member's data. If the others are lost for good, restore a snapshot"
-	if len(survivors) > 0 {
-		best := slices.MaxFunc(survivors, func(a, b *place) int { return a.LogEnd.Compare(b.LogEnd) })
-		from, advice = `"survivor"`, "If the others are lost for good, rebuild the cluster from the most advanced survivor"
-		if best.LogEnd.Index != 0 {
-			advice += fmt.Sprintf(", %q, whose log ends at index %d", best.name, best.LogEnd.Index)
-		}
-	}
-	advice += fmt.Sprintf(". Add this to the etcd_cluster:\n\n  restore {\n    id   = \"recovery-%s\"\n    from = %s\n  }", v.At.UTC().Format("2006-01-02-1504"), from)
-	if missing := v.missingMembers(); len(missing) > 0 {
-		advice += "\n\n" + goneAdvice(missing...)
-	}
-	return advice
 }
 
 // stragglers hold a member of the cluster as it was before a restore.

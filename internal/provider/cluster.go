@@ -82,7 +82,10 @@ func record(ctx context.Context, wanted cluster.Wanted, observed cluster.Observe
 
 // request leads to the cluster that state describes. The CA's key is optional there, because hosts hold certificates of their own.
 func (r *clusterResource) request(ctx context.Context, state clusterModel, private privateData, diags *diag.Diagnostics) app.Request {
-	return app.Request{Wanted: state.wanted(ctx, diags), Authority: r.provider.openIfPossible(authorityFromObject(ctx, state.PKI, diags)), Leads: lastHosts(ctx, private)}
+	return app.Request{
+		Wanted: state.wanted(ctx, diags), Authority: r.provider.openIfPossible(authorityFromObject(ctx, state.PKI, diags)),
+		Leads: lastHosts(ctx, private), LastSeen: lastSeen(ctx, private),
+	}
 }
 
 func (d *providerData) openIfPossible(authority authorityModel) *pki.Authority {
@@ -143,7 +146,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	diags.Append(req.State.Get(ctx, &state)...)
 	before := r.request(ctx, state, req.Private, diags)
-	request := app.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Seats), before.Leads...)}
+	request := app.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Seats), before.Leads...), LastSeen: before.LastSeen}
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, restoreRequest(ctx, plan.Restore, state.Restore, diags)
 	if diags.HasError() {
 		return

@@ -27,7 +27,7 @@ func (r *memberResource) Metadata(_ context.Context, req resource.MetadataReques
 // request leads to the member's cluster. Only a change needs the CA's key.
 func (r *memberResource) request(ctx context.Context, m memberModel, private privateData, needsKey bool, diags *diag.Diagnostics) app.Request {
 	wanted, way := m.wanted(ctx, diags)
-	request := app.Request{Wanted: wanted, Leads: append(lastHosts(ctx, private), way.Hosts...)}
+	request := app.Request{Wanted: wanted, Leads: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
 	if request.Authority = r.provider.openIfPossible(way.authority()); needsKey && !diags.HasError() {
 		request.Authority = way.authority().open(r.provider.stateKeys, diags)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Private data holds only what the last refresh saw, for the plan to go by. Terraform loses it when a provider
-// is killed, so nothing depends on it but forecasts and leads, and a later format simply gets a new key.
+// is killed, so nothing depends on it but forecasts, leads and further evidence of a disk that went back in time.
 const (
 	observedKey = "observed_v1"
 	rosterKey   = "roster_v1"
@@ -43,4 +43,10 @@ func store[Value storable](ctx context.Context, private privateData, key string,
 		return
 	}
 	diags.Append(private.SetKey(ctx, key, encoded)...)
+}
+
+// lastSeen also makes the most of an observation from a release that kept no such record.
+func lastSeen(ctx context.Context, private privateData) cluster.LastSeen {
+	observed, _ := load[cluster.Observed](ctx, private, observedKey)
+	return observed.LastSeen.Including(observed)
 }

@@ -75,6 +75,8 @@ type Engine struct {
 	Progress func(line string)
 	// GoneMachines are the machines that the user says will never run again.
 	GoneMachines []string
+	// LastSeen is what Terraform's state remembers of the cluster, if anything.
+	LastSeen cluster.LastSeen
 }
 
 // SystemClock is the real time.

@@ -42,8 +42,8 @@ func (s *survey) probeAll(ctx context.Context, o *cluster.Observed) {
 	answers := s.ask(ctx, append(s.firstQuestions(*o), toOld...))
 	answers = s.dropWalledOff(o, answers)
 	for _, a := range answers {
-		if a.err == nil && o.ClusterID == 0 && a.site >= 0 {
-			o.ClusterID = a.ClusterID
+		if a.err == nil && a.site >= 0 {
+			o.ClusterID, o.Sites[a.site].Answer = cmp.Or(o.ClusterID, a.ClusterID), a.summary()
 		}
 	}
 	rejectOtherClusters(answers, o.ClusterID)
@@ -90,6 +90,11 @@ func (s *survey) dropWalledOff(o *cluster.Observed, answers []answer) []answer {
 }
 
 func (a answer) readable() bool { return a.err == nil && !a.Learner && a.Unreadable == "" }
+
+func (a answer) summary() cluster.Answer {
+	position := cluster.Position{Term: a.Term, Committed: a.Committed, Revision: a.Revision}
+	return cluster.Answer{ClusterID: a.ClusterID, MemberID: a.MemberID, Position: position, HasQuorum: a.readable()}
+}
 
 func (s *survey) firstQuestions(o cluster.Observed) []question {
 	var questions []question

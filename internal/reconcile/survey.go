@@ -34,13 +34,15 @@ type survey struct {
 	adopting *cluster.Wanted
 	// destroying needs the hosts, but no answer from their members.
 	destroying bool
+	// lastSeen grows with each observation.
+	lastSeen cluster.LastSeen
 }
 
 func (e *Engine) newSurvey(uid string, fixed, leads []cluster.Host) *survey {
 	return &survey{
 		Engine: e, uid: uid, fixed: fixed, leads: leads, unanswered: map[string]bool{}, unwritable: map[cluster.Location]error{},
 		groupLeads: slices.DeleteFunc(slices.Clone(leads), func(h cluster.Host) bool { return !h.InGroup() || h.MachineID != "" }),
-		pins:       map[string]cluster.Host{}, cloud: &cloudView{},
+		pins:       map[string]cluster.Host{}, cloud: &cloudView{}, lastSeen: e.LastSeen,
 	}
 }
 
@@ -67,6 +69,8 @@ func (s *survey) observe(ctx context.Context) cluster.Observed {
 	s.keepLeads(observed)
 	s.addCloud(ctx, &observed)
 	s.probeAll(ctx, &observed)
+	s.lastSeen = s.lastSeen.Including(observed)
+	observed.LastSeen = s.lastSeen
 	return observed
 }
 
