@@ -49,6 +49,10 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 	var preview Preview
 	switch {
 	case refusal == nil:
+	case !changed && refusal.Reason == cluster.OutOfHistory:
+		// An empty plan would pass for a sound cluster, and a failed one would block a destroy. So it is the apply that fails.
+		preview.warn("The apply will be refused", refusal.Message)
+		outlook.Work, outlook.Repairs = true, true
 	case !changed && observed.HasQuorum():
 		preview.warn("A repair cannot be finished as things stand", refusal.Message)
 	case !changed: // the refresh has said why

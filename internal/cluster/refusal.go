@@ -21,6 +21,8 @@ const (
 	Unsupported Reason = "unsupported"
 	// Pinned: Terraform is about to destroy a machine that the cluster needs.
 	Pinned Reason = "pinned"
+	// OutOfHistory: going on would put older data, or none, in the place of newer data.
+	OutOfHistory Reason = "out-of-history"
 )
 
 // Refusal says why the wanted state cannot be reached safely, and the way out.
