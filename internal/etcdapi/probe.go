@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
@@ -109,11 +110,16 @@ func (conn *connection) read(ctx context.Context) reading {
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
 		defer cancel()
 	}
-	reply, err := pb.NewKVClient(conn.grpc).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
-	if err != nil {
-		return reading{failure: "a linearizable read failed: " + conn.explain(err).Error()}
+	for {
+		reply, err := pb.NewKVClient(conn.grpc).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+		switch {
+		case err == nil:
+			return reading{header: reply.GetHeader()}
+		// etcd fails the reads that wait when a new leader takes over. That is no sign of a lost quorum.
+		case !errors.Is(rpctypes.Error(err), rpctypes.ErrLeaderChanged):
+			return reading{failure: "a linearizable read failed: " + conn.explain(err).Error()}
+		}
 	}
-	return reading{header: reply.GetHeader()}
 }
 
 func (conn *connection) members(ctx context.Context) ([]cluster.Member, error) {
