@@ -10,6 +10,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // admins lets all the keys, users and roles that have one ref share one observation and its connections.
@@ -44,6 +45,9 @@ func (s *session) route(ctx context.Context, r Request) (admin.Route, error) {
 	observed := s.Observe(ctx, r)
 	if observed.Vanished() {
 		return admin.Route{}, admin.ErrGone
+	}
+	if refusal := plan.CheckHistory(observed); refusal != nil {
+		return admin.Route{}, cluster.Transient(refusal)
 	}
 	route := admin.Route{ClusterID: observed.ClusterID, RestoredAt: observed.Roster.RevisionFloor}
 	if restoring := observed.Roster.Restoring; restoring != nil && restoring.Switched {

@@ -67,7 +67,6 @@ func (a *App) Observe(ctx context.Context, r Request) cluster.Observed {
 			observed = s.engine.Observe(ctx, r.Wanted.UID, append(hosts, roster.Hosts()...))
 		}
 	}
-	s.rankSurvivors(ctx, observed)
 	return observed
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -71,6 +72,9 @@ func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) 
 }
 
 func snapshotSource(wanted cluster.Wanted, observed cluster.Observed) (cluster.Site, error) {
+	if refusal := plan.CheckHistory(observed); refusal != nil {
+		return cluster.Site{}, refusal
+	}
 	serving := slices.DeleteFunc(slices.Clone(observed.Sites), func(site cluster.Site) bool {
 		m := observed.Member(site.AnswersAs)
 		return m == nil || !m.Serving || m.Learner || site.Launch == nil

@@ -6,7 +6,8 @@ import "slices"
 // the hosts agree with each other, and this is the only evidence that something is missing.
 // An old or lost state has less of it, so it may only ever prove that data is missing, never that data is current.
 type LastSeen struct {
-	// ClusterID, Epoch and Voters are those of the newest roster.
+	// UID, ClusterID, Epoch and Voters are those of the newest roster.
+	UID       string `json:"uid,omitempty"`
 	ClusterID ID     `json:"cluster_id,omitempty"`
 	Epoch     uint64 `json:"epoch,omitempty"`
 	Voters    []ID   `json:"voters,omitempty"`
@@ -28,6 +29,9 @@ type Position struct {
 
 // Including adds what an observation shows. Hosts that have gone back in time take nothing away.
 func (seen LastSeen) Including(o Observed) LastSeen {
+	if o.Roster.Exists() && o.Roster.UID != seen.UID {
+		seen = LastSeen{UID: o.Roster.UID}
+	}
 	if roster := o.Roster; roster.Phase == Running && roster.Epoch >= seen.Epoch {
 		newRestores := slices.DeleteFunc(slices.Clone(roster.Restored), func(id string) bool { return slices.Contains(seen.Restored, id) })
 		if len(newRestores) > 0 || roster.ClusterID != seen.ClusterID {

@@ -47,6 +47,8 @@ type Inspection struct {
 	Certificates *Certificates `json:"certificates,omitempty"`
 	// ExpiredCAs are those on the host that have expired by its own clock, which is the one that its member goes by.
 	ExpiredCAs []Fingerprint `json:"expired_cas,omitempty"`
+	// Log is read only where some member with data is not known to follow the quorum. It is nil if it is damaged.
+	Log *LogReport `json:"log,omitempty"`
 	// Seeded is the cluster for which a restore made the data in the folder, or zero.
 	Seeded ID `json:"seeded,omitempty"`
 	// Backup is nil where no agent is set up.
@@ -101,10 +103,8 @@ type Site struct {
 	// Answer is what the site's process said of itself, whichever cluster it belongs to.
 	Answer Answer `json:"answer,omitzero"`
 	// Silence says why a running process gave no such answer.
-	Silence string `json:"silence,omitempty"`
-	// LogEnd is looked up only when a refresh finds no quorum.
-	LogEnd LogEnd     `json:"log_end,omitzero"`
-	Cloud  CloudState `json:"cloud,omitzero"`
+	Silence string     `json:"silence,omitempty"`
+	Cloud   CloudState `json:"cloud,omitzero"`
 }
 
 // Answer is a member's own word on where it stands.
@@ -176,7 +176,9 @@ type Observed struct {
 // Learned is what only taking steps can show. It lasts one run: the next learns it again.
 type Learned struct {
 	// Damaged lists the members that could not start on their data.
-	Damaged       []ID
+	Damaged []ID
+	// Removed lists the members that this run took out of the cluster while they served it.
+	Removed       []ID
 	SnapshotTaken bool
 	// SnapshotLeaves is set while that snapshot is only on a machine that the apply may destroy.
 	SnapshotLeaves  bool

@@ -1,12 +1,14 @@
 package cluster
 
 import (
-	"cmp"
 	"time"
 )
 
 // FromSurvivor asks for a restore from the most advanced member that is left.
 const FromSurvivor = "survivor"
+
+// FromHosts accepts the data that is on the hosts now, after somebody restored it by hand or rolled every disk back.
+const FromHosts = "hosts"
 
 // Restore is the user's request to replace a cluster's data, once.
 type Restore struct {
@@ -15,6 +17,8 @@ type Restore struct {
 	From string
 	// Bump is added to the revision, and all history before the result counts as compacted. Zero does neither.
 	Bump int64
+	// Member is the survivor that the user chose, if any.
+	Member string
 }
 
 // Seed is a restored data folder: the first member of the cluster that a restore makes.
@@ -43,17 +47,6 @@ type Straggler struct {
 	Name  string    `json:"name"`
 	Host  Host      `json:"host"`
 	Until time.Time `json:"until"`
-}
-
-// LogEnd is the last entry of a member's raft log.
-type LogEnd struct {
-	Term  uint64 `json:"term"`
-	Index uint64 `json:"index"`
-}
-
-// Compare orders logs as raft does when it elects a leader.
-func (e LogEnd) Compare(other LogEnd) int {
-	return cmp.Or(cmp.Compare(e.Term, other.Term), cmp.Compare(e.Index, other.Index))
 }
 
 // Hash is a member's hash of its keys. Two are comparable only if both revisions are equal.

@@ -24,7 +24,8 @@ func (v *view) refuseUnreadable() Decision {
 func (v *view) refuseUnaccounted() Decision {
 	if p := v.first((*place).unaccounted); p != nil {
 		return refuse(cluster.Occupied, "data_dir %s on %s holds etcd data, but its marker.json is missing or damaged, and no other host has one of cluster %q. Put that file back from a copy. "+
-			"Without one: save a snapshot with etcdctl, stop the members, move their data folders away, and add a restore block.", p.Host.DataDir, p.Host.Address, v.wanted.Name)
+			"Without one, keep that data, which may be the only copy: start the members by hand if they are stopped, and save a snapshot with etcdctl. "+
+			"Only once you have it, stop them, rename their data folders, and add a restore block.", p.Host.DataDir, p.Host.Address, v.wanted.Name)
 	}
 	return Decision{}
 }

@@ -30,6 +30,8 @@ func (v *view) removal(p *place) Step {
 	switch {
 	case p.member.Learner && (!p.lastingLearner || !p.member.Started()):
 		step.Why = "(a learner that never finished joining)"
+	case p.rolledBack:
+		step.Why = "(its disk has gone back in time)"
 	case p.lost():
 		step.Why = "(its data is lost or damaged)"
 	case p.wanted:

@@ -22,7 +22,7 @@ func refuse(reason cluster.Reason, format string, args ...any) Decision {
 // phases are asked in order, and the first with work decides.
 var phases = []func(*view) Decision{
 	checkAdoptionEarly,
-	discardUnfit,
+	unlessDisputed(discardUnfit),
 	awaitInstances,
 	mountVolumes,
 	refuseEarlySetbacks,
@@ -33,7 +33,9 @@ var phases = []func(*view) Decision{
 	checkVersion,
 	checkPKI,
 	finishTakeOver,
+	acceptHosts,
 	restore,
+	refuseDispute,
 	abandonFounding,
 	stage,
 	protect,

@@ -74,14 +74,17 @@ func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
 	switch kind {
 	case Stage:
 		site.Staged = append(slices.Clone(site.Staged), t.Launch.Version)
-	case Record:
+	case Record, Accept:
 		site.Marker, p.Roster = &t.Marker, t.Marker.Roster
 		p.addTargetGroups()
 		if id := p.Roster.ClusterID; id != 0 && id != p.ClusterID { // a restore has switched over
 			p.ClusterID, p.Members, p.Leader, p.ClusterVersion, p.Downgrade = id, nil, 0, 0, 0
 		}
+		if p.LastSeen = p.LastSeen.Including(p.Observed); kind == Accept && site.Running && site.Launch != nil {
+			p.answer(site, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *site.Launch})
+		}
 	case InstallSeed:
-		site.Data, site.Seeded, site.Launch = cluster.WholeData, p.Learned.Seed.ClusterID, nil
+		site.Data, site.Seeded, site.Launch, site.Log = cluster.WholeData, p.Learned.Seed.ClusterID, nil, nil
 	case Certify:
 		if expired := site.Certificates != nil && !site.Certificates.NotAfter.After(p.At); expired && site.Running && site.Launch != nil && !closedToProvider(*site, wanted.Trust) {
 			p.answer(site, Target{Name: t.Name, Member: site.Marker.MemberID, Launch: *site.Launch})
@@ -102,6 +105,9 @@ func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
 	case Promote:
 		p.Member(t.Member).Learner = false
 	case Remove:
+		if m := p.Member(t.Member); m != nil && m.Serving {
+			p.Learned.Removed = append(slices.Clone(p.Learned.Removed), t.Member)
+		}
 		p.stop(site, t.Member) // a removed member exits
 		p.Members = slices.DeleteFunc(p.Members, func(m cluster.Member) bool { return m.ID == t.Member })
 	case MoveLeader:
@@ -152,7 +158,7 @@ func (p *prediction) recallMembers() {
 }
 
 func (p *prediction) stop(site *cluster.Site, id cluster.ID) {
-	site.Running, site.Enabled, site.AnswersAs = false, false, 0
+	site.Running, site.Enabled, site.AnswersAs, site.Answer = false, false, 0, cluster.Answer{}
 	if m := p.Member(id); m != nil {
 		m.Serving, m.Version, m.Problem = false, cluster.Version{}, "it is stopped"
 	}

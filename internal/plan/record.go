@@ -36,7 +36,8 @@ func record(v *view) Decision {
 }
 
 func (v *view) keepsMarker(p *place) bool {
-	if !p.Reachable() || !v.listed(p) {
+	// The old marker of a rolled-back disk is part of the evidence against it.
+	if !p.Reachable() || !v.listed(p) || p.rolledBack && p.marked {
 		return false
 	}
 	return p.mine && p.wanted || p.marked && !p.Marker.Retired || p.claimed() && (p.Running || p.Enabled || p.Data != cluster.NoData)

@@ -47,7 +47,10 @@ func Release(h cluster.Host, observed cluster.Observed) Decision {
 
 func (v *view) release(h cluster.Host, p *place) Decision {
 	own := p.marked && p.Marker.PinnedBy(h) && !p.Marker.Retired || p.claimed() && p.Host.ID == h.ID && p.Running
-	switch {
+	mayHoldData := own && p.Data != cluster.NoData || !p.Reachable() && !p.Gone
+	switch d := v.dispute(); {
+	case d != nil && mayHoldData:
+		return refuse(cluster.Pinned, "%s may hold data that is needed: %s", h.Address, v.refusalOf(d))
 	case v.orphanedLearner(p) && (own || !p.Reachable() && p.entry.Host.ID == h.ID):
 		return v.gated(take(v.removal(p)))
 	case !p.Reachable():
@@ -56,6 +59,9 @@ func (v *view) release(h cluster.Host, p *place) Decision {
 		return refuse(cluster.Pinned, "cannot tell whether %s holds a member: %s.", h.Address, p.Obstacle)
 	case p.Marker == nil && !v.Roster.Exists() && p.Running:
 		return refuse(cluster.Pinned, "cannot tell whether the member that runs on %s is needed: its marker in %s is missing. Apply the cluster, which repairs it if another host has one, or stop that member.", h.Address, h.DataDir)
+	case p.unaccounted() && !v.Roster.Exists() && len(v.LastSeen.Voters) > 0:
+		return refuse(cluster.Pinned, "%s may hold the only copy of a cluster's data, and its marker in %s is missing. Put that file back. "+
+			"If the data is of no more use, rename the folder data there.", h.Address, h.DataDir)
 	case !own:
 		return Decision{}
 	case !v.Roster.InService(), p.member == nil && (v.HasQuorum() || p.Data == cluster.NoData && !p.Running):

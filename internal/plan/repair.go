@@ -1,9 +1,16 @@
 package plan
 
-import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+import (
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
 
 // revivable reports a stopped member that should start on its data.
 func (v *view) revivable(p *place) bool {
+	if p.rolledBack {
+		return false
+	}
 	id := v.dataOwner(p)
 	if v.founding() || p.Running || p.Data != cluster.WholeData || id == 0 || v.damaged(id) || p.wanted && p.Host.Maintenance || p.entry == nil {
 		return false
@@ -11,7 +18,7 @@ func (v *view) revivable(p *place) bool {
 	if !v.HasQuorum() {
 		// Any of ours may be the voter that is missing. Of two copies of one member's data, only one may run.
 		twin := v.first(func(other *place) bool {
-			return other != p && other.Data == cluster.WholeData && v.dataOwner(other) == id && (other.Running || other.wanted && !p.wanted)
+			return other != p && !other.rolledBack && other.Data == cluster.WholeData && v.dataOwner(other) == id && (other.Running || other.wanted && !p.wanted)
 		})
 		return twin == nil
 	}
@@ -25,7 +32,11 @@ func startStopped(v *view) Decision {
 	if len(stopped) == 0 {
 		return Decision{}
 	}
-	return take(Step{Kind: Start, Why: "on the data that is there", Targets: targets(stopped, v.revive)})
+	late := v.lateStarters(stopped)
+	return take(Step{Kind: Start, Why: "on the data that is there", Targets: targets(stopped, func(p *place, t *Target) {
+		v.revive(p, t)
+		t.StartsLate = slices.Contains(late, p)
+	})})
 }
 
 // restartSilent restarts a member whose process runs but does not serve, while the others do.

@@ -32,7 +32,7 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	note := func(summary, detail string) {
 		report.Findings = append(report.Findings, cluster.Finding{Summary: fmt.Sprintf("Cluster %q %s", wanted.Name, summary), Detail: detail})
 	}
-	switch refusal := checkCluster(v).Refusal; {
+	switch refusal, disputed := checkCluster(v).Refusal, v.dispute(); {
 	case refusal != nil && refusal.Reason == cluster.Unreachable:
 		note("cannot be reached", refusal.Message)
 	case refusal != nil && refusal.Reason == cluster.Occupied:
@@ -40,6 +40,9 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 		note("has a marker that cannot be read", refusal.Message)
 	case refusal != nil:
 		note("was not found", refusal.Message)
+	case disputed != nil:
+		report.Healthy = false
+		note(disputed.summary, disputed.evidence+"\n"+disputed.advice)
 	case !v.HasQuorum() && v.first(v.revivable) != nil && v.repairMayBringQuorum():
 		note("has stopped members and no quorum", v.describeAll(troubled)+"\nAn apply starts them on their data.")
 	case !v.HasQuorum():
@@ -105,6 +108,8 @@ func (v *view) condition(p *place) cluster.Condition {
 		return cluster.HostDown
 	case p.Host.Maintenance && !p.Running:
 		return cluster.InMaintenance
+	case p.rolledBack:
+		return cluster.DataLost
 	case p.member == nil && (v.HasQuorum() || !v.founding() && p.entry != nil && p.entry.MemberID == 0 && p.Data == cluster.NoData):
 		return cluster.NotJoined
 	case p.lost() && !p.unreadable() || p.member == nil && p.Data != cluster.WholeData:
@@ -132,6 +137,9 @@ func (v *view) describe(p *place) string {
 	case cluster.NotJoined:
 		return "not a member"
 	case cluster.DataLost:
+		if p.rolledBack {
+			return "its disk has gone back in time, so its data is to be set aside"
+		}
 		return "its data is missing or damaged"
 	case cluster.Stopped:
 		if v.damaged(v.dataOwner(p)) {

@@ -52,7 +52,7 @@ func (v *view) restoreStep() Decision {
 		return v.switchOver(seed)
 	}
 	request := v.pendingRestore()
-	if request == nil || request.From == cluster.FromSurvivor && !v.needsRebuild() {
+	if request == nil || request.From == cluster.FromHosts || request.From == cluster.FromSurvivor && !v.needsRebuild(request) {
 		return Decision{}
 	}
 	seed := v.first(func(p *place) bool {
@@ -72,7 +72,7 @@ func (v *view) restoreStep() Decision {
 // missingVoters are those that may still be running somewhere. Without a roster, any host may be one.
 func (v *view) missingVoters() []*place {
 	return v.where(func(p *place) bool {
-		return !p.Reachable() && !p.Gone && (p.entry != nil && p.entry.Voter || !v.Roster.Exists())
+		return v.mayRunUnseen(p) && (p.entry != nil && p.entry.Voter || !v.Roster.Exists())
 	})
 }
 

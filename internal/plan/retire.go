@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+import (
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
 
 // retire clears the hosts whose member the cluster no longer lists: for good, or for a fresh start.
 func retire(v *view) Decision {
@@ -24,10 +28,19 @@ func (v *view) onlyRemovalsLeft() bool {
 
 func (v *view) clear(retired bool) func(*place, *Target) {
 	return func(p *place, t *Target) {
-		id := v.dataOwner(p)
 		t.Marker = cluster.Marker{HostID: p.Host.ID, Retired: retired, Roster: v.Roster}
-		t.Erase = p.marked && id != 0 && v.HasQuorum() && v.Member(id) == nil && !v.damaged(id)
+		t.Erase = v.mayErase(p)
 	}
+}
+
+// mayErase reports data that is certain to be of no more use. All other data is set aside.
+func (v *view) mayErase(p *place) bool {
+	id := v.dataOwner(p)
+	// A member list is not enough: that of a rolled-back member lacks the very members that hold the newest data.
+	removedOnPurpose := slices.Contains(v.Learned.Removed, id)
+	// A request to remove it may have failed, and without a quorum every copy may be needed.
+	clusterServesWithout := v.HasQuorum() && v.Member(id) == nil
+	return p.marked && removedOnPurpose && clusterServesWithout
 }
 
 func possessive(owners int) string {

@@ -41,6 +41,11 @@ func parseScenario(t *testing.T, input string) *scenario {
 			s.want(t, words[1:])
 		case "but":
 			s.suffer(t, words[1], words[2:])
+		case "logs":
+			s.readLogs(words[1:])
+		case "state":
+			s.observed.LastSeen = s.observed.LastSeen.Including(s.observed)
+			s.observed.LastSeen.Position = cluster.Position{Term: 1, Committed: 9, Revision: 9}
 		default:
 			t.Fatalf("cannot read %q", line)
 		}
@@ -115,6 +120,8 @@ func (s *scenario) want(t *testing.T, words []string) {
 			host(value).DataDir = "/other"
 		case key == "restore":
 			w.Restore = &cluster.Restore{ID: "id", From: value}
+		case key == "member":
+			w.Restore.Member = value
 		case key == "backup":
 			if w.Settings.Backup = nil; value != "none" {
 				w.Settings.Backup = &cluster.Backup{Destination: value, Every: time.Hour}
@@ -158,6 +165,9 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 			}
 			if mishap == nil {
 				mishap = trustMishaps[word]
+			}
+			if mishap == nil {
+				mishap = historyMishaps[word]
 			}
 			if mishap == nil {
 				t.Fatalf("cannot read %q", word)

@@ -18,6 +18,7 @@ import (
 //	on volume group              what hosts have on AWS from here on (see equip)
 //	have a b c version=3.5.37    the last successful apply; "a" leads; "x:learner" and "x:voter" are etcd_members
 //	but c stopped                what has happened since, any number of times (see mishaps)
+//	logs a=0x b=0xy c=0xy        the members' raft logs (see readLogs); a line "state" has the state remember index 9
 //	want a' b c maintenance=b    the configuration, if it changed; a' is "a" on a new host; settings carry over
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {

@@ -18,6 +18,8 @@ const (
 	Stage Kind = "stage"
 	// Record writes markers.
 	Record Kind = "record"
+	// Accept writes the markers by which data that was restored by hand, or rolled back, becomes the cluster's own.
+	Accept Kind = "accept"
 	// Certify gives members new certificates, which takes no restart.
 	Certify Kind = "certify"
 	// Found starts the first members of a cluster.
@@ -78,6 +80,10 @@ type Target struct {
 	Fallback *cluster.Launch
 	// Rebuildable means that the others serve, or run this launch, so an exit points at this member's data.
 	Rebuildable bool
+	// StartsLate keeps a member out of the first election, in which it could help an older log to win.
+	StartsLate bool
+	// PassedOver marks a survivor whose data is not to be used, because the user has named another.
+	PassedOver bool
 	// Marker is written by Record, Clear and MoveData, and when a failed newcomer is taken back.
 	Marker cluster.Marker
 	// Erase lets Clear delete the data. Otherwise it is set aside.
@@ -132,6 +138,8 @@ func (s Step) action(who string) string {
 		return fmt.Sprintf("prepare etcd %s for %s", s.Target().Launch.Version, who)
 	case Record:
 		return "record the roster on the hosts"
+	case Accept:
+		return "accept the data that is on the hosts of " + who
 	case Certify:
 		return "issue certificates to " + who
 	case Found:

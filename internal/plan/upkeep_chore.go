@@ -10,7 +10,7 @@ import (
 // Chore decides the next step of an action. It takes the cluster as it stands, and changes no setting and no membership.
 func Chore(chore cluster.Chore, wanted cluster.Wanted, observed cluster.Observed) Decision {
 	v := newView(cluster.Wanted{UID: wanted.UID, Name: wanted.Name, Owner: bystander}, observed)
-	phases := []func(*view) Decision{checkCluster, finishRestart, requireQuorum, checkChore}
+	phases := []func(*view) Decision{checkCluster, refuseDispute, finishRestart, requireQuorum, checkChore}
 	if chore.Snapshot {
 		phases = append(phases, snapshotOnce)
 	}

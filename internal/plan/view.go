@@ -24,6 +24,8 @@ type place struct {
 	member *cluster.Member
 	// holds: the folder has the member's data, and the data is not known to be damaged.
 	holds bool
+	// rolledBack: the data has gone back in time, so far that its member could serve the past. It must never start.
+	rolledBack bool
 	// heir is the wanted place that waits for this one's volume.
 	heir *place
 }
@@ -37,6 +39,7 @@ type view struct {
 	// places are sorted by name, and the older of one name comes first.
 	places    []*place
 	strangers []cluster.Member
+	history   history
 }
 
 func newView(wanted cluster.Wanted, observed cluster.Observed) *view {
@@ -55,6 +58,7 @@ func newView(wanted cluster.Wanted, observed cluster.Observed) *view {
 	slices.SortStableFunc(v.places, func(a, b *place) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), trueFirst(!a.wanted, !b.wanted), cmp.Compare(a.Host.Location(), b.Host.Location()))
 	})
+	v.judgeHistory()
 	v.seatMembers()
 	v.findHeirs()
 	return v
@@ -119,7 +123,7 @@ func (v *view) seatMembers() {
 				// An old member is no place's to lose, until one has its data.
 				if !seated[m.ID] && p.member == nil && rule.matches(p, m) && (rule.ofData || !v.Roster.Adoption.IsOld(m.ID)) {
 					seated[m.ID], p.member = true, &v.Members[i]
-					p.holds = rule.ofData && p.Data == cluster.WholeData && !v.damaged(m.ID)
+					p.holds = rule.ofData && p.Data == cluster.WholeData && !v.damaged(m.ID) && !p.rolledBack
 				}
 			}
 		}
@@ -135,6 +139,10 @@ func (v *view) seatMembers() {
 func (v *view) dataOwner(p *place) cluster.ID {
 	switch {
 	case p.Seeded != 0 && p.Seeded != v.ClusterID:
+		return 0
+	case v.hasOwnLog(p): // the log is the better witness, since the data may have been swapped under the marker
+		return p.Log.MemberID
+	case p.Log != nil:
 		return 0
 	case p.marked && p.Marker.ClusterID == v.ClusterID && !p.Marker.Retired:
 		return p.Marker.MemberID
@@ -169,15 +177,7 @@ func (v *view) settings() cluster.Settings {
 // tends reports whether this run keeps the place's process, binaries and certificates in order.
 func (v *view) tends(p *place) bool { return p.Reachable() && (p.mine || v.ownsSettings()) }
 
-func (v *view) where(match func(*place) bool) []*place {
-	var matching []*place
-	for _, p := range v.places {
-		if match(p) {
-			matching = append(matching, p)
-		}
-	}
-	return matching
-}
+func (v *view) where(match func(*place) bool) []*place { return filter(v.places, match) }
 
 func (v *view) first(match func(*place) bool) *place {
 	if i := slices.IndexFunc(v.places, match); i >= 0 {
@@ -248,4 +248,12 @@ func trueFirst(a, b bool) int {
 		return -1
 	}
 	return 1
+}
+func filter[Item any](items []Item, keep func(Item) bool) (kept []Item) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

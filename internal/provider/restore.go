@@ -28,6 +28,7 @@ type restoreModel struct {
 	ID           types.String `tfsdk:"id"`
 	From         types.String `tfsdk:"from"`
 	BumpRevision types.Int64  `tfsdk:"bump_revision"`
+	Member       types.String `tfsdk:"member"`
 }
 
 func restoreBlock() schema.Block {
@@ -45,6 +46,10 @@ func restoreBlock() schema.Block {
 				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the latest there; " +
 					"or `survivor`, for the most advanced member that is left after quorum was lost. Paths are on the machine that runs Terraform. Required.",
 			},
+			"member": schema.StringAttribute{
+				Optional: true, Validators: checkedBy(cluster.CheckName),
+				MarkdownDescription: "With `from = \"survivor\"`, the member whose data to keep. It is needed where members hold different histories.",
+			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
 				MarkdownDescription: "Added to the revision, with all earlier history marked as compacted, so that watchers such as Kubernetes list afresh. " +
@@ -55,7 +60,7 @@ func restoreBlock() schema.Block {
 }
 
 func checkRestoreSource(text string) error {
-	if text == cluster.FromSurvivor {
+	if text == cluster.FromSurvivor || text == cluster.FromHosts {
 		return nil
 	}
 	if folded := strings.ToLower(strings.TrimSpace(text)); folded == cluster.FromSurvivor || folded == cluster.FromSurvivor+"s" {
@@ -72,7 +77,7 @@ func restoreRequest(ctx context.Context, planned, applied types.Object, diags *d
 	if planned.IsNull() || !known(ctx, planned) || block.ID.Equal(objectAs[restoreModel](ctx, applied, diags).ID) {
 		return nil
 	}
-	request := &cluster.Restore{ID: block.ID.ValueString(), From: block.From.ValueString(), Bump: defaultBump}
+	request := &cluster.Restore{ID: block.ID.ValueString(), From: block.From.ValueString(), Bump: defaultBump, Member: block.Member.ValueString()}
 	if !block.BumpRevision.IsNull() {
 		request.Bump = block.BumpRevision.ValueInt64()
 	}

@@ -33,6 +33,8 @@ type Hosts interface {
 	// Snapshot saves a snapshot of a running member, away from the machine that runs Terraform, and gives its S3 URL, or its path and host.
 	Snapshot(ctx context.Context, h cluster.Host, launch cluster.Launch) (string, error)
 	Log(ctx context.Context, h cluster.Host) cluster.Log
+	// ReadLog reads the last file of a member's raft log that begins at or before an index, whether or not the member runs.
+	ReadLog(ctx context.Context, h cluster.Host, index uint64) (cluster.RaftLog, error)
 	// Reaches fails if the host is known to be unable to connect to the address.
 	Reaches(ctx context.Context, from cluster.Host, address string) error
 }

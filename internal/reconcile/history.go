@@ -2,12 +2,203 @@ package reconcile
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-// LogReader reads members' raft logs.
-type LogReader interface {
-	// LogEnd reads a member's log, whether or not it runs.
-	LogEnd(ctx context.Context, h cluster.Host) (cluster.LogEnd, error)
+const (
+	// endOfLog is beyond every index.
+	endOfLog = math.MaxInt64
+	// logMemory is how long a comparison of logs is reused while nothing that it rests on changes. A file is up to 64 MB.
+	logMemory = 10 * time.Second
+	// logTimeout ends the wait for a disk that hangs.
+	logTimeout = 2 * time.Minute
+)
+
+// comparison is the last comparison of logs, and the circumstances in which it was made.
+type comparison struct {
+	circumstances string
+	at            time.Time
+	readings      []reading
+	// reused is set once an observation has gone by it without reading the logs.
+	reused bool
+}
+
+// reading is one member's log, or why it cannot be had.
+type reading struct {
+	site   cluster.Site
+	log    cluster.RaftLog
+	report cluster.LogReport
+	err    error
+}
+
+// addLogs gives the planner the evidence on whether all members hold one history. Members that follow one
+// leader do, so a healthy cluster's logs are never read.
+func (s *survey) addLogs(ctx context.Context, o *cluster.Observed, answers []answer) {
+	if o.Roster.Phase != cluster.Running || o.Roster.Adoption.HasOld() || s.destroying {
+		return
+	}
+	doubtful, forQuorum := s.sitesToCompare(ctx, *o, answers)
+	if len(doubtful) == 0 {
+		s.compared = comparison{}
+		return
+	}
+	sites := slices.Concat(doubtful, forQuorum)
+	var circumstances string
+	for _, site := range sites {
+		circumstances += fmt.Sprintln(site.Host.Location(), site.Running, site.Answer.HasQuorum, site.Seeded, site.Marker != nil && site.Marker.Roster.Epoch < o.Roster.Epoch)
+	}
+	if circumstances != s.compared.circumstances || s.since(s.compared.at) > logMemory {
+		s.compared = comparison{circumstances: circumstances, readings: s.compareLogs(ctx, sites), at: s.Clock.Now()}
+	} else {
+		s.compared.reused = true
+	}
+	for i, r := range s.compared.readings {
+		r.report.ForQuorum = i >= len(doubtful)
+		switch site := o.Site(r.site.Host); {
+		case r.err == nil:
+			site.Log, site.Answer.HasQuorum = &r.report, r.site.Answer.HasQuorum
+		case errors.Is(r.err, cluster.ErrTransient):
+			// Its member must not be started unseen. One with a damaged log may be, since etcd then refuses to start.
+			*site = cluster.Site{Host: site.Host, Aliases: site.Aliases, Cloud: site.Cloud, Unreachable: "its log could not be read: " + r.err.Error()}
+			s.compared.circumstances = ""
+		}
+	}
+}
+
+// confirmsLogs reports whether the last observation read the logs itself, and has the next do so otherwise.
+// No member may start on the strength of an earlier reading, since its data may have been swapped since.
+func (s *survey) confirmsLogs() bool {
+	if s.compared.reused {
+		s.compared = comparison{}
+		return false
+	}
+	return true
+}
+
+// sitesToCompare lists the members with data that are not known to follow the quorum, and one that stands for those that do.
+func (s *survey) sitesToCompare(ctx context.Context, o cluster.Observed, answers []answer) (doubtful, forQuorum []cluster.Site) {
+	var following []cluster.Site
+	for i, site := range o.Sites {
+		switch {
+		case !s.holdsData(o, site):
+		case followsLeader(o, i, answers):
+			following = append(following, site)
+		default:
+			doubtful = append(doubtful, site)
+		}
+	}
+	if !s.revisionsAgree(ctx, following) {
+		return slices.Concat(doubtful, following), nil
+	}
+	if voter := slices.IndexFunc(following, func(site cluster.Site) bool { return site.Answer.HasQuorum }); voter >= 0 {
+		return doubtful, following[voter : voter+1]
+	}
+	return doubtful, nil
+}
+
+func (s *survey) holdsData(o cluster.Observed, site cluster.Site) bool {
+	if !site.Reachable() || site.Data != cluster.WholeData {
+		return false
+	}
+	if site.Marker == nil {
+		return slices.ContainsFunc(o.Roster.Hosts(), site.Is)
+	}
+	justRemoved := slices.Contains(s.removed, site.Marker.MemberID) && o.HasQuorum() && o.Member(site.Marker.MemberID) == nil
+	return s.marked(site) && !site.Marker.Retired && !justRemoved
+}
+
+func followsLeader(o cluster.Observed, site int, answers []answer) bool {
+	m := o.Member(o.Sites[site].AnswersAs)
+	return m != nil && m.Serving && slices.ContainsFunc(answers, func(a answer) bool { return a.site == site && a.err == nil && a.Leader == o.Leader })
+}
+
+// revisionsAgree looks for a member that follows the leader and yet has more than it. Raft cannot notice that once
+// rolled-back members have used its term again. A linearizable read must show every revision that was seen before it.
+func (s *survey) revisionsAgree(ctx context.Context, following []cluster.Site) bool {
+	if s.sawRevisionsAgree || len(following) == 0 {
+		return true
+	}
+	var highest int64
+	for _, site := range following {
+		highest = max(highest, site.Answer.Revision)
+	}
+	s.sawRevisionsAgree = !slices.Contains(inParallel(following, func(site cluster.Site) (behind bool) {
+		if !site.Answer.HasQuorum || site.Answer.Revision == highest {
+			return false
+		}
+		probe, err := s.probe(ctx, ownEndpoint(site), probeTimeout)
+		return err == nil && probe.Unreadable == "" && probe.Revision < highest
+	}), true)
+	return s.sawRevisionsAgree
+}
+
+// compareLogs finds what each log lacks of each other.
+func (e *Engine) compareLogs(ctx context.Context, sites []cluster.Site) []reading {
+	first := inParallel(sites, func(site cluster.Site) reading { return e.readLog(ctx, site, endOfLog) })
+	anyServes := slices.ContainsFunc(sites, func(site cluster.Site) bool { return site.Answer.HasQuorum })
+	return inParallel(first, func(r reading) reading {
+		if r.err != nil {
+			return r
+		}
+		// The logs were not read at one instant. What was committed by the first reading must be there in a second.
+		behind := slices.ContainsFunc(first, func(other reading) bool { return r.comparable(other) && r.log.Lacks(other.log).Committed })
+		if mayHaveGrown := r.site.Running || !anyServes; behind && mayHaveGrown {
+			r = e.readAgain(ctx, r.site)
+		}
+		r.report = cluster.LogReport{LogHead: r.log.LogHead, At: r.site.Host.Location(), Lacks: map[cluster.Location]cluster.Shortfall{}}
+		for _, other := range first {
+			if r.comparable(other) {
+				r.report.Lacks[other.site.Host.Location()] = e.shortfall(ctx, r, other.log)
+			}
+		}
+		return r
+	})
+}
+
+func (r reading) comparable(other reading) bool {
+	return r.err == nil && other.err == nil && r.log.ClusterID == other.log.ClusterID && r.site.Host.Location() != other.site.Host.Location()
+}
+
+func (e *Engine) readLog(ctx context.Context, site cluster.Site, index uint64) reading {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	log, err := e.Hosts.ReadLog(ctx, site.Host, index)
+	if ctx.Err() != nil {
+		err = cluster.Transient(err)
+	}
+	// The file learns of a commit only with the next entry, and a member that runs knows better.
+	log.Committed = max(log.Committed, min(site.Answer.Committed, log.End.Index))
+	return reading{site: site, log: log, err: err}
+}
+
+// readAgain first has a member that serves give a linearizable read, after which its log holds all that was committed before.
+func (e *Engine) readAgain(ctx context.Context, site cluster.Site) reading {
+	if site.Answer.HasQuorum {
+		probe, err := e.probe(ctx, ownEndpoint(site), probeTimeout)
+		site.Answer.HasQuorum = err == nil && probe.Unreadable == ""
+	}
+	return e.readLog(ctx, site, endOfLog)
+}
+
+// shortfall goes back to an earlier file where the last one begins after the other log's last commit.
+func (e *Engine) shortfall(ctx context.Context, r reading, other cluster.RaftLog) cluster.Shortfall {
+	if r.log.First() <= other.Committed {
+		return r.log.Lacks(other)
+	}
+	// etcd deletes old files, so a failure only means that there is no evidence.
+	earlier, lacks := e.readLog(ctx, cluster.Site{Host: r.site.Host}, other.Committed), r.log.Lacks(other)
+	switch {
+	case earlier.err != nil || earlier.log.First() > other.Committed:
+	case earlier.log.Contradicts(other):
+		return earlier.log.Lacks(other)
+	default:
+		lacks.Unseen = false
+	}
+	return lacks
 }

@@ -152,10 +152,14 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 		r.advanced = r.Clock.Now()
 		return err
 	}
+	if step.Kind == plan.Start && !r.survey.confirmsLogs() {
+		return nil
+	}
 	if r.begun.IsZero() {
 		r.begun = r.Clock.Now()
 		r.Progress("step started: " + r.current)
 	}
+	r.noteRemoval(step)
 	if err := r.execute(ctx, step); err != nil {
 		if step.Kind == plan.Restart || step.Kind == plan.Start {
 			r.cutShort = append(r.cutShort, step)
@@ -171,6 +175,17 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 	r.Progress(fmt.Sprintf("step done: %s (%s)", r.current, r.since(r.begun).Round(time.Millisecond)))
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	return r.countRepeat(step)
+}
+
+// noteRemoval comes before the request, whose reply may be lost. Only a member that serves is known to hold nothing that the others lack.
+func (r *run) noteRemoval(step plan.Step) {
+	if step.Kind != plan.Remove {
+		return
+	}
+	if m := r.observed.Member(step.Target().Member); m != nil && m.Serving {
+		r.learned.Removed = append(r.learned.Removed, m.ID)
+		r.survey.removed = r.learned.Removed
+	}
 }
 
 func (r *run) countRepeat(step plan.Step) error {

@@ -82,6 +82,9 @@ func (e *Engine) Release(ctx context.Context, h cluster.Host, remembered cluster
 		}
 	}
 	r := e.newRun(e.newSurvey(uid, []cluster.Host{h}, known), true)
+	if remembered.UID == uid {
+		r.survey.lastSeen = r.survey.lastSeen.Including(cluster.Observed{Roster: remembered})
+	}
 	_, err := r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Abandon(h, o) })
 	return err
 }

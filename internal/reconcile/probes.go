@@ -71,6 +71,7 @@ func (s *survey) probeAll(ctx context.Context, o *cluster.Observed) {
 		s.judge(ctx, o, &o.Members[i], answers, committed)
 	}
 	s.audit(ctx, o)
+	s.addLogs(ctx, o, answers)
 }
 
 // dropWalledOff counts a site as unreachable if its member listens, but cannot be asked. It would otherwise be restarted for its silence.

@@ -21,7 +21,6 @@ type SeedOrder struct {
 
 // Recovery makes and checks restored data. Preparing a seed changes nothing that a member uses.
 type Recovery interface {
-	LogReader
 	SeedFromSnapshot(ctx context.Context, order SeedOrder, from string) (cluster.Seed, error)
 	// CheckRoom fails unless both disks have room for SeedFromSurvivor.
 	CheckRoom(ctx context.Context, survivor, seed cluster.Host) error

@@ -173,6 +173,16 @@ func (r *run) checkFounderPort(ctx context.Context, t plan.Target, founders []pl
 	return nil
 }
 
+// startStopped starts those that must not take part in the first election only once the others have held it.
+func (r *run) startStopped(ctx context.Context, targets []plan.Target) error {
+	first := slices.DeleteFunc(slices.Clone(targets), func(t plan.Target) bool { return t.StartsLate })
+	late := slices.DeleteFunc(slices.Clone(targets), func(t plan.Target) bool { return !t.StartsLate })
+	if err := r.revive(ctx, first); err != nil {
+		return err
+	}
+	return r.revive(ctx, late)
+}
+
 // revive starts members on their data. One that exits through no fault of its host is noted as damaged, for the planner to rebuild.
 // One that runs without serving is left to the planner too: it may be waiting for a quorum.
 func (r *run) revive(ctx context.Context, targets []plan.Target) error {

@@ -30,7 +30,7 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 			return err
 		}
 		return r.request(ctx, step)
-	case plan.Record:
+	case plan.Record, plan.Accept:
 		return r.write(step.Targets, func(t plan.Target) error { return r.Hosts.WriteMarker(ctx, t.Host, t.Marker) })
 	case plan.Certify:
 		return onEach(step.Targets, func(t plan.Target) error { return r.certify(ctx, t) })
@@ -39,7 +39,7 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 	case plan.Found:
 		return r.found(ctx, step)
 	case plan.Start:
-		return r.revive(ctx, step.Targets)
+		return r.startStopped(ctx, step.Targets)
 	case plan.Restart:
 		return r.restart(ctx, step.Target())
 	case plan.TakeOver, plan.FinishTakeOver, plan.HandBack, plan.SnapshotOld:

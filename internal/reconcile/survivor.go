@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
-const withoutSurvivor = "To go on without it, stop it and move its data folder away"
-
-// seedFromSurvivors never settles for the second best: which writes to give up is the user's choice.
+// seedFromSurvivors never settles for the second best: which writes to give up is the user's choice, made by naming a member.
 func (r *run) seedFromSurvivors(ctx context.Context, order SeedOrder, survivors []plan.Target) (seed cluster.Seed, err error) {
-	best, err := r.mostAdvanced(ctx, survivors)
+	best, err := r.chooseSurvivor(ctx, survivors)
 	if err == nil {
 		err = r.Recovery.CheckRoom(ctx, best.Host, order.Host)
 	}
@@ -30,33 +29,55 @@ func (r *run) seedFromSurvivors(ctx context.Context, order SeedOrder, survivors 
 	if err := onEach(survivors, func(t plan.Target) error { return r.Hosts.Stop(ctx, t.Host, false) }); err != nil {
 		return seed, err
 	}
-	if best, err = r.mostAdvanced(ctx, survivors); err != nil {
+	if best, err = r.chooseSurvivor(ctx, survivors); err != nil {
 		return seed, err
 	}
 	if seed, err = r.Recovery.SeedFromSurvivor(ctx, order, best.Host, best.Launch); err != nil {
-		return seed, fmt.Errorf("%q is the most advanced, but: %w\n%s", best.Name, err, withoutSurvivor)
+		return seed, fmt.Errorf("the copy of the data of %q failed: %w\n%s", best.Name, err, otherSurvivors(survivors, best.Name))
 	}
-	seed.Source = fmt.Sprintf("the survivor %q (up to index %d)", best.Name, best.end.Index)
+	seed.Source = fmt.Sprintf("the survivor %q (up to index %d)", best.Name, best.log.End.Index)
 	return seed, nil
 }
 
 type survivor struct {
 	plan.Target
-	end cluster.LogEnd
-	err error
+	log cluster.LogReport
 }
 
-func (r *run) mostAdvanced(ctx context.Context, targets []plan.Target) (survivor, error) {
-	survivors := inParallel(targets, func(t plan.Target) survivor {
-		end, err := r.Recovery.LogEnd(ctx, t.Host)
-		return survivor{t, end, err}
-	})
-	for _, s := range survivors {
-		if s.err != nil {
-			return s, fmt.Errorf("cannot tell how advanced %q is: %w. %s", s.Name, s.err, withoutSurvivor)
+// chooseSurvivor reads the logs afresh, since members that ran may have taken writes after the plan.
+func (r *run) chooseSurvivor(ctx context.Context, targets []plan.Target) (survivor, error) {
+	candidates := slices.DeleteFunc(slices.Clone(targets), func(t plan.Target) bool { return t.PassedOver })
+	sites := make([]cluster.Site, len(candidates))
+	for i, t := range candidates {
+		sites[i].Host = t.Host
+	}
+	var survivors []survivor
+	for i, read := range r.compareLogs(ctx, sites) {
+		if read.err != nil {
+			return survivor{}, fmt.Errorf("cannot tell how advanced %q is: %w\n%s", candidates[i].Name, read.err, otherSurvivors(targets, candidates[i].Name))
+		}
+		survivors = append(survivors, survivor{candidates[i], read.report})
+	}
+	best := slices.MinFunc(survivors, func(a, b survivor) int { return a.log.CompareWrites(b.log) })
+	if best.log.Worst().Writes > 0 {
+		return best, errors.New("each survivor lacks committed writes that another holds. Nothing was changed. Plan again, which shows both sides")
+	}
+	return best, nil
+}
+
+// otherSurvivors is the advice for a survivor that cannot be used. Its data stays where it is: it may be the last copy.
+func otherSurvivors(survivors []plan.Target, failed string) string {
+	advice := fmt.Sprintf("The data of %q is unchanged. Keep it, remove the cause, and apply again. ", failed)
+	var others []string
+	for _, t := range survivors {
+		if t.Name != failed {
+			others = append(others, fmt.Sprintf("member = %q", t.Name))
 		}
 	}
-	return slices.MaxFunc(survivors, func(a, b survivor) int { return a.end.Compare(b.end) }), nil
+	if len(others) == 0 {
+		return advice + "It is the only survivor, so the only other way is to restore a snapshot, which sets that data aside"
+	}
+	return advice + "To rebuild from another survivor, which may lack some writes, add " + strings.Join(others, " or ") + " to the restore block"
 }
 
 // startAgain starts those that were running at the last observation.

@@ -20,6 +20,7 @@ type config struct {
 	seats    []seat
 	settings cluster.Settings
 	trust    cluster.Trust
+	restore  *cluster.Restore
 }
 
 func (c config) clone() config { c.seats = slices.Clone(c.seats); return c }
@@ -133,7 +134,10 @@ var edits = map[string]func(u *user, n int){
 		h := &u.seat(n).Host
 		toggle(&h.Address, u.machineOf(*h).addresses[0], u.machineOf(*h).addresses[1])
 	},
-	"maintenance": func(u *user, n int) { toggle(&u.seat(n).Host.Maintenance, true, false) },
+	"maintenance":           func(u *user, n int) { toggle(&u.seat(n).Host.Maintenance, true, false) },
+	"rebuild-from-survivor": func(u *user, _ int) { u.askForRestore(cluster.FromSurvivor, "") },
+	"restore":               func(u *user, _ int) { u.askForRestore("/first.db", "") },
+	"old-state":             (*user).useOldState,
 	// revert goes back to the last successful apply. A CA, once made, stays trusted.
 	"revert": func(u *user, _ int) {
 		if u.established == nil {

@@ -62,7 +62,7 @@ func (s *session) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe
 
 func (w *world) status(p *process) cluster.Probe {
 	g := p.group
-	probe := cluster.Probe{ClusterID: g.id, MemberID: p.id, Version: p.launch.Version, Committed: p.applied, Applied: p.applied}
+	probe := cluster.Probe{ClusterID: g.id, MemberID: p.id, Version: p.launch.Version, Committed: p.applied, Applied: p.applied, Revision: p.revision()}
 	probe.Learner = slices.ContainsFunc(p.members, func(m cluster.Member) bool { return m.ID == p.id && m.Learner })
 	if p.launch.Version.Minor > 5 {
 		probe.Storage = p.version

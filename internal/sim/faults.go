@@ -61,6 +61,13 @@ var faults = map[string]func(u *user, n int){
 		}
 	},
 	"stranger": (*user).addStranger,
+	"stop-all": func(u *user, _ int) {
+		for _, p := range u.processes() {
+			p.folder.exit("stopped", false)
+		}
+	},
+	"roll-back":      func(u *user, n int) { u.rollBack(n) },
+	"roll-back-boot": (*user).rollBackAndBoot,
 }
 
 // addStranger adds a voter by hand, or for odd n a learner that never starts.

@@ -57,6 +57,9 @@ func (s *session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspecti
 		if f.data != nil {
 			found.Data = cluster.WholeData
 		}
+		if f.data != nil && f.data.seeded {
+			found.Seeded = f.data.group.id
+		}
 		return nil
 	})
 	return found, err
@@ -132,6 +135,7 @@ func (s *session) Start(ctx context.Context, h cluster.Host, launch cluster.Laun
 		func(f *folder) { f.launch, f.enabled = &launch, true },
 		func(f *folder) {
 			s.paused = filter(s.paused, func(other *folder) bool { return other != f })
+			f.startedByProvider = !s.raced
 			s.boot(f, bootstrap)
 		})
 }
@@ -157,7 +161,7 @@ func (s *session) Clear(ctx context.Context, h cluster.Host, marker cluster.Mark
 			if erase && f.data != nil {
 				s.checkErasable(f)
 			}
-			f.data = nil
+			f.data, f.seed = nil, nil
 		},
 		func(f *folder) { f.marker = s.stored(marker) })
 }

@@ -14,10 +14,16 @@ func (s *session) checked(call string, do func() error) error {
 	if g == nil || s.destroying {
 		return do()
 	}
+	if s.split() && s.newestInSight() != nil && !s.raced && !s.restoring() {
+		s.violate("%q is done to a cluster that holds two histories", call)
+	}
 	hadQuorum, hadData, leader := s.quorate(g), s.holdsWrites(g), g.leader
 	mayPause := g.voters() <= 2 && strings.HasPrefix(call, "stop") && s.releasing == nil
 	err := do()
-	if hadQuorum && !s.quorate(g) && !mayPause && !s.raced {
+	if s.established != g {
+		return err // a restore has replaced it
+	}
+	if hadQuorum && !s.quorate(g) && !mayPause && !s.raced && !s.restoring() {
 		s.violate("%q took away the quorum", call)
 	}
 	if hadData && !s.holdsWrites(g) && !s.raced {
@@ -60,7 +66,7 @@ func (s *session) untouchable(p *process) bool {
 }
 
 func (s *session) checkConcerned(p *process) {
-	if !s.untouchable(p) || p.since.After(s.started) {
+	if !s.untouchable(p) || s.restoring() || p.since.After(s.started) {
 		return
 	}
 	st := s.seatAt(p.folder)
@@ -84,6 +90,8 @@ func (s *session) checkErasable(f *folder) {
 	case marker == nil && s.raced:
 	case marker == nil || marker.ClusterID != g.id || marker.MemberID != f.data.id:
 		s.violate("the data on %s is erased, though its marker does not account for it", f)
+	case s.established != nil && g != s.established && !s.raced:
+		s.violate("the data on %s is erased, though it is of another history", f)
 	case g.member(f.data.id) != nil:
 		s.violate("the data on %s is erased, though its member is listed", f)
 	case !s.quorate(g) && !s.raced:

@@ -27,6 +27,13 @@ type group struct {
 	committed          uint64
 	version, downgrade cluster.Minor
 	versionCheckAt     time.Time
+	// A fork shares its parent's entries up to forkedAt, and serial tells its own apart.
+	parent   *group
+	forkedAt uint64
+	serial   cluster.ID
+	// restore is the id of the restore that made the group, at firstRevision.
+	restore       string
+	firstRevision int64
 }
 
 func (g *group) member(id cluster.ID) *cluster.Member {
@@ -109,12 +116,15 @@ func (w *world) follows(p *process) bool {
 // advance lets every group do what it would have done by now.
 func (w *world) advance() {
 	for _, g := range w.groups {
+		if w.wentBack {
+			w.fork(g)
+		}
 		running := w.running(g)
 		w.elect(g, running)
 		if g.leader == nil {
 			continue
 		}
-		if g.leader.applied < g.committed {
+		if g.leader.applied < g.committed && (g == w.established || w.established == nil) {
 			w.violate("acknowledged writes are lost: the leader %s has %d of %d", g.leader.folder, g.leader.applied, g.committed)
 		}
 		g.committed++
@@ -155,7 +165,7 @@ func (w *world) replicate(p *process) {
 			p.published = true
 			g.update(p.id, func(m *cluster.Member) { m.Name, m.ClientURL = p.launch.Name, "https://"+p.launch.ClientAddress() })
 		}
-		p.applied, p.members, p.version = g.committed, g.members, g.version
+		p.applied, p.members, p.version, p.forgetful = g.committed, g.members, g.version, false
 	}
 }
 

@@ -9,46 +9,39 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
 )
 
-// survivors notes which member a seed is made from, and then fails: the model has no restores.
-type survivors struct {
+// failingCopy notes which member a seed is made from, and then fails.
+type failingCopy struct {
 	reconcile.Recovery
-	world *world
-	// ends lacks the machines whose log cannot be read.
-	ends    map[string]cluster.LogEnd
+	world   *world
 	copied  string
 	running int
 }
 
-func (s *survivors) LogEnd(_ context.Context, h cluster.Host) (cluster.LogEnd, error) {
-	end, readable := s.ends[h.MachineID]
-	if !readable {
-		return end, errors.New("input/output error")
-	}
-	return end, nil
-}
-
-func (*survivors) CheckRoom(context.Context, cluster.Host, cluster.Host) error { return nil }
-
-func (s *survivors) SeedFromSurvivor(_ context.Context, _ reconcile.SeedOrder, from cluster.Host, _ cluster.Launch) (cluster.Seed, error) {
-	s.copied, s.running = from.MachineID, len(s.world.processes())
-	return cluster.Seed{}, errors.New("the copy failed")
+func (c *failingCopy) SeedFromSurvivor(_ context.Context, _ reconcile.SeedOrder, from cluster.Host, _ cluster.Launch) (cluster.Seed, error) {
+	c.copied, c.running = from.MachineID, len(c.world.processes())
+	return cluster.Seed{}, errors.New("the disk failed")
 }
 
 func TestTheSeedIsTheMostAdvancedSurvivorOrNone(t *testing.T) {
 	for what, c := range map[string]struct {
-		ends          map[string]cluster.LogEnd
+		change        func(m4, m5 *store)
+		member        string
 		copied, fails string
 	}{
-		"the longer log":            {map[string]cluster.LogEnd{"m4": {Term: 2, Index: 8}, "m5": {Term: 2, Index: 9}}, "m5", "the copy failed"},
-		"the later term":            {map[string]cluster.LogEnd{"m4": {Term: 3, Index: 8}, "m5": {Term: 2, Index: 9}}, "m4", "the copy failed"},
-		"a log that cannot be read": {map[string]cluster.LogEnd{"m4": {Term: 2, Index: 8}}, "", "input/output error"},
+		"the longer log":            {func(m4, _ *store) { m4.applied-- }, "", "m5", `add member = "d"`},
+		"the one that is named":     {func(m4, _ *store) { m4.applied-- }, "d", "m4", `add member = "e"`},
+		"a log that cannot be read": {func(_, m5 *store) { m5.corrupt = true }, "", "", "missing or damaged"},
 	} {
-		after(t, "scale:5 apply wipe:0 wipe:1 wipe:2", func(r *rig) {
-			s := &survivors{world: r.world, ends: c.ends}
-			r.provider.Recovery, r.wanted.Restore = s, &cluster.Restore{ID: "id", From: cluster.FromSurvivor}
+		after(t, "scale:5 apply stop-all wipe:0 wipe:1 wipe:2", func(r *rig) {
+			for _, seat := range []int{3, 4} {
+				r.boot(r.folderAt(seat), cluster.Bootstrap{})
+			}
+			c.change(r.folderAt(3).data, r.folderAt(4).data)
+			copying := &failingCopy{Recovery: r.session, world: r.world}
+			r.provider.Recovery, r.wanted.Restore = copying, &cluster.Restore{ID: "id", From: cluster.FromSurvivor, Member: c.member}
 			r.requireFailure(r.update(), c.fails)
-			if s.copied != c.copied || s.running > 0 {
-				r.t.Errorf("%s: it copied %q while %d survivors ran", what, s.copied, s.running)
+			if copying.copied != c.copied || copying.running > 0 {
+				r.t.Errorf("%s: it copied %q while %d survivors ran", what, copying.copied, copying.running)
 			}
 			if running := len(r.processes()); running != 2 {
 				r.t.Errorf("%s: %d survivors run after the failure", what, running)

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // Event is a change to the configuration, a fault, or a run of Terraform.
@@ -76,17 +78,21 @@ type Outcome struct {
 func Run(script Script) Outcome {
 	u := newUser()
 	for _, e := range script {
-		if len(u.violations) > 0 {
+		if len(u.violations) > 0 || u.undetectable {
 			break
 		}
 		u.play(e)
 	}
 	var outcome Outcome
-	if len(u.violations) == 0 {
+	if len(u.violations) == 0 && !u.undetectable {
 		u.armed = nil
 		u.play(Event{Verb: "heal"})
 		u.play(Event{Verb: "apply"})
-		outcome.Converged = u.converged
+		if refusal, refused := errors.AsType[*cluster.Refusal](u.failure); refused && refusal.Reason == cluster.OutOfHistory {
+			u.play(Event{Verb: "settle"})
+			u.play(Event{Verb: "apply"})
+		}
+		outcome.Converged = u.converged && !u.undetectable
 	}
 	if len(u.violations) > 0 {
 		outcome.Err = errors.New(strings.Join(slices.Compact(u.violations), "\n"))
@@ -107,9 +113,11 @@ func (u *user) play(e Event) {
 	default:
 		faults[e.Verb](u, e.N)
 	}
+	u.checkEvidence()
 	for range 3 {
 		u.advance()
 		time.Sleep(settleTime)
 	}
 	u.advance()
+	u.rememberDisks(true)
 }

@@ -45,7 +45,7 @@ type session struct {
 }
 
 func (s *session) engine() *reconcile.Engine {
-	return &reconcile.Engine{Hosts: s, Etcd: s, Clock: s, Progress: s.progress, GoneMachines: s.gone}
+	return &reconcile.Engine{Hosts: s, Etcd: s, Recovery: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
 }
 
 func (s *session) progress(line string) {
@@ -116,6 +116,7 @@ func (s *session) arrive(acts bool, do func() error) error {
 	defer s.mutex.Unlock()
 	s.fire(acts)
 	s.advance()
+	s.rememberDisks(false)
 	drop, lose := s.dropNext, s.loseNext
 	s.dropNext, s.loseNext = false, false
 	switch {
@@ -144,12 +145,13 @@ func (s *session) fire(acts bool) {
 			waiting = append(waiting, e)
 		default:
 			s.logf("FAULT %s %d", e.Verb, e.N)
-			s.disturbed = true
+			s.disturbed, s.everDisturbed = true, true
 			if mishap, ok := mishaps[e.Verb]; ok {
 				mishap(s)
 			} else {
 				s.raced = true
 				faults[e.Verb](s.user, e.N)
+				s.checkEvidence()
 			}
 		}
 	}

@@ -123,12 +123,18 @@ func below(t *rapid.T, n int) int {
 }
 
 func event(verbs ...string) *rapid.Generator[sim.Event] {
-	return rapid.Custom(func(t *rapid.T) sim.Event { return sim.Event{Verb: pick(t, verbs...), N: below(t, 9)} })
+	return rapid.Custom(func(t *rapid.T) sim.Event {
+		e := sim.Event{Verb: pick(t, verbs...), N: below(t, 9)}
+		if strings.HasPrefix(e.Verb, "roll-back") {
+			e.N += 10 * below(t, 10)
+		}
+		return e
+	})
 }
 
 var (
 	edit  = event(append(sim.Edits(), "replace", "replace-all", "revert", "revert", "rotate-ca", "version", "version")...)
-	fault = event(sim.Faults()...)
+	fault = event(append(sim.Faults(), "roll-back", "roll-back-boot")...)
 	armed = rapid.Custom(func(t *rapid.T) sim.Event {
 		e := pick(t, event("kill"), event(sim.Mishaps()...), fault).Draw(t, "fault")
 		e.At, e.Later = 1+below(t, pick(t, 8, 20, 40, 100)), below(t, pick(t, 1, 1, 20))
@@ -139,7 +145,7 @@ var (
 	round = rapid.Custom(func(t *rapid.T) sim.Script {
 		return slices.Concat(
 			rapid.SliceOfN(edit, 0, 3).Draw(t, "edits"),
-			rapid.SliceOfN(fault, 0, 1).Draw(t, "faults"),
+			rapid.SliceOfN(fault, 0, pick(t, 1, 1, 3)).Draw(t, "faults"),
 			rapid.SliceOfN(armed, 0, 2).Draw(t, "armed"),
 			sim.Script{{Verb: pick(t, runs...)}})
 	})

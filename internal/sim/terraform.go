@@ -31,6 +31,14 @@ type user struct {
 	// raced is set from a fault during a run to the end of the next step: the provider may not have seen it.
 	raced     bool
 	converged bool
+	// lastSeen is part of the state, and states are the earlier ones. newerTrust is the PKI that an earlier state displaced.
+	lastSeen   cluster.LastSeen
+	states     []savedState
+	newerTrust *cluster.Trust
+	// restored lists the ids of the restores that were installed, and failure is what the last run ended with.
+	restored      []string
+	failure       error
+	everDisturbed bool
 }
 
 func newUser() *user {
@@ -57,6 +65,7 @@ var commands = map[string]func(*user){
 	"rebuild-blank": func(u *user) { u.rebuild(false) },
 	"heal":          (*user).heal,
 	"expire":        (*user).expire,
+	"settle":        (*user).settle,
 }
 
 func (u *user) run(command func(*session, context.Context) error) {
@@ -64,9 +73,10 @@ func (u *user) run(command func(*session, context.Context) error) {
 	defer cancel()
 	s := &session{user: u, cancel: cancel, armed: u.armed, started: time.Now()}
 	u.armed, u.raced = nil, false
+	u.checkEvidence()
 	excuse := u.excuse()
 	err := command(s, ctx)
-	u.converged = err == nil
+	u.converged, u.failure = err == nil, err
 	if err != nil {
 		u.logf("ERROR %s", err)
 		u.editsSinceSuccess++
@@ -90,6 +100,9 @@ func (s *session) want(owner cluster.Owner) cluster.Wanted {
 	}
 	for _, st := range s.applied.owned(owner) {
 		w.Applied = append(w.Applied, st.Host.ID)
+	}
+	if asked, done := s.config.restore, s.applied.restore; owner == cluster.ClusterOwner && asked != nil && (done == nil || done.ID != asked.ID) {
+		w.Restore = asked
 	}
 	s.wanted = w
 	return w
@@ -130,6 +143,7 @@ func (s *session) apply(ctx context.Context) error {
 		s.checkConverged(ctx)
 	}
 	s.editsSinceSuccess = 0
+	s.states = append(s.states, savedState{s.applied.clone(), s.lastSeen, s.roster})
 	return s.releaseUnwanted(ctx)
 }
 
@@ -140,7 +154,7 @@ func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error 
 	var before cluster.Observed
 	if s.established != nil {
 		if before = s.engine().Observe(ctx, s.uid, s.known(owner)); before.Roster.Exists() {
-			s.roster = before.Roster
+			s.roster, s.lastSeen = before.Roster, before.LastSeen
 		}
 	} else {
 		wanted.UID, wanted.MayFound = "uid-"+s.newID().String(), true
@@ -159,11 +173,11 @@ func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error 
 	if err != nil {
 		return err
 	}
-	s.roster = after.Roster
+	s.roster, s.lastSeen = after.Roster, after.LastSeen
 	s.applied.seats = append(filter(s.applied.seats, func(st seat) bool { return st.owner != owner }), s.config.owned(owner)...)
 	slices.SortStableFunc(s.applied.seats, func(a, b seat) int { return len(a.owner) - len(b.owner) })
 	if owner == cluster.ClusterOwner {
-		s.applied.settings, s.applied.trust = s.config.settings, s.config.trust
+		s.applied.settings, s.applied.trust, s.applied.restore = s.config.settings, s.config.trust, s.config.restore
 	}
 	return nil
 }
@@ -262,12 +276,14 @@ func (s *session) destroy(ctx context.Context) error {
 		}
 	}
 	for _, f := range s.folders() {
+		f.past = nil
 		f.machine.staged = nil // a plan cannot know what a new cluster's hosts already have
 		if f.marker == nil || !findable {
 			*f = folder{machine: f.machine, path: f.path} // the user clears what no marker accounts for
 		}
 	}
 	s.established, s.applied, s.tried, s.roster = nil, config{}, nil, cluster.Roster{}
+	s.lastSeen, s.states, s.config.restore = cluster.LastSeen{}, nil, nil
 	return nil
 }
 

@@ -66,19 +66,25 @@ func (u *user) justifies(err error) bool {
 		return true
 	case !refused:
 		return false
+	case refusal.Reason == cluster.OutOfHistory, says("may hold data that is needed"):
+		return u.holdsThePast()
 	case says("no marker accounts for"), says("is in use on"):
 		return slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.marker == nil && (f.data != nil || f.process != nil) })
 	case says("host_replacement together"):
 		return u.roster.Settings.Replacement != u.config.settings.Replacement
 	case g == nil:
 		return maintenance && says("maintenance")
+	case says("which is newer than version"):
+		return u.config.restore != nil && slices.ContainsFunc(u.folders(), func(f *folder) bool {
+			return f.launch != nil && f.launch.Version.Minor > u.config.settings.Version.Minor
+		})
 	case says("cannot change version"):
 		return slices.ContainsFunc(u.folders(), func(f *folder) bool {
 			return f.launch != nil && max(f.launch.Version.Minor-u.config.settings.Version.Minor, u.config.settings.Version.Minor-f.launch.Version.Minor) > 1
 		})
 	case says("is one already"):
 		return g.voters() < len(g.members) && (len(g.strangers()) > 0 || g.version == 5 || u.config.settings.Version.Minor == 5)
-	case says("Remove that member first"), says("never started"):
+	case says("emove that member first"), says("never started"):
 		return len(g.strangers()) > 0
 	case says("Grow it to 3"), says("the only voter"):
 		return g.voters() <= 2
@@ -111,7 +117,7 @@ func (u *user) otherOwnersDown() bool {
 // healthy reports that the last apply's members all serve, and that nothing else is there.
 func (u *user) healthy() bool {
 	g := u.established
-	return g != nil && !u.unreachable() && len(g.members) == len(u.applied.seats) && !slices.ContainsFunc(u.applied.seats, func(s seat) bool {
+	return g != nil && !u.unreachable() && !u.holdsThePast() && len(g.members) == len(u.applied.seats) && !slices.ContainsFunc(u.applied.seats, func(s seat) bool {
 		f := u.folderOf(s.Host)
 		return !u.follows(f.process) || f.marker == nil || f.data == nil || f.certificates.NotAfter.Before(time.Now())
 	})

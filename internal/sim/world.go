@@ -27,8 +27,10 @@ type world struct {
 	crossSigners map[cluster.Fingerprint][]cluster.Fingerprint
 	// established is the cluster that the user was told exists.
 	established *group
-	trace       []string
-	violations  []string
+	// wentBack is set once a disk or Terraform's state has gone back in time. undetectable ends the life: see checkEvidence.
+	wentBack, undetectable bool
+	trace                  []string
+	violations             []string
 }
 
 // machine answers at each of its addresses.
@@ -54,6 +56,10 @@ type folder struct {
 	process      *process
 	log          cluster.Log
 	lock         *lock
+	// seed is restored data that is not yet installed.
+	seed              *store
+	past              []disk
+	startedByProvider bool
 }
 
 // store is a member's data.
@@ -65,6 +71,8 @@ type store struct {
 	members []cluster.Member
 	version cluster.Minor
 	corrupt bool
+	// forgetful data went back in time, and has not caught up since. seeded data was made by a restore.
+	forgetful, seeded bool
 }
 
 // process is a running etcd. It keeps its store even if the files are deleted under it.
@@ -83,6 +91,9 @@ func (w *world) logf(format string, args ...any) {
 }
 
 func (w *world) violate(format string, args ...any) {
+	if w.undetectable {
+		return
+	}
 	w.violations = append(w.violations, fmt.Sprintf(format, args...))
 	w.logf("VIOLATION: "+format, args...)
 }
@@ -163,7 +174,7 @@ func (w *world) powerOn(m *machine) {
 	}
 	m.down = false
 	for _, f := range m.folders {
-		if f.enabled {
+		if f.startedByProvider = false; f.enabled {
 			w.boot(f, cluster.Bootstrap{})
 		}
 	}

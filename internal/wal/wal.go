@@ -1,4 +1,4 @@
-// Package wal reads etcd's write-ahead log as far as recovery needs: whose it is, where it ends,
+// Package wal reads etcd's write-ahead log as far as recovery needs: whose it is, which entries it holds,
 // and what to append so that all of it counts. The format is the same in etcd 3.5 to 3.7.
 package wal
 
@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -32,12 +30,12 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Segment describes one log file, up to its last whole record.
 type Segment struct {
-	ClusterID, MemberID cluster.ID
-	End                 cluster.LogEnd
+	cluster.RaftLog
 	// Size is where the last whole record ends. Zeros, or a write that was torn by a crash, may follow.
 	Size       int64
 	term, vote uint64
 	checksum   uint32
+	voters     voterHistory
 }
 
 // Scan reads a log file. Its name gives the index of its first entry, which matters if it has none yet.
@@ -69,7 +67,10 @@ func Scan(name string, file io.Reader) (Segment, error) {
 	}
 	if s.End.Index+1 < first {
 		s.End = cluster.LogEnd{Term: s.term, Index: first - 1}
+		s.Entries = nil
 	}
+	s.Committed = min(s.Committed, s.End.Index)
+	s.Voters = s.voters.at(s.Committed, s.First())
 	return s, nil
 }
 
@@ -100,17 +101,15 @@ func (s *Segment) add(record message) bool {
 		return false
 	}
 	s.checksum = checksum
-	switch content := decode(record.bytes).numbers; kind {
+	switch content := decode(record.bytes); kind {
 	case metadataRecord:
-		s.MemberID, s.ClusterID = cluster.ID(content[1]), cluster.ID(content[2])
-	case entryRecord: // it replaces any entries from its index on
-		s.End = cluster.LogEnd{Term: content[2], Index: content[3]}
+		s.MemberID, s.ClusterID = cluster.ID(content.numbers[1]), cluster.ID(content.numbers[2])
+	case entryRecord:
+		s.addEntry(content)
 	case stateRecord:
-		s.term, s.vote = content[1], content[2]
+		s.term, s.vote, s.Committed = content.numbers[1], content.numbers[2], content.numbers[3]
 	case snapshotRecord:
-		if content[1] > s.End.Index {
-			s.End = cluster.LogEnd{Term: content[2], Index: content[1]}
-		}
+		s.addSnapshot(content)
 	}
 	return true
 }
@@ -120,7 +119,6 @@ func (s *Segment) add(record message) bool {
 // etcd's --force-new-cluster drops the entries that a member does not know to be committed, and a
 // follower learns that only after the client was told. On a learner it panics.
 func (s Segment) CommitAll() []byte {
-	const confChangeEntry, addNode = 1, 0
 	term, index := max(s.term, s.End.Term), s.End.Index+1
 	// For a member that already votes, etcd rejects the promotion and goes on.
 	promotion := encode(fmt.Appendf(nil, `{"id":%d,"isPromote":true}`, uint64(s.MemberID)), 0, addNode, uint64(s.MemberID))
@@ -136,43 +134,4 @@ func (s *Segment) frame(kind uint64, content []byte) []byte {
 		header |= uint64(0x80|padding) << 56
 	}
 	return append(append(binary.LittleEndian.AppendUint64(nil, header), record...), make([]byte, padding)...)
-}
-
-// message is the shape of every protocol buffer in the log: up to three numbers, and at most one field of bytes.
-type message struct {
-	numbers [4]uint64
-	bytes   []byte
-}
-
-func decode(encoded []byte) (m message) {
-	for len(encoded) > 0 {
-		field, kind, tagSize := protowire.ConsumeTag(encoded)
-		if tagSize < 0 {
-			return message{}
-		}
-		value := encoded[tagSize:]
-		valueSize := protowire.ConsumeFieldValue(field, kind, value)
-		switch {
-		case valueSize < 0:
-			return message{}
-		case kind == protowire.VarintType && int(field) < len(m.numbers):
-			m.numbers[field], _ = protowire.ConsumeVarint(value)
-		case kind == protowire.BytesType:
-			m.bytes, _ = protowire.ConsumeBytes(value)
-		}
-		encoded = value[valueSize:]
-	}
-	return m
-}
-
-// encode numbers the fields from 1, with the bytes last.
-func encode(content []byte, numbers ...uint64) []byte {
-	var encoded []byte
-	for i, number := range numbers {
-		encoded = protowire.AppendVarint(protowire.AppendTag(encoded, protowire.Number(i+1), protowire.VarintType), number)
-	}
-	if content != nil {
-		encoded = protowire.AppendBytes(protowire.AppendTag(encoded, protowire.Number(len(numbers)+1), protowire.BytesType), content)
-	}
-	return encoded
 }

@@ -29,10 +29,14 @@ func (c *change) nodeOf(h cluster.Host) int {
 }
 
 func (c *change) wanted(w *world) cluster.Wanted {
+	wanted := c.after
 	if w.reverted {
-		return c.before
+		wanted = c.before
 	}
-	return c.after
+	if w.restore.ID != "" {
+		wanted.Restore = new(w.restore)
+	}
+	return wanted
 }
 
 // known are the hosts of the configuration, and then those of Terraform's state.
@@ -112,12 +116,15 @@ func changes(n, limit int) []*change {
 	edit("rotate the CA", same, func(w *cluster.Wanted) { w.Trust.Signer, w.Trust.CAs = "2", []cluster.Fingerprint{"2"} })
 	edit("peer port", same, func(w *cluster.Wanted) { w.Seats[0].Host.PeerPort++ })
 	edit("maintenance", same, func(w *cluster.Wanted) { w.Seats[0].Host.Maintenance = true })
+	restore := func(w *cluster.Wanted) { w.Restore = &cluster.Restore{ID: "asked", From: "/backup.db"} }
+	edit("restore", same, restore)
+	edit("restore onto new machines", same, func(w *cluster.Wanted) { restore(w); replace(n)(w) })
 	return list
 }
 
 // blank is the world before the first apply.
 func (c *change) blank() world {
-	var w world
+	w := world{cluster: firstCluster}
 	for i := range w.nodes {
 		w.nodes[i] = node{disk: i, mounted: true}
 	}

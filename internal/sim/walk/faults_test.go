@@ -58,7 +58,8 @@ func (c *change) faults(w *world) iter.Seq2[string, world] {
 
 // newRun forgets what only the process knew.
 func (w *world) newRun() {
-	w.damaged, w.snapshotTaken, w.endpointReached = [maxNodes]cluster.ID{}, false, false
+	w.damaged, w.removed = [maxNodes]cluster.ID{}, [maxNodes]cluster.ID{}
+	w.snapshotTaken, w.endpointReached, w.hashesAgree, w.seedAt = false, false, false, ""
 }
 
 // heal ends the faults that the user can end, and reports whether there was one. Crashes and lost data are the provider's to repair.
@@ -69,7 +70,7 @@ func (w *world) heal() bool {
 			continue
 		}
 		d := w.diskOf(i)
-		w.nodes[i].off, w.nodes[i].noSSH, w.nodes[i].hung = false, false, false
+		w.nodes[i].off, w.nodes[i].noSSH, w.nodes[i].hung = false, false, n.hung && d.past != nil
 		w.nodes[i].running = n.running || n.off && n.enabled && d.data != 0 && w.member(d.data) != nil
 	}
 	w.elect()

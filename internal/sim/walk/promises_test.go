@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
@@ -16,7 +17,13 @@ func checkAction(step plan.Step, before, after *world) error {
 	}
 	up, voters := before.up()
 	mayPause := voters <= 2 && up == voters && (step.Kind == plan.Restart || step.Kind == plan.Unmount)
+	replacesData := slices.Contains([]plan.Kind{plan.PrepareSeed, plan.Halt, plan.InstallSeed, plan.Accept}, step.Kind)
 	switch {
+	case after.forks() > before.forks() && step.Kind != plan.Accept:
+		return errors.New("it starts an older history")
+	case replacesData:
+	case before.newest() >= 0 && after.newest() < 0 && step.Kind != plan.Unmount:
+		return errors.New("it takes away the last copy of acknowledged writes")
 	case before.quorate() && !after.quorate() && !mayPause:
 		return errors.New("it takes away the quorum")
 	case before.recoverable() && !after.recoverable():
@@ -24,7 +31,7 @@ func checkAction(step plan.Step, before, after *world) error {
 	}
 	for i, a := range after.nodes {
 		for j, b := range after.nodes {
-			if i == j || !a.running || !b.running {
+			if i == j || !a.running || !b.running || before.diskOf(i).past != nil || before.diskOf(j).past != nil {
 				continue
 			}
 			// A new CA is cross-signed by the old one, but not the other way round.
@@ -39,6 +46,10 @@ func checkAction(step plan.Step, before, after *world) error {
 
 // checkStep holds that a healthy member which the change does not concern keeps its process and its vote.
 func (c *change) checkStep(step plan.Step, w *world) error {
+	restoring := c.wanted(w).Restore != nil
+	if !restoring && (w.forks() > 0 && step.Kind != plan.Mount || step.Kind == plan.Halt || step.Kind == plan.InstallSeed) {
+		return errors.New("nobody has asked for a restore, or said which history to keep")
+	}
 	if !slices.Contains([]plan.Kind{plan.Restart, plan.Stop, plan.Remove, plan.Clear, plan.Unmount}, step.Kind) || !w.inService {
 		return nil
 	}
@@ -67,7 +78,7 @@ func (c *change) checkPins(w *world, o cluster.Observed) error {
 	for _, site := range o.Sites {
 		i := c.nodeOf(site.Host)
 		m := w.member(w.diskOf(i).data)
-		if !w.inService || m == nil || m.learner || !w.nodes[i].mounted || w.diskOf(i).corrupt || w.nodes[i].vanished || !o.Roster.InService() {
+		if d := w.diskOf(i); !w.inService || m == nil || d.past != nil && !d.forked || m.learner || !w.nodes[i].mounted || w.diskOf(i).corrupt || w.nodes[i].vanished || !o.Roster.InService() {
 			continue
 		}
 		// A member that is down may go with its machine only while a quorum serves without it.
@@ -83,8 +94,12 @@ func (c *change) checkPins(w *world, o cluster.Observed) error {
 func (c *change) checkConverged(w *world) error {
 	wanted := c.wanted(w)
 	allReached := !slices.ContainsFunc(w.nodes[:], func(n node) bool { return n.off || n.noSSH })
-	if w.listed > len(wanted.Seats) || w.downgrade != 0 && allReached {
+	// Accepted data may list members that have left since. The plan reports those, and leaves them to the user.
+	if w.listed > len(wanted.Seats) && w.restore.From != cluster.FromHosts || w.downgrade != 0 && allReached {
 		return fmt.Errorf("it ends with %d members, or in the middle of a downgrade", w.listed)
+	}
+	if w.forks() > 0 {
+		return errors.New("it ends with two histories")
 	}
 	for _, seat := range wanted.Seats {
 		i := c.nodeOf(seat.Host)
@@ -105,9 +120,21 @@ func (c *change) checkConverged(w *world) error {
 }
 
 // justified reports a cause for refusing that no step of the provider could remove. Faults that the user can end are ended first.
-func (c *change) justified(w *world) bool {
+func (c *change) justified(w *world, failure error) bool {
+	// The user's restore may be refused for the sake of a fork's writes, or because no newer data is left to tell the hosts apart by.
+	if refusal, refused := errors.AsType[*cluster.Refusal](failure); refused && refusal.Reason == cluster.Pinned && w.holdsThePast() {
+		return w.forks() > 0 || w.newest() < 0
+	}
 	wanted := c.wanted(w)
-	_, voters := w.up()
+	if strings.Contains(failure.Error(), "Recover at that version first") {
+		return slices.ContainsFunc(w.disks[:], func(d disk) bool {
+			return d.launch != nil && d.launch.Version.Minor > wanted.Settings.Version.Minor && (d.past == nil || w.newest() < 0)
+		})
+	}
+	up, voters := w.up()
+	if w.restore.From == cluster.FromHosts && up < voters {
+		return true // the accepted data lists a voter that has left since, which only the user may remove
+	}
 	return w.listed > 0 && !w.recoverable() ||
 		slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool {
 			return w.nodes[c.nodeOf(s.Host)].vanished || s.Host.Maintenance && (voters <= 2 || !w.quorate())

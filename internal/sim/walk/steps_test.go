@@ -24,6 +24,10 @@ func (c *change) actions(step plan.Step, wanted cluster.Wanted) [][]action {
 		return [][]action{{always(func(w *world) { w.endpointReached = true })}}
 	case plan.Snapshot:
 		return [][]action{{always(func(w *world) { w.snapshotTaken = true })}}
+	case plan.PrepareSeed:
+		return [][]action{{func(w *world) error { return c.prepareSeed(w, step) }}}
+	case plan.CompareHashes:
+		return [][]action{{always(func(w *world) { w.hashesAgree = true })}}
 	case plan.EnableDowngrade:
 		return [][]action{{always(func(w *world) { w.downgrade = step.Minor })}}
 	case plan.CancelDowngrade:
@@ -63,6 +67,10 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 		return []action{write(func(_ *world, d *disk) { d.staged[t.Launch.Version.Minor] = true })}
 	case plan.Record:
 		return []action{mark}
+	case plan.Accept:
+		return []action{onHost(func(w *world, d *disk) error { return w.accept(d) }), mark}
+	case plan.InstallSeed:
+		return []action{onHost(func(w *world, d *disk) error { return w.installSeed(d, t, wanted.Settings.Version.Minor) })}
 	case plan.Certify:
 		return []action{write(func(_ *world, d *disk) {
 			d.certificates = c.certificates.plain(cluster.Certificates{Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: t.ServerNames, NotAfter: now.Add(validity)})
@@ -73,14 +81,14 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 		return []action{start}
 	case plan.Restart:
 		return []action{stop, start}
-	case plan.Stop:
+	case plan.Stop, plan.Halt:
 		return []action{disable}
 	case plan.Join:
 		return []action{onHost(func(w *world, d *disk) error {
 			if w.member(t.Member).started || d.data != 0 {
 				return errors.New("a member that has run before starts on a blank folder, or a new one on old data")
 			}
-			d.data = t.Member
+			d.data, d.cluster = t.Member, w.cluster
 			return c.start(w, i, t)
 		})}
 	case plan.Clear:
@@ -88,7 +96,10 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 			if t.Erase && d.data != 0 && (w.member(d.data) != nil || !w.quorate() || d.marker.MemberID != d.data) {
 				return errors.New("it erases data that the cluster may need, or that its marker does not account for")
 			}
-			d.data, d.corrupt, d.launch, d.certificates = 0, false, nil, nil
+			if t.Erase && d.data != 0 && (d.cluster != w.cluster || d.forked) {
+				return errors.New("it erases another history")
+			}
+			*d = disk{marker: d.marker, staged: d.staged}
 			return nil
 		}), mark}
 	case plan.Unmount:
@@ -134,6 +145,7 @@ func (w *world) request(kind plan.Kind, i int, t plan.Target) error {
 	case plan.Remove:
 		if j := w.runner(m.id); j >= 0 {
 			w.halt(j)
+			w.removed[j] = m.id
 		}
 		w.listed = len(slices.DeleteFunc(w.list(), func(other member) bool { return other.id == t.Member }))
 	case plan.MoveLeader:
@@ -166,7 +178,7 @@ func (c *change) found(w *world, d *disk, step plan.Step, t plan.Target) error {
 		if m.started {
 			return errors.New("a founder that has run before starts on a blank folder")
 		}
-		d.data = m.id
+		d.data, d.cluster = m.id, w.cluster
 	}
 	if w.nodes[i].hung || d.corrupt {
 		w.halt(i)
@@ -183,6 +195,10 @@ func (c *change) start(w *world, i int, t plan.Target) error {
 		return errors.New("it starts a member on a blank folder")
 	case !d.staged[t.Launch.Version.Minor] || d.certificates == nil:
 		return errors.New("it starts a member without its program or certificates")
+	case d.past != nil && (t.Launch.Version.Minor < w.version || m == nil) && !w.quorate():
+		w.nodes[i].running, w.nodes[i].enabled = true, true // nobody tells it that it is out of date
+	case d.past != nil && t.Launch.Version.Minor < w.version:
+		w.damaged[i], w.nodes[i].enabled = d.data, false
 	case t.Launch.Version.Minor < w.version:
 		return errors.New("it starts a version that is older than the data")
 	case d.corrupt && !t.Rebuildable:

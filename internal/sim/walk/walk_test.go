@@ -49,6 +49,8 @@ type walker struct {
 	// ends holds the states seen. One is false while the walk is still below it, where meeting it again is a loop.
 	ends  map[uint64]bool
 	trace []string
+	// moments are the earlier states on the way that has no fault.
+	moments []*moment
 }
 
 // start builds the healthy cluster with the planner itself, and walks from there.
@@ -110,9 +112,24 @@ func (k *walker) expand(w *world) error {
 		return err
 	}
 	decision := plan.Next(wanted, observed)
-	if err := k.follow(w, decision); err != nil || w.faulted {
+	if w.faulted {
+		return k.follow(w, decision)
+	}
+	earlier := k.moments
+	this := &moment{age: len(earlier) + 1, world: *w, seen: observed.LastSeen}
+	if len(earlier) > 0 {
+		this.seen = earlier[len(earlier)-1].seen.Including(observed)
+	}
+	k.moments = append(slices.Clone(earlier), this)
+	if err := k.follow(w, decision); err != nil {
 		return err
 	}
+	for event, struck := range k.rollbacks(this) {
+		if err := k.visit("FAULT "+event, struck); err != nil {
+			return err
+		}
+	}
+	k.moments = earlier
 	for event, struck := range k.faults(w) {
 		if err := k.visit("FAULT "+event, struck); err != nil {
 			return err
@@ -156,7 +173,12 @@ func (k *walker) end(w world, failure error) error {
 		k.refused.Add(1)
 		return k.visit(fmt.Sprintf("refused, and the fault ends: %s", failure), w)
 	}
-	if !k.justified(&w) {
+	if w.holdsThePast() && w.restore.ID == "" && (w.forks() > 0 || !w.quorate()) {
+		k.refused.Add(1)
+		w.settle(failure)
+		return k.visit(fmt.Sprintf("refused, and the user adds %+v: %s", w.restore, failure), w)
+	}
+	if !k.justified(&w, failure) {
 		return fmt.Errorf("refused for no good reason: %w", failure)
 	}
 	k.refused.Add(1)

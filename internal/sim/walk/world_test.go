@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -10,8 +11,8 @@ import (
 )
 
 const (
-	clusterID cluster.ID = 0xc1
-	validity             = 90 * 24 * time.Hour
+	firstCluster cluster.ID = 0xc1
+	validity                = 90 * 24 * time.Hour
 	// Five members, and a successor for each.
 	maxNodes = 10
 )
@@ -30,8 +31,11 @@ type node struct {
 
 // disk is a data_dir. Equal contents share a pointer, so that worlds can be compared.
 type disk struct {
-	data         cluster.ID
-	corrupt      bool
+	data, cluster   cluster.ID
+	corrupt, seeded bool
+	// past is the moment that the data has gone back to. It is forked once it has served from there.
+	past         *moment
+	forked       bool
 	launch       *cluster.Launch
 	certificates *cluster.Certificates
 	marker       *cluster.Marker
@@ -48,21 +52,28 @@ type member struct {
 
 // world is one state. It is a value: a step works on a copy.
 type world struct {
-	nodes     [maxNodes]node
-	disks     [maxNodes]disk
-	members   [maxNodes]member
-	listed    int
+	nodes   [maxNodes]node
+	disks   [maxNodes]disk
+	members [maxNodes]member
+	listed  int
+	cluster cluster.ID
+	// seeds counts the restores that were prepared, and restore is the block that the user added after a refusal.
+	seeds     int
+	restore   cluster.Restore
 	leader    cluster.ID
 	version   cluster.Minor
 	downgrade cluster.Minor
+	// lastSeen is what the state remembers from before a rollback.
+	lastSeen *cluster.LastSeen
 	// joins counts each node's members so far, so that no ID comes twice.
 	joins [maxNodes]uint8
 	// inService is set once the roster says that founding is over.
 	inService bool
 
 	// These last one run of the provider.
-	damaged                        [maxNodes]cluster.ID
-	snapshotTaken, endpointReached bool
+	damaged, removed                            [maxNodes]cluster.ID
+	snapshotTaken, endpointReached, hashesAgree bool
+	seedAt                                      cluster.Location
 
 	// faulted is set once the one fault has happened, and reverted when that was a change of mind.
 	faulted, reverted bool
@@ -94,7 +105,7 @@ func (w *world) add(i int, peerURL string, learner bool) cluster.ID {
 // runner is the node on which a member's process runs and answers, or -1.
 func (w *world) runner(id cluster.ID) int {
 	for i, n := range w.nodes {
-		if n.running && !n.hung && w.diskOf(i).data == id {
+		if n.running && !n.hung && w.diskOf(i).data == id && !w.diskOf(i).forked {
 			return i
 		}
 	}
@@ -116,7 +127,17 @@ func (w *world) up() (up, voters int) {
 	return w.count(func(m member) bool { return w.runner(m.id) >= 0 })
 }
 
-func (w *world) quorate() bool { up, voters := w.up(); return 2*up > voters }
+// quorate needs a majority, and among it a member that has not gone back in time.
+func (w *world) quorate() bool {
+	up, voters := w.up()
+	current, _ := w.count(w.canLead)
+	return 2*up > voters && current > 0
+}
+
+func (w *world) canLead(m member) bool {
+	i := w.runner(m.id)
+	return !m.learner && i >= 0 && w.diskOf(i).past == nil
+}
 
 func (w *world) hasData(m member) bool {
 	return slices.ContainsFunc(w.disks[:], func(d disk) bool { return d.data == m.id && !d.corrupt })
@@ -127,11 +148,13 @@ func (w *world) recoverable() bool { intact, voters := w.count(w.hasData); retur
 
 // elect keeps a leader that can lead, and otherwise picks the first voter that can. A fault covers the other choices.
 func (w *world) elect() {
+	w.fork()
+	w.catchUp()
 	if m := w.member(w.leader); m != nil && w.runner(m.id) >= 0 && w.quorate() {
 		return
 	}
 	w.leader = 0
-	if i := slices.IndexFunc(w.list(), func(m member) bool { return !m.learner && w.runner(m.id) >= 0 }); i >= 0 && w.quorate() {
+	if i := slices.IndexFunc(w.list(), w.canLead); i >= 0 && w.quorate() {
 		w.leader = w.members[i].id
 	}
 }
@@ -140,8 +163,23 @@ func (w *world) halt(i int) { w.nodes[i].running, w.nodes[i].hung = false, false
 
 // observe gives what the provider would find: of the hosts in its configuration and state, and of those that their rosters name.
 func (c *change) observe(w *world) cluster.Observed {
-	o := cluster.Observed{At: now, Learned: cluster.Learned{SnapshotTaken: w.snapshotTaken, EndpointReached: w.endpointReached}}
-	o.Learned.Damaged = slices.DeleteFunc(slices.Clone(w.damaged[:]), func(id cluster.ID) bool { return id == 0 })
+	o := c.findHosts(w)
+	w.addMembers(&o)
+	if w.holdsThePast() {
+		c.addLogs(w, &o)
+	}
+	o.LastSeen = cmp.Or(w.lastSeen, &cluster.LastSeen{}).Including(o)
+	return o
+}
+
+func (c *change) findHosts(w *world) cluster.Observed {
+	someIDs := func(ids [maxNodes]cluster.ID) []cluster.ID {
+		return slices.DeleteFunc(ids[:], func(id cluster.ID) bool { return id == 0 })
+	}
+	o := cluster.Observed{At: now, Learned: cluster.Learned{
+		SnapshotTaken: w.snapshotTaken, EndpointReached: w.endpointReached, HashesAgree: w.hashesAgree,
+		Damaged: someIDs(w.damaged), Removed: someIDs(w.removed), Seed: w.seed(), SeedAt: w.seedAt,
+	}}
 	var seen [maxNodes]bool
 	for hosts := c.known(w); len(hosts) > 0; {
 		for _, h := range hosts {
@@ -161,22 +199,42 @@ func (c *change) observe(w *world) cluster.Observed {
 		}
 		hosts = slices.DeleteFunc(hosts, func(h cluster.Host) bool { return seen[c.nodeOf(h)] })
 	}
-	if answering, _ := w.up(); answering == 0 || !o.Roster.Exists() {
-		o.ClusterID = o.Roster.ClusterID
-		return o
+	return o
+}
+
+// addMembers gives the list of the true cluster if that has a quorum, and otherwise that of a fork that serves.
+func (w *world) addMembers(o *cluster.Observed) {
+	o.ClusterID = cmp.Or(o.Roster.ClusterID, w.cluster)
+	for i, site := range o.Sites {
+		if site.Answer.ClusterID != o.ClusterID {
+			o.Sites[i].AnswersAs = 0
+		}
 	}
-	o.ClusterID, o.Leader = clusterID, w.leader
-	if w.quorate() {
+	serving := *w
+	for i := range w.nodes {
+		if d := w.diskOf(i); d.forked && w.nodes[i].running && d.cluster == o.ClusterID && (!w.quorate() || w.cluster != o.ClusterID) {
+			serving.cluster, serving.members, serving.listed = d.cluster, d.past.members, d.past.listed
+			for j := range serving.nodes {
+				serving.nodes[j].running = w.nodes[j].running && w.diskOf(j).forked
+				serving.diskOf(j).forked, serving.diskOf(j).past = false, nil
+			}
+			serving.elect()
+		}
+	}
+	if answering, _ := serving.up(); answering == 0 || !o.Roster.Exists() || serving.cluster != o.ClusterID {
+		o.ClusterID = o.Roster.ClusterID
+		return
+	}
+	if o.Leader = serving.leader; serving.quorate() {
 		o.ClusterVersion, o.Downgrade = w.version, w.downgrade
 	}
-	for _, m := range w.list() {
+	for _, m := range serving.list() {
 		found := cluster.Member{ID: m.id, Name: m.name, PeerURL: m.peerURL, ClientURL: m.clientURL, Learner: m.learner, Problem: "it does not answer"}
-		if i := w.runner(m.id); i >= 0 {
-			found.Version, found.Storage, found.Serving = w.diskOf(i).launch.Version, w.version, w.quorate()
+		if i := serving.runner(m.id); i >= 0 {
+			found.Version, found.Storage, found.Serving = w.diskOf(i).launch.Version, w.version, serving.quorate()
 		}
 		o.Members = append(o.Members, found)
 	}
-	return o
 }
 
 func (w *world) site(i int, h cluster.Host) cluster.Site {
@@ -195,7 +253,12 @@ func (w *world) site(i int, h cluster.Host) cluster.Site {
 	if d.data != 0 {
 		site.Data = cluster.WholeData
 	}
-	if n.running && !n.hung {
+	if d.seeded {
+		site.Seeded = d.cluster
+	}
+	if m := w.member(d.data); n.running && !n.hung {
+		position := cluster.Position{Term: 1, Committed: d.index(), Revision: int64(d.index())}
+		site.Answer = cluster.Answer{ClusterID: d.cluster, MemberID: d.data, Position: position, HasQuorum: d.forked || m != nil && !m.learner && w.quorate()}
 		site.AnswersAs = d.data
 	}
 	for minor, staged := range d.staged {

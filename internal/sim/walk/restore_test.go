@@ -1,0 +1,66 @@
+package walk
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// prepareSeed chooses among survivors as the loop does, and holds that choice against the promise of data.
+func (c *change) prepareSeed(w *world, step plan.Step) error {
+	if survivors := step.Targets[1:]; len(survivors) > 0 {
+		keepsEveryWrite := func(t plan.Target) bool {
+			d := w.diskOf(c.nodeOf(t.Host))
+			return d.past == nil && d.cluster == w.cluster && !t.PassedOver
+		}
+		if w.newest() >= 0 && !slices.ContainsFunc(survivors, keepsEveryWrite) {
+			return errors.New("it rebuilds the cluster from data that lacks acknowledged writes")
+		}
+		for _, t := range survivors {
+			w.halt(c.nodeOf(t.Host))
+		}
+	}
+	w.seeds++
+	w.seedAt = step.Target().Host.Location()
+	return nil
+}
+
+// seed is the one that this run has prepared, or zero. No two have the same IDs.
+func (w *world) seed() (seed cluster.Seed) {
+	if w.seedAt != "" {
+		seed.ClusterID, seed.MemberID = firstCluster+cluster.ID(w.seeds), 0x10+cluster.ID(w.seeds)
+	}
+	return seed
+}
+
+// installSeed is the point from which the restored cluster is the one that the promises are about.
+func (w *world) installSeed(d *disk, t plan.Target, version cluster.Minor) error {
+	if w.quorate() {
+		return errors.New("the old cluster still serves")
+	}
+	seed := w.seed()
+	w.cluster, w.version, w.downgrade = seed.ClusterID, version, 0
+	w.members, w.listed = [maxNodes]member{{id: seed.MemberID, peerURL: t.Host.PeerURL()}}, 1
+	*d = disk{data: seed.MemberID, cluster: seed.ClusterID, seeded: true, certificates: d.certificates, marker: d.marker, staged: d.staged}
+	return nil
+}
+
+// accept makes the past that a disk holds the present.
+func (w *world) accept(d *disk) error {
+	then := d.past
+	if then == nil {
+		return nil
+	}
+	if w.newest() >= 0 {
+		return errors.New("it accepts older data, though newer data is there")
+	}
+	w.cluster, w.members, w.listed, w.version, w.downgrade = then.cluster, then.members, then.listed, then.version, then.downgrade
+	for i := range w.disks {
+		if w.disks[i].past == then {
+			w.disks[i].past, w.disks[i].forked = nil, false
+		}
+	}
+	return nil
+}
