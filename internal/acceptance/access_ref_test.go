@@ -131,7 +131,7 @@ func TestAuthLocksOutNeitherProviderNorAgent(t *testing.T) {
 		t.Log("a restore brings back an older value, which is drift")
 		f.ExtraHCL = strings.Replace(f.ExtraHCL, `"first"`, `"second"`, 1)
 		f.Apply()
-		f.ClusterHCL = backup + "\n" + restoreHCL("once", folder)
+		f.ClusterHCL = backup + "\n" + restoreHCL("once", f.snapshotTaken().URL)
 		f.Apply()
 		f.requireAuthOn("first")
 

@@ -1,7 +1,9 @@
 package acceptance_test
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +24,50 @@ const defaultBump = 1_000_000_000
 
 func restoreHCL(id, from string, more ...string) string {
 	return fmt.Sprintf("restore {\nid = %q\nfrom = %q\n%s\n}", id, from, strings.Join(more, "\n"))
+}
+
+func toRevision(revision int64) string { return fmt.Sprintf("to_revision = %d", revision) }
+
+const restoreOutputsHCL = `
+output "last_restore" { value = etcd_cluster.main.last_restore }
+output "restore_ids" { value = etcd_cluster.main.restore_ids }
+`
+
+type lastRestore struct {
+	ID, Snapshot string
+	Revision     int64
+	TakenAt      string `json:"taken_at"`
+	ClusterName  string `json:"cluster_name"`
+	Safety       string `json:"safety_snapshot"`
+	SafetyHost   string `json:"safety_snapshot_host"`
+}
+
+func (f *fixture) lastRestore() (done lastRestore) {
+	f.t.Helper()
+	f.Output("last_restore", &done)
+	return done
+}
+
+// takeSnapshot has etcd_snapshot take one more. Those before it stay in the folder.
+func (f *fixture) takeSnapshot(folder string) snapshotOutput {
+	f.t.Helper()
+	f.ExtraHCL = restoreOutputsHCL + snapshotHCL(folder, fmt.Sprintf("triggers = { once = %q }", rand.Text()))
+	f.Apply()
+	return f.snapshotTaken()
+}
+
+func (f *fixture) loseEveryMachine() {
+	for name := range f.Images {
+		f.Machines.Vanish(f.Machines.Named(name))
+	}
+}
+
+// fileHolds looks for a value in an unencrypted snapshot.
+func fileHolds(t *testing.T, path, value string) bool {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	noError(t, err)
+	return bytes.Contains(content, []byte(value))
 }
 
 func snapshotHCL(destination, more string) string {

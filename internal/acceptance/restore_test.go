@@ -11,6 +11,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/snapshottest"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
@@ -29,7 +30,7 @@ func TestRollbackInPlaceRunsOnceForEachID(t *testing.T) {
 		f.Apply()
 		present, oldID := f.putKey("key", "bad"), f.OutputString("cluster_id")
 
-		f.ClusterHCL = restoreHCL("first", folder)
+		f.ClusterHCL = restoreHCL("first", folder, toRevision(present-1))
 		plan := f.Plan()
 		requireText(t, strings.Join(plan.Warnings, "\n"), "REPLACES ALL DATA", "Every write since that snapshot is lost")
 		order := []string{"prepare restored data", "take a snapshot of the present", `stop "a", "b", "c"`, "the restored data", `promote "b"`, `promote "c"`, "compare the hashes"}
@@ -37,7 +38,7 @@ func TestRollbackInPlaceRunsOnceForEachID(t *testing.T) {
 		requireSequence(t, f.Apply(plan.File).Steps(), order...)
 
 		restored := f.requireKey("key", "good")
-		if want := f.snapshotTaken().Revision + defaultBump; restored != want || f.OutputString("cluster_id") == oldID {
+		if want := present + defaultBump; restored != want || f.OutputString("cluster_id") == oldID {
 			t.Fatalf("the revision is %d, want %d; the cluster ID went from %s to %s", restored, want, oldID, f.OutputString("cluster_id"))
 		}
 		f.requireVoters("a", "b", "c")
@@ -76,8 +77,7 @@ func TestNewClusterStartsFromASnapshot(t *testing.T) {
 
 	clone := newFixture(t, machines.Local, "x", "y")
 	clone.ClusterHCL = restoreHCL("clone", folder, "bump_revision = 0")
-	requireText(t, clone.ApplyError(), "no snapshots", folder)
-	clone.requireNoMemberRuns()
+	requireText(t, clone.PlanError(), "No snapshots", folder)
 
 	// A Create that fails after the data is in place still leaves hosts that can be replaced.
 	origin.saveWithEtcdctl(filepath.Join(folder, "by-hand.db"))
@@ -131,19 +131,24 @@ func TestBadSnapshotChangesNothing(t *testing.T) {
 	pids := f.localPIDs("a")
 	f.ProviderHCL = fmt.Sprintf("snapshot_identities = [%q]", stranger)
 	for from, cause := range map[string]string{
-		"short.db": "truncated", "altered.db": "altered", "newer.db": "newer etcd", "sealed": "snapshot_identities", "missing.db": "missing.db", "whole.db/below": "below",
+		"short.db": "truncated", "altered.db": "altered", "newer.db": "newer etcd", "missing.db": "missing.db", "whole.db/below": "below",
 	} {
 		f.ClusterHCL = restoreHCL("bad", filepath.Join(dir, from))
-		_, failure, _ := strings.Cut(f.ApplyError(), "Error:")
+		_, failure, _ := strings.Cut(f.PlanError(), "Error:")
 		requireText(t, failure, cause)
 	}
+	f.ClusterHCL = restoreHCL("bad", f.snapshotTaken().URL)
+	requireText(t, f.PlanError(), "other recipients", "snapshot_identities")
+	f.ProviderHCL = ""
+	requireText(t, f.PlanError(), "it is encrypted", "snapshot_identities")
 	f.ClusterHCL = ""
 	f.requireLocalPIDs(pids, "a")
 	f.finishWithoutFailure()
 
 	f.putKey("key", "later")
-	f.ProviderHCL, f.ClusterHCL = fmt.Sprintf("snapshot_identities = [%q]", identity), restoreHCL("bad", filepath.Join(dir, "sealed"))
-	f.Apply()
+	f.ExtraHCL += fmt.Sprintf("resource \"terraform_data\" \"key\" { input = %q }", identity)
+	f.ProviderHCL, f.ClusterHCL = "snapshot_identities = [terraform_data.key.output]", restoreHCL("bad", f.snapshotTaken().URL)
+	requireText(t, f.Apply().Output, "cannot be named yet")
 	f.requireKey("key", "sealed")
 }
 
@@ -155,27 +160,36 @@ func TestKilledRestoreResumes(t *testing.T) {
 	}
 	folder := t.TempDir()
 	f := newFixture(t, machines.Local, "a", "b", "c")
+	f.ExtraHCL = restoreOutputsHCL
 	f.Apply()
 	f.putKey("key", "good")
 	f.saveWithEtcdctl(filepath.Join(folder, "good.db"))
+	anyRevision := toRevision(defaultBump)
 
 	// Until the restored data is installed, taking the block out again loses nothing.
 	f.putKey("key", "kept")
-	f.ClusterHCL = restoreHCL("reverted", folder)
+	f.ClusterHCL = restoreHCL("reverted", folder, anyRevision)
 	f.killRollAt(`step started: stop "a"`, 1)
 	f.ClusterHCL = ""
 	f.Apply()
 	f.requireKey("key", "kept")
 	f.requireCalmPlan()
 
-	f.ClusterHCL = restoreHCL("resumed", folder)
+	f.ClusterHCL = restoreHCL("resumed", folder, anyRevision)
 	for _, point := range points {
 		if !f.interruptAt(syscall.SIGKILL, "step done: "+point, 1) {
 			t.Logf("an earlier apply got past %s before it died", point)
 		}
+		if strings.HasPrefix(point, "stop") {
+			// From here on, newer data in the folder makes no difference.
+			f.succeed(os.WriteFile(filepath.Join(folder, "newer.db"), snapshottest.New(t, 1000, 10), 0o600))
+		}
 	}
 	f.Apply()
 	f.requireKey("key", "good")
+	if done := f.lastRestore(); done.ID != "resumed" || filepath.Base(done.Snapshot) != "good.db" || !fileHolds(t, done.Safety, "kept") {
+		t.Fatalf("last_restore is %+v", done)
+	}
 	f.requireVoters("a", "b", "c")
 	f.requireCalmPlan()
 }

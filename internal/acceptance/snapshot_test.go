@@ -127,7 +127,7 @@ func TestSnapshotInS3(t *testing.T) {
 	}
 
 	f.putKey("key", "overwritten")
-	f.ClusterHCL = restoreHCL("from S3", destination)
+	f.ClusterHCL = restoreHCL("from S3", destination, toRevision(f.snapshotTaken().Revision))
 	f.Apply()
 	f.requireKey("key", "in the bucket")
 	f.requireCalmPlan()

@@ -30,8 +30,8 @@ type member struct {
 	etcd     *etcdapi.Client
 	schedule cluster.Backup
 	store    snapshot.Store
-	// saved is set once this run has stored a snapshot.
-	saved bool
+	// savedRevision is zero until this run has stored a snapshot.
+	savedRevision int64
 }
 
 // openMember is findMember for backups.
@@ -88,6 +88,8 @@ func (m *member) probe(ctx context.Context) (cluster.Probe, error) {
 		return probe, fmt.Errorf("the member does not answer at %s: %w", m.at.Address, err)
 	case m.marker.ClusterID != 0 && probe.ClusterID != m.marker.ClusterID:
 		return probe, fmt.Errorf("the etcd at %s belongs to cluster %s, not %s", m.at.Address, probe.ClusterID, m.marker.ClusterID)
+	case m.marker.Roster.ClusterID != 0 && probe.ClusterID != m.marker.Roster.ClusterID:
+		return probe, fmt.Errorf("the member at %s holds data from before a restore. An apply clears it", m.at.Address)
 	}
 	return probe, nil
 }

@@ -35,16 +35,24 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 		return "", err
 	}
 	defer func() { _ = stream.Close() }()
-	saved, err := snapshot.Save(ctx, m.store, stream, snapshot.SaveOptions{Recipients: recipients, ScratchDir: scratch, Origin: snapshot.Origin{
-		ClusterName: m.marker.Roster.Name, ClusterUID: m.marker.Roster.UID, ClusterID: probe.ClusterID.String(),
-		EtcdVersion: probe.Version.String(), Kind: kind, Time: now,
-	}})
+	origin := m.present(probe).Origin
+	origin.Kind, origin.Time = kind, now
+	saved, err := snapshot.Save(ctx, m.store, stream, snapshot.SaveOptions{Recipients: recipients, ScratchDir: scratch, Origin: origin})
 	if err != nil {
 		return "", err
 	}
-	m.saved = true
+	m.savedRevision = saved.Manifest.Plain.Revision
 	log.Printf("saved %s: revision %d, %d bytes", saved.URL, saved.Manifest.Plain.Revision, saved.Size)
 	return saved.URL, nil
+}
+
+// present places the member among the snapshots at the destination.
+func (m *member) present(probe cluster.Probe) snapshot.Present {
+	roster := m.marker.Roster
+	return snapshot.Present{Revision: max(probe.Revision, m.savedRevision), Origin: snapshot.Origin{
+		ClusterName: roster.Name, ClusterUID: roster.UID, ClusterID: probe.ClusterID.String(), EtcdVersion: probe.Version.String(), Time: time.Now(),
+		Lineage: &snapshot.Lineage{Restores: roster.Restored, HighestRevision: roster.HighestRevision()},
+	}}
 }
 
 // checkRoom keeps a backup from filling the disk under the member.

@@ -36,7 +36,7 @@ func (m *member) backUp(ctx context.Context, lastSuccess time.Time) (time.Time, 
 	if taken.IsZero() {
 		return taken, err
 	}
-	return taken, errors.Join(err, m.prune(ctx))
+	return taken, errors.Join(err, m.prune(ctx, probe))
 }
 
 // askOthers serves a member that cannot take the backup. That is a failure only if the others cannot be asked either.
@@ -71,8 +71,8 @@ func (m *member) takeTurn(ctx context.Context, p period, probe cluster.Probe) (t
 	leads := probe.Leader == probe.MemberID
 	if slices.Contains(probe.Alarms, "NOSPACE") {
 		// No lease can be granted, so the leader alone takes it.
-		if taken := m.storedAt(ctx, p); !leads || !taken.IsZero() {
-			return taken, nil
+		if taken, err := m.storedAt(ctx, p, probe); err != nil || !leads || !taken.IsZero() {
+			return taken, err
 		}
 		return m.take(ctx, p, probe)
 	}
@@ -90,7 +90,10 @@ func (m *member) takeTurn(ctx context.Context, p period, probe cluster.Probe) (t
 	if err != nil || !taken.IsZero() {
 		return taken, err
 	}
-	if taken = m.storedAt(ctx, p); taken.IsZero() {
+	if taken, err = m.storedAt(ctx, p, probe); err != nil {
+		return taken, err
+	}
+	if taken.IsZero() {
 		if taken, err = m.take(ctx, p, probe); taken.IsZero() {
 			return taken, err
 		}
@@ -154,15 +157,21 @@ func (m *member) markDone(ctx context.Context, p period, taken time.Time) {
 	}
 }
 
-// storedAt looks for the period's backup at the destination. A listing that fails must not prevent one, and pruning reports it.
-func (m *member) storedAt(ctx context.Context, p period) time.Time {
-	stored, _ := snapshot.List(ctx, m.store, snapshot.Filter{ClusterUID: m.marker.Roster.UID, Kind: snapshot.Scheduled})
+// storedAt looks for the period's backup at the destination, and fails if what lies there shows that this member must take none.
+// A listing that fails must not prevent a backup, and pruning reports it.
+func (m *member) storedAt(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
+	present := m.present(probe)
+	stored, _ := snapshot.List(ctx, m.store, snapshot.Filter{ClusterUID: present.ClusterUID})
+	if proof, superseded := present.SupersededBy(stored); superseded {
+		return time.Time{}, fmt.Errorf("this member's data has been superseded by a restore, as %s shows, so it takes and deletes no backups. "+
+			"If the machine came back by mistake, stop its member. If its data is the one to keep, give the cluster another backup destination", proof)
+	}
 	for _, s := range stored {
-		if s.Verified() && p.holds(s.Time) {
-			return s.Time
+		if s.Verified() && s.Manifest.Kind == snapshot.Scheduled && s.Manifest.ClusterID == present.ClusterID && p.holds(s.Time) {
+			return s.Time, nil
 		}
 	}
-	return time.Time{}
+	return time.Time{}, nil
 }
 
 func (m *member) take(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
@@ -178,11 +187,11 @@ func (m *member) take(ctx context.Context, p period, probe cluster.Probe) (time.
 }
 
 // prune is for the host that took the backup, and for every host if each may have a folder of its own.
-func (m *member) prune(ctx context.Context) error {
-	if _, isFolder := m.store.(snapshot.Folder); !isFolder && !m.saved {
+func (m *member) prune(ctx context.Context, probe cluster.Probe) error {
+	if _, isFolder := m.store.(snapshot.Folder); !isFolder && m.savedRevision == 0 {
 		return nil
 	}
-	deleted, err := snapshot.Prune(ctx, m.store, m.marker.Roster.UID, snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge}, time.Now())
+	deleted, err := snapshot.Prune(ctx, m.store, m.present(probe), snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge})
 	for _, s := range deleted {
 		log.Printf("deleted %s", s.URL)
 	}

@@ -15,42 +15,60 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
-func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrder, from string) (cluster.Seed, error) {
-	store, found, err := s.resolve(ctx, from, s.restoring)
+func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrder, from cluster.Snapshot) (cluster.Seed, error) {
+	if from.URL == "" {
+		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
+	}
+	store, name, err := s.storeOf(from.URL)
+	if err != nil {
+		return cluster.Seed{}, err
+	}
+	found, err := snapshot.Stat(ctx, store, name)
 	if err != nil {
 		return cluster.Seed{}, err
 	}
 	local, err := snapshot.Localize(ctx, store, found, s.config.SnapshotIdentities...)
-	if errors.Is(err, snapshot.ErrWrongKey) {
-		return cluster.Seed{}, fmt.Errorf("%w, in the provider's snapshot_identities", err)
-	} else if err != nil {
-		return cluster.Seed{}, err
+	if err != nil {
+		return cluster.Seed{}, withKeyAdvice(err)
 	}
 	defer local.Close()
+	if local.SHA256 != from.SHA256 {
+		return cluster.Seed{}, fmt.Errorf("%s is no longer the snapshot that the plan named. Plan again", from.URL)
+	}
 	if err := local.CheckRestorableBy(order.Launch.Version.String()); err != nil {
 		return cluster.Seed{}, fmt.Errorf("%s: %w", found.URL, err)
 	}
+	// Access may end at the one object, and that must not bar a restore.
+	beside, err := snapshot.List(ctx, store, snapshot.Filter{})
+	if err != nil {
+		s.engine.Progress("the manifests beside the snapshot cannot be read: " + err.Error())
+	}
+	past := pastOf(s.restoring, append(beside, found))
+	order.Floor = max(order.Floor, past.HighestRevision)
 	var seed cluster.Seed
 	err = withSource(order.Host, local, func(source host.SeedSource) (err error) {
 		seed, err = s.prepareSeed(ctx, order, source, local.Revision)
 		return err
 	})
-	seed.Source = found.URL
+	seed.Source, seed.Floor, seed.EarlierRestores = found.URL, order.Floor, past.Restores
 	return seed, err
 }
 
-// resolve finds the snapshot that a restore means. Among several clusters' snapshots it takes the cluster's own, then those of its name.
-func (s *session) resolve(ctx context.Context, from string, of cluster.Wanted) (snapshot.Store, snapshot.Snapshot, error) {
-	store, found, ambiguity := snapshot.Resolve(ctx, s.config.S3.Open, from, snapshot.Filter{Foreign: true})
-	if !errors.Is(ambiguity, snapshot.ErrAmbiguous) {
-		return store, found, ambiguity
-	}
-	for _, filter := range []snapshot.Filter{{ClusterUID: of.UID}, {ClusterName: of.Name}} {
-		if store, found, err := snapshot.Resolve(ctx, s.config.S3.Open, from, filter); !errors.Is(err, snapshot.ErrNoSnapshots) {
-			return store, found, err
+// pastOf gathers what manifests remember of a cluster, which is all there is once its hosts and its state are lost.
+// A cluster that is created again has a new UID but the same clients, so it goes by the name.
+func pastOf(wanted cluster.Wanted, snapshots []snapshot.Snapshot) (past snapshot.Lineage) {
+	for _, s := range snapshots {
+		m := s.Manifest
+		if m == nil || m.ClusterName != wanted.Name {
+			continue
+		}
+		past.HighestRevision = max(past.HighestRevision, m.Plain.Revision)
+		if m.Lineage != nil {
+			past.HighestRevision = max(past.HighestRevision, m.Lineage.HighestRevision)
+			past.Restores = cluster.JoinRestoreIDs(past.Restores, m.Lineage.Restores)
 		}
 	}
-	return nil, snapshot.Snapshot{}, ambiguity
+	return past
 }
 
 func withSource(h cluster.Host, local snapshot.Local, use func(host.SeedSource) error) error {
@@ -88,9 +106,18 @@ func (s *session) CheckRoom(ctx context.Context, survivor, seed cluster.Host) er
 	})
 }
 
-// SeedFromSurvivor streams the database from one host to the other, and adds the trailer that makes it a snapshot.
+// SeedFromSurvivor streams the database from one host to the other.
 func (s *session) SeedFromSurvivor(ctx context.Context, order reconcile.SeedOrder, survivor cluster.Host, launch cluster.Launch) (seed cluster.Seed, err error) {
-	err = s.at(ctx, survivor, func(p *host.Place) error {
+	err = s.withReplayed(ctx, survivor, launch, func(source host.SeedSource, revision int64) (err error) {
+		seed, err = s.prepareSeed(ctx, order, source, revision)
+		return err
+	})
+	return seed, err
+}
+
+// withReplayed streams a member's database with its whole log applied, and adds the trailer that makes it a snapshot.
+func (s *session) withReplayed(ctx context.Context, h cluster.Host, launch cluster.Launch, use func(source host.SeedSource, revision int64) error) error {
+	return s.at(ctx, h, func(p *host.Place) error {
 		replayed, err := p.Replay(ctx, launch)
 		if err != nil {
 			return err
@@ -98,12 +125,9 @@ func (s *session) SeedFromSurvivor(ctx context.Context, order reconcile.SeedOrde
 		return p.ReadReplayed(ctx, func(database io.Reader) error {
 			sum := sha256.New()
 			trailer := &lazyReader{open: func() io.Reader { return bytes.NewReader(sum.Sum(nil)) }}
-			source := host.SeedSource{Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size}
-			seed, err = s.prepareSeed(ctx, order, source, replayed.Revision)
-			return err
+			return use(host.SeedSource{Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size}, replayed.Revision)
 		})
 	})
-	return seed, err
 }
 
 type lazyReader struct {

@@ -34,7 +34,7 @@ type session struct {
 	*keyring
 	engine *reconcile.Engine
 	etcd   *etcdapi.Client
-	// restoring tells a restore which cluster's snapshots to prefer.
+	// restoring tells a restore whose past to look for in manifests.
 	restoring cluster.Wanted
 }
 

@@ -55,6 +55,7 @@ func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) 
 	saved, err := snapshot.Save(ctx, store, stream, snapshot.SaveOptions{Recipients: order.Recipients, Origin: snapshot.Origin{
 		ClusterName: observed.Roster.Name, ClusterUID: observed.Roster.UID, ClusterID: observed.ClusterID.String(),
 		EtcdVersion: observed.Member(site.AnswersAs).Version.String(), Kind: snapshot.Manual,
+		Lineage: &snapshot.Lineage{Restores: observed.Roster.Restored, HighestRevision: observed.Roster.HighestRevision()},
 	}})
 	if err != nil {
 		return saved, err
@@ -167,6 +168,6 @@ func (a *App) ListSnapshots(ctx context.Context, in snapshot.Location, clusterNa
 	if all, err = snapshot.List(ctx, store, filter); err != nil {
 		return nil, latest, nil, err
 	}
-	latest, noLatest = snapshot.Latest(ctx, store, filter)
+	latest, noLatest = snapshot.Choose(ctx, store, all, snapshot.Limit{}, a.config.SnapshotIdentities...)
 	return all, latest, noLatest, nil
 }

@@ -66,6 +66,8 @@ type Roster struct {
 	Stragglers []Straggler `json:"stragglers,omitempty"`
 	// RevisionFloor is the revision at which the last restore started, which the next must exceed.
 	RevisionFloor int64 `json:"revision_floor,omitempty"`
+	// LastRestore is the last one that replaced the data.
+	LastRestore RestoreRecord `json:"last_restore,omitzero"`
 	// Listings are the only targets that the provider ever takes out of a target group, besides those of its present hosts.
 	Listings []Listing `json:"listings,omitempty"`
 }
@@ -94,6 +96,9 @@ func (r Roster) Exists() bool { return r.Phase != "" }
 func (r Roster) InService() bool {
 	return r.Phase == Running && (r.Restoring == nil || !r.Restoring.Creating)
 }
+
+// HighestRevision is the highest that the cluster is known to have had, up to the start of its last restore.
+func (r Roster) HighestRevision() int64 { return max(r.RevisionFloor, r.LastRestore.Floor) }
 
 // Hosts lists the entries' hosts.
 func (r Roster) Hosts() []Host {

@@ -186,6 +186,7 @@ type Learned struct {
 	// Seed is the data that this run prepared for a restore.
 	Seed        Seed
 	SeedAt      Location
+	Safety      SafetySnapshot
 	HashesAgree bool
 	Setbacks    []Setback
 	Upkeep      Upkeep

@@ -31,10 +31,10 @@ const logRoom = 128 << 20
 func restoreScript(text string) string { return script("restore-prelude") + text }
 
 // stream runs a script and hands its output to read.
-func (f folder) stream(ctx context.Context, text string, read func(io.Reader) error) error {
+func (f folder) stream(ctx context.Context, text string, read func(io.Reader) error, args ...string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	command := f.command(text)
+	command := f.command(text, args...)
 	output, sink := io.Pipe()
 	defer func() { _ = output.Close() }()
 	command.Stdout = sink
@@ -176,7 +176,11 @@ func (p *Place) PrepareSeed(ctx context.Context, launch cluster.Launch, source S
 }
 
 // InstallSeed sets the stopped member's data aside, and puts the prepared data in its place.
+// The backup agent goes too: the restored cluster gets this release's, which is sure to record the new lineage in its manifests.
 func (p *Place) InstallSeed(ctx context.Context, seed cluster.Seed) error {
+	if err := p.removeAgent(ctx); err != nil {
+		return err
+	}
 	_, err := p.run(ctx, script("restore-install"), nil, seed.ClusterID.String())
 	return err
 }

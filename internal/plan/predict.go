@@ -42,6 +42,8 @@ func (p *prediction) apply(step Step, wanted cluster.Wanted) {
 	case Snapshot:
 		source := place{Site: *p.Site(step.Target().Host)}
 		p.Learned.SnapshotTaken, p.Learned.SnapshotLeaves = true, step.HostLeaves && !source.backsUpToS3()
+	case KeepPresent:
+		p.Learned.SnapshotTaken = true
 	case PrepareSeed:
 		p.Learned.Seed, p.Learned.SeedAt = cluster.Seed{ClusterID: p.ClusterID + 1, MemberID: math.MaxUint64}, step.Target().Host.Location()
 	case CompareHashes:
@@ -85,6 +87,7 @@ func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
 		}
 	case InstallSeed:
 		site.Data, site.Seeded, site.Launch, site.Log = cluster.WholeData, p.Learned.Seed.ClusterID, nil, nil
+		site.Backup = nil
 	case Certify:
 		if expired := site.Certificates != nil && !site.Certificates.NotAfter.After(p.At); expired && site.Running && site.Launch != nil && !closedToProvider(*site, wanted.Trust) {
 			p.answer(site, Target{Name: t.Name, Member: site.Marker.MemberID, Launch: *site.Launch})

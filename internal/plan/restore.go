@@ -25,10 +25,37 @@ func restore(v *view) Decision {
 
 // pendingRestore is the restore that is asked for and has not switched over yet, or nil.
 func (v *view) pendingRestore() *cluster.Restore {
-	if request := v.wanted.Restore; request != nil && !slices.Contains(v.Roster.Restored, request.ID) {
+	if request := v.wanted.Restore; request != nil && !slices.Contains(v.usedRestoreIDs(), request.ID) {
 		return request
 	}
 	return nil
+}
+
+// usedRestoreIDs includes those that only Terraform's state remembers, as after the loss of every machine.
+func (v *view) usedRestoreIDs() []string {
+	return cluster.JoinRestoreIDs(v.LastSeen.Restored, v.Roster.Restored)
+}
+
+// checkNamedSnapshot refuses to report as restored a snapshot that is not, because the plan did not know that its id was spent.
+func (v *view) checkNamedSnapshot() Decision {
+	request, last := v.wanted.Restore, v.Roster.LastRestore
+	if request == nil || request.Snapshot.URL == "" {
+		return Decision{}
+	}
+	if v.installedSeed() != nil {
+		last = v.Roster.Restoring.Record()
+	}
+	switch {
+	case last.ID == request.ID && last.Snapshot.SHA256 == request.Snapshot.SHA256:
+		return Decision{}
+	case last.ID == request.ID && last.Snapshot.URL != "":
+		return refuse(cluster.Unsupported, "the plan names %s, but an earlier apply has restored %s under the id %q. To go on with that one, name it in from. To restore another, give a new id.",
+			request.Snapshot, last.Snapshot, request.ID)
+	case last.ID == request.ID || v.pendingRestore() == nil:
+		return refuse(cluster.Unsupported, "the plan names %s, but an earlier apply has used the id %q. To keep the present data, take the restore block out. To replace it, give a new id.",
+			request.Snapshot, request.ID)
+	}
+	return Decision{}
 }
 
 // installedSeed is the place that holds the restored data while the roster does not say so yet, or nil.
@@ -47,6 +74,9 @@ func (v *view) regrowing() bool {
 func (v *view) restoreStep() Decision {
 	if !v.ownsSettings() && v.Roster.Restoring != nil {
 		return refuse(cluster.Unsupported, "cluster %q is in the middle of a restore. Apply the cluster first.", v.wanted.Name)
+	}
+	if decision := v.checkNamedSnapshot(); !decision.Done() {
+		return decision
 	}
 	if seed := v.installedSeed(); seed != nil {
 		return v.switchOver(seed)
@@ -128,28 +158,13 @@ func (v *view) prepareSeed(request *cluster.Restore, seed *place) Decision {
 	}
 	step := Step{Kind: PrepareSeed, Why: "from " + request.From, Restore: *request, Targets: []Target{seed.target()}}
 	step.Targets[0].Launch = v.seedLaunch(seed)
-	// "The latest" must not come to mean another snapshot halfway through.
-	if begun := v.Roster.Restoring; begun != nil && begun.ID == request.ID && begun.From == request.From && request.From != cluster.FromSurvivor {
-		step.Restore.From = begun.Seed.Source
-	}
-	if request.From == cluster.FromSurvivor {
+	if !request.FromSnapshot() {
 		return take(v.fromSurvivors(step))
 	}
-	return take(step)
-}
-
-// keepPresent saves what the restore discards. A running member gives a snapshot even without a quorum.
-func (v *view) keepPresent(request *cluster.Restore, _ *place) Decision {
-	answering := v.where(func(p *place) bool { return p.AnswersAs != 0 && p.Launch != nil && p.member != nil })
-	if request.From == cluster.FromSurvivor || v.Learned.SnapshotTaken || len(answering) == 0 {
-		return Decision{}
+	if request.Snapshot.URL != "" {
+		step.Why = "from " + request.Snapshot.String()
 	}
-	p := slices.MinFunc(answering, func(a, b *place) int {
-		return cmp.Or(trueFirst(a.serving(), b.serving()), trueFirst(a.wanted, b.wanted))
-	})
-	target := p.target()
-	target.Launch = *p.Launch
-	return take(Step{Kind: Snapshot, Why: "of the present, if possible", BestEffort: true, Targets: []Target{target}})
+	return take(step)
 }
 
 // announceRestore records the seed's identity, by which a later run knows it once it is installed.
@@ -161,7 +176,10 @@ func (v *view) announceRestore(request *cluster.Restore, seed *place) Decision {
 			v.leaveBehind(&roster, p)
 		}
 	}
-	roster.Restoring = &cluster.Restoring{ID: request.ID, From: request.From, Seed: v.Learned.Seed, Creating: v.wanted.MayFound}
+	roster.Restoring = &cluster.Restoring{
+		ID: request.ID, From: request.From, To: request.To, Snapshot: request.Snapshot,
+		Seed: v.Learned.Seed, Safety: cmp.Or(v.Learned.Safety, v.earlierSafetySnapshot()), Creating: v.wanted.MayFound,
+	}
 	if !roster.Equal(v.Roster) {
 		roster.Epoch = v.Roster.Epoch + 1
 	}
@@ -179,9 +197,10 @@ func (v *view) switchOver(seed *place) Decision {
 	roster, restoring := v.Roster, *v.Roster.Restoring
 	restoring.Switched = true
 	roster.Phase, roster.ClusterID, roster.Restoring = cluster.Running, restoring.Seed.ClusterID, &restoring
-	roster.Restored, roster.RevisionFloor = append(slices.Clone(roster.Restored), restoring.ID), restoring.Seed.Revision
+	roster.Restored = cluster.JoinRestoreIDs(restoring.Seed.EarlierRestores, v.usedRestoreIDs(), []string{restoring.ID})
+	roster.RevisionFloor, roster.LastRestore = restoring.Seed.Revision, restoring.Record()
 	// A host that comes back may hold a roster of any earlier epoch, and the clock is above them all.
-	roster.Epoch = max(roster.Epoch+1, uint64(max(0, v.At.Unix())))
+	roster.Epoch = max(roster.Epoch+1, v.LastSeen.Epoch+1, uint64(max(0, v.At.Unix())))
 	roster.Entries, roster.Departed, roster.Stragglers = nil, slices.Clone(roster.Departed), slices.Clone(roster.Stragglers)
 	for _, p := range v.places {
 		switch {
@@ -215,7 +234,7 @@ func (v *view) settleRestore(roster *cluster.Roster) {
 		roster.Restoring = nil
 	}
 	// With a quorum there is nothing to recover from, now or later.
-	if request := v.pendingRestore(); request != nil && v.HasQuorum() {
+	if request := v.pendingRestore(); request != nil && !request.FromSnapshot() && v.HasQuorum() {
 		roster.Restored = append(slices.Clone(roster.Restored), request.ID)
 	}
 	roster.Stragglers = slices.DeleteFunc(slices.Clone(roster.Stragglers), func(s cluster.Straggler) bool {

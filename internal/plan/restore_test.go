@@ -1,17 +1,52 @@
 package plan
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-func TestAResumedRestoreKeepsItsSnapshot(t *testing.T) {
-	s := parseScenario(t, "have a b c\nwant a b c restore=s3://backups")
-	s.observed.Roster.Restoring = &cluster.Restoring{ID: "id", From: "s3://backups", Seed: cluster.Seed{ClusterID: 9, Source: "s3://backups/monday.db"}}
-	if from := s.firstStep(t, s.next, PrepareSeed).Restore.From; from != "s3://backups/monday.db" {
-		t.Errorf("it goes on from %s", from)
+func TestARestoreIsNotReportedAsThatOfAnotherSnapshot(t *testing.T) {
+	monday, tuesday := cluster.Snapshot{URL: "monday.db", SHA256: "1"}, cluster.Snapshot{URL: "tuesday.db", SHA256: "2"}
+	s := parseScenario(t, "have a\nwant a restore=s3://backups")
+	s.wanted.Restore.Snapshot = monday
+	var installed []cluster.Observed
+	refusal := s.walk(s.next, func(_ Step, before cluster.Observed) {
+		if before.InstalledRestore() != nil {
+			before.Sites = slices.Clone(before.Sites)
+			installed = append(installed, before)
+		}
+	})
+	if refusal != nil || len(installed) == 0 {
+		t.Fatalf("the restore did not run: %v", refusal)
+	}
+	s.wanted.Restore.Snapshot = tuesday
+	for _, s.observed = range installed {
+		requireLines(t, s.show(s.next), "refused (unsupported): the plan names tuesday.db (revision 0), but an earlier apply has restored monday.db")
+	}
+}
+
+func TestIDsThatOnlyTheStateRemembersAreSpentAndHandedOn(t *testing.T) {
+	s := parseScenario(t, "have a\nbut a dead gone\nwant a' restore=s3://backups")
+	s.observed.LastSeen = cluster.LastSeen{UID: "uid", Restored: []string{"first"}, Epoch: 77}
+	var last cluster.Roster
+	_ = s.walk(s.next, func(_ Step, before cluster.Observed) { last = before.Roster })
+	if !slices.Equal(last.Restored, []string{"first", "id"}) || last.Epoch <= 77 {
+		t.Errorf("the roster has the IDs %q at epoch %d", last.Restored, last.Epoch)
+	}
+	s.wanted.Restore.ID = "first"
+	requireLines(t, s.show(s.next), "refused (missing)")
+}
+
+func TestTheSafetySnapshotGoesToAHostThatStays(t *testing.T) {
+	for _, mishap := range []string{"", "but a,b,c stopped\n"} {
+		s := parseScenario(t, "have a b c\n"+mishap+"want a' b' c' restore=s3://backups")
+		step := s.firstStep(t, s.next, KeepPresent)
+		if want := []cluster.Host{hostOf("a'"), hostOf("b'"), hostOf("c'")}; !slices.Equal(step.Keepers, want) || step.BestEffort {
+			t.Errorf("%q: the keepers are %v, and BestEffort is %t", mishap, step.Keepers, step.BestEffort)
+		}
 	}
 }
 

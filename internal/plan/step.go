@@ -58,6 +58,8 @@ const (
 	AwaitVersion Kind = "await-version"
 	// PrepareSeed makes restored data beside the first target's own. Further targets are survivors to choose from.
 	PrepareSeed Kind = "prepare-seed"
+	// KeepPresent saves a safety snapshot for a restore. Its targets are the members that could give it, best first.
+	KeepPresent Kind = "keep-present"
 	// Halt stops every member, for a restore.
 	Halt Kind = "halt"
 	// InstallSeed sets the target's data aside, and gives it the restored data.
@@ -108,6 +110,10 @@ type Step struct {
 	Listings []cluster.Listing
 	// HostLeaves means that a snapshot which stays on the target's machine may go with it.
 	HostLeaves bool
+	// Keepers are the hosts that outlast the apply, and so may hold a safety snapshot that does not reach S3.
+	Keepers []cluster.Host
+	// FromDisk means that no member answers, so the snapshot is made from a copy of one's data.
+	FromDisk bool
 	// Unilateral steps need the locks of the hosts that are left, but no majority.
 	Unilateral bool
 	// BestEffort steps may fail without ending the apply.
@@ -163,7 +169,7 @@ func (s Step) action(who string) string {
 		return "clear the host of " + who
 	case AwaitEndpoint:
 		return "wait until stable_endpoint reaches one of " + who
-	case Snapshot:
+	case Snapshot, KeepPresent:
 		return "take a snapshot"
 	case PrepareSeed:
 		return fmt.Sprintf("prepare restored data for %q", s.Target().Name)

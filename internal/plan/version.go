@@ -10,7 +10,7 @@ import (
 
 // checkVersion refuses a change of version that etcd does not support, from what any member runs.
 func checkVersion(v *view) Decision {
-	if !v.ownsSettings() || v.founding() || v.pendingRestore() != nil && v.pendingRestore().From != cluster.FromSurvivor {
+	if !v.ownsSettings() || v.founding() || v.pendingRestore() != nil && v.pendingRestore().FromSnapshot() {
 		return Decision{}
 	}
 	for _, p := range v.places {

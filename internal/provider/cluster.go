@@ -35,6 +35,7 @@ func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.Valid
 	var config clusterModel
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
 		config.settings(ctx, cluster.Settings{}, &resp.Diagnostics)
+		checkRestorePoint(ctx, config.Restore, &resp.Diagnostics)
 	}
 }
 
@@ -46,7 +47,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	plan.ID = types.StringValue(newID())
 	request := app.Request{Wanted: plan.wanted(ctx, diags), Authority: authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)}
 	request.Wanted.UID, request.Wanted.Applied = newID(), nil
-	request.Wanted.Restore = restoreRequest(ctx, plan.Restore, types.Object{}, diags)
+	request.Wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	working, cancel := withTimeout(ctx, plan.Timeouts.Create, changeTimeout, diags)
 	defer cancel()
 	if diags.HasError() {
@@ -66,6 +67,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	request.Wanted.UID = observed.Roster.UID
 	r.provider.sightings.note(created, request.Wanted.UID)
 	plan.ClusterID = idValue(observed.ClusterID)
+	plan.finishRestores(ctx, clusterModel{}, observed, diags)
 	plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Seats, diags)
 	plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
 	diags.Append(resp.State.Set(ctx, plan)...)
@@ -84,7 +86,7 @@ func record(ctx context.Context, wanted cluster.Wanted, observed cluster.Observe
 func (r *clusterResource) request(ctx context.Context, state clusterModel, private privateData, diags *diag.Diagnostics) app.Request {
 	return app.Request{
 		Wanted: state.wanted(ctx, diags), Authority: r.provider.openIfPossible(authorityFromObject(ctx, state.PKI, diags)),
-		Leads: lastHosts(ctx, private), LastSeen: lastSeen(ctx, private),
+		Leads: lastHosts(ctx, private), LastSeen: state.remembered(ctx, private, diags),
 	}
 }
 
@@ -135,6 +137,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	}
 	if ctx.Err() == nil {
 		state.setStatus(record(ctx, wanted, observed, resp.Private, diags))
+		state.noteRestores(ctx, observed, diags)
 		diags.Append(resp.State.Set(ctx, state)...)
 	}
 }
@@ -147,7 +150,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	diags.Append(req.State.Get(ctx, &state)...)
 	before := r.request(ctx, state, req.Private, diags)
 	request := app.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Seats), before.Leads...), LastSeen: before.LastSeen}
-	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, restoreRequest(ctx, plan.Restore, state.Restore, diags)
+	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
 	if diags.HasError() {
 		return
 	}
@@ -161,11 +164,13 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 			state.DeletionProtection, state.Timeouts = plan.DeletionProtection, plan.Timeouts
 			if observed.Roster.Exists() {
 				store(ctx, resp.Private, observedKey, observed, diags)
+				state.noteRestores(ctx, observed, diags)
 			}
 			diags.Append(resp.State.Set(ctx, state)...)
 			return
 		}
 		plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
+		plan.finishRestores(ctx, state, observed, diags)
 		if plan.ClusterID.IsUnknown() {
 			plan.ClusterID = idValue(observed.ClusterID)
 		}

@@ -45,6 +45,8 @@ type clusterModel struct {
 	Steps        types.List   `tfsdk:"steps"`
 	Ref          types.Object `tfsdk:"ref"`
 	MemberStatus types.Map    `tfsdk:"member_status"`
+	LastRestore  types.Object `tfsdk:"last_restore"`
+	RestoreIDs   types.List   `tfsdk:"restore_ids"`
 }
 
 var memberStatusType = types.ObjectType{AttrTypes: map[string]attr.Type{

@@ -16,7 +16,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-// ModifyPlan decides from state and configuration only, because Terraform calls it again during the apply and demands the same answer.
+// ModifyPlan decides from state, configuration and the snapshots that a restore names, because Terraform calls it again during the apply and demands the same answer.
 func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	var plan, state clusterModel
@@ -72,11 +72,12 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	}
 	wanted := cluster.Wanted{UID: "new", Name: plan.Name.ValueString(), Seats: members.seats, Settings: plan.settings(ctx, cluster.Settings{}, diags), Trust: withNewCA(cluster.Trust{})}
 	var preview app.Preview
-	wanted.Restore = restoreRequest(ctx, plan.Restore, types.Object{}, diags)
+	restore := r.planFirstRestore(ctx, plan, members, diags)
+	wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	if wanted.Adopt = adoptRequest(ctx, plan.Adopt, diags); wanted.Adopt != nil {
 		r.scoutAdoption(ctx, *plan, wanted, diags)
 	}
-	uncertain := members.uncertain || plan.TargetGroupARNs.IsUnknown() || !known(ctx, plan.Version, plan.Backup, plan.Defragment, plan.Restore, plan.Adopt)
+	uncertain := members.uncertain || restore.deferred || plan.TargetGroupARNs.IsUnknown() || !known(ctx, plan.Version, plan.Backup, plan.Defragment, plan.Restore, plan.Adopt)
 	if !uncertain {
 		preview = app.PreviewCreate(wanted)
 	}
@@ -94,14 +95,23 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	if diags.HasError() {
 		return
 	}
+	observed, _ := load[cluster.Observed](ctx, private, observedKey)
+	observed.LastSeen = state.remembered(ctx, private, diags)
+	plan.RestoreIDs, plan.LastRestore = state.RestoreIDs, state.LastRestore
+	restore := r.planRestore(ctx, plan, state, observed, diags)
+	if diags.HasError() {
+		return
+	}
 	preview, uncertain := previewUpdate(ctx, *plan, state, private, diags)
 	plan.ID, plan.ClusterID, plan.Endpoints, plan.Ref = state.ID, state.ClusterID, state.Endpoints, state.Ref
-	plan.Steps = plannedSteps(state.Steps, preview, uncertain, plan.describe(), diags)
-	observed, _ := load[cluster.Observed](ctx, private, observedKey)
-	if mayRestore(ctx, plan.Restore, state.Restore, diags) || preview.Work && observed.Roster.Restoring != nil {
+	plan.Steps = plannedSteps(state.Steps, preview, uncertain || restore.deferred, plan.describe(), diags)
+	if plan.mayRestore(ctx, state, diags) {
 		plan.ClusterID = types.StringUnknown()
+	} else if preview.Work && observed.Roster.Restoring != nil {
+		plan.ClusterID, plan.RestoreIDs, plan.LastRestore = types.StringUnknown(), types.ListUnknown(types.StringType), types.ObjectUnknown(lastRestoreTypes())
 	}
-	warnOfRestore(ctx, *plan, state, preview.Restores, observed, diags)
+	restore.warn(ctx, *plan, state, preview.Restores, observed, diags)
+	warnOfLostSafetySnapshot(*plan, members, observed.Roster, diags)
 	warnOfIdleAdopt(*plan, state, observed, diags)
 	plan.Healthy, plan.MemberStatus = state.Healthy, state.MemberStatus
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
@@ -140,7 +150,7 @@ func previewUpdate(ctx context.Context, plan, state clusterModel, private privat
 		wanted.Seats = members.orAsBefore(before.Seats)
 	}
 	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true // checkIdentity has seen to that
-	wanted.Restore = restoreRequest(ctx, plan.Restore, state.Restore, diags)
+	wanted.Restore = plan.restoreRequest(ctx, state, diags)
 	wanted.Adopt = adoptRequest(ctx, plan.Adopt, diags)
 	var trustUnknown bool
 	wanted.Trust, trustUnknown = plannedTrust(authorityFromObject(ctx, plan.PKI, diags), authorityFromObject(ctx, state.PKI, diags), before.Trust, diags)

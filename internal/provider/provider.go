@@ -17,15 +17,16 @@ import (
 type providerData struct {
 	app *app.App
 	// accessUnknown is set while planning with SSH settings that are not yet known. No host is contacted then.
-	accessUnknown    bool
-	mirrorUnknown    bool
-	s3Unknown        bool
-	awsUnknown       bool
-	stateKeys        pki.Keys
-	stateKeysUnknown bool
-	sightings        *sightings
-	endpoints        providerEndpoints
-	residents        residentLocks
+	accessUnknown     bool
+	mirrorUnknown     bool
+	s3Unknown         bool
+	identitiesUnknown bool
+	awsUnknown        bool
+	stateKeys         pki.Keys
+	stateKeysUnknown  bool
+	sightings         *sightings
+	endpoints         providerEndpoints
+	residents         residentLocks
 }
 
 type etcdProvider struct{ version string }

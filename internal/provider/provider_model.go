@@ -61,12 +61,13 @@ type bastionModel struct {
 
 func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *providerData {
 	data := &providerData{
-		accessUnknown:    !known(ctx, m.SSH),
-		mirrorUnknown:    m.ReleaseMirror.IsUnknown(),
-		s3Unknown:        !known(ctx, m.S3, m.AWS),
-		awsUnknown:       !known(ctx, m.AWS),
-		stateKeysUnknown: !known(ctx, m.StateKey, m.PreviousStateKeys),
-		sightings:        newSightings(),
+		accessUnknown:     !known(ctx, m.SSH),
+		mirrorUnknown:     m.ReleaseMirror.IsUnknown(),
+		s3Unknown:         !known(ctx, m.S3, m.AWS),
+		identitiesUnknown: !known(ctx, m.SnapshotIdentities),
+		awsUnknown:        !known(ctx, m.AWS),
+		stateKeysUnknown:  !known(ctx, m.StateKey, m.PreviousStateKeys),
+		sightings:         newSightings(),
 	}
 	if !data.stateKeysUnknown {
 		data.stateKeys.Current = cmp.Or(m.StateKey.ValueString(), os.Getenv("TF_ETCD_STATE_KEY"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
@@ -27,6 +28,8 @@ const (
 type restoreModel struct {
 	ID           types.String `tfsdk:"id"`
 	From         types.String `tfsdk:"from"`
+	ToTime       types.String `tfsdk:"to_time"`
+	ToRevision   types.Int64  `tfsdk:"to_revision"`
 	BumpRevision types.Int64  `tfsdk:"bump_revision"`
 	Member       types.String `tfsdk:"member"`
 }
@@ -34,7 +37,7 @@ type restoreModel struct {
 func restoreBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Replaces the cluster's data, once for each `id`; a new cluster starts from it. The data that it replaces is set aside on the hosts. " +
-			"The block may stay in the configuration afterwards.",
+			"The plan names the snapshot in `last_restore`, and the apply restores no other. The block may stay in the configuration afterwards.",
 		Validators: []validator.Object{objectvalidator.AlsoRequires(path.MatchRelative().AtName("id"), path.MatchRelative().AtName("from"))},
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{
@@ -43,16 +46,27 @@ func restoreBlock() schema.Block {
 			},
 			"from": schema.StringAttribute{
 				Optional: true, Validators: checkedBy(checkRestoreSource),
-				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the latest there; " +
+				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the newest data there, " +
+					"which needs `to_time` or `to_revision` while the cluster serves; " +
 					"or `survivor`, for the most advanced member that is left after quorum was lost. Paths are on the machine that runs Terraform. Required.",
 			},
 			"member": schema.StringAttribute{
 				Optional: true, Validators: checkedBy(cluster.CheckName),
 				MarkdownDescription: "With `from = \"survivor\"`, the member whose data to keep. It is needed where members hold different histories.",
 			},
+			"to_time": schema.StringAttribute{
+				Optional: true, Validators: parsedBy(parseRestoreTime),
+				MarkdownDescription: "Takes the newest snapshot from this time or before, in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
+			},
+			"to_revision": schema.Int64Attribute{
+				Optional:            true,
+				Validators:          []validator.Int64{int64validator.AtLeast(1), int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time"))},
+				MarkdownDescription: "Takes the newest snapshot at this revision or below. It excludes `to_time`.",
+			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
-				MarkdownDescription: "Added to the revision, with all earlier history marked as compacted, so that watchers such as Kubernetes list afresh. " +
+				MarkdownDescription: "Added to the highest revision that the snapshot or the cluster is known to have had, " +
+					"with all earlier history marked as compacted, so that watchers such as Kubernetes list afresh. " +
 					"Defaults to 1,000,000,000. Zero keeps revision and history as they are in the snapshot.",
 			},
 		},
@@ -70,46 +84,56 @@ func checkRestoreSource(text string) error {
 	return err
 }
 
-// restoreRequest is nil without a block, with one that is not yet known, or with the id that state records as applied.
-// So a block that was left in place restores nothing, even on hosts that have forgotten it.
-func restoreRequest(ctx context.Context, planned, applied types.Object, diags *diag.Diagnostics) *cluster.Restore {
-	block := objectAs[restoreModel](ctx, planned, diags)
-	if planned.IsNull() || !known(ctx, planned) || block.ID.Equal(objectAs[restoreModel](ctx, applied, diags).ID) {
-		return nil
+func parseRestoreTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	switch _, zoneErr := time.Parse(time.RFC3339, strings.ToUpper(text)+"Z"); {
+	case zoneErr == nil:
+		return time.Time{}, fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
+	case err != nil:
+		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
+	case at.Unix() <= 0:
+		return time.Time{}, fmt.Errorf("%s is before any snapshot. Give the time to go back to, or null for none", text)
 	}
-	request := &cluster.Restore{ID: block.ID.ValueString(), From: block.From.ValueString(), Bump: defaultBump, Member: block.Member.ValueString()}
-	if !block.BumpRevision.IsNull() {
-		request.Bump = block.BumpRevision.ValueInt64()
+	return at.UTC(), nil
+}
+
+// checkRestorePoint refuses a point to go back to where there are no snapshots to choose from.
+func checkRestorePoint(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
+	block := objectAs[restoreModel](ctx, object, diags)
+	hasPoint := known(ctx, block.ToTime, block.ToRevision) && (!block.ToTime.IsNull() || !block.ToRevision.IsNull())
+	if hasPoint && !block.request().FromSnapshot() {
+		addInvalid(diags, path.Root("restore"), fmt.Errorf("to_time and to_revision choose among snapshots, and from = %s keeps the newest data that the hosts have. "+
+			"Take them out, or name a folder of snapshots in from", block.From))
+	}
+}
+
+// request converts what is known. Validators have reported what cannot be parsed.
+func (m restoreModel) request() cluster.Restore {
+	request := cluster.Restore{ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString()}
+	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
+	request.To.Revision = m.ToRevision.ValueInt64()
+	if !m.BumpRevision.IsNull() {
+		request.Bump = m.BumpRevision.ValueInt64()
 	}
 	return request
 }
 
-// mayRestore reports whether the apply may give the cluster other data, and with it another ID.
-func mayRestore(ctx context.Context, planned, applied types.Object, diags *diag.Diagnostics) bool {
-	return !known(ctx, planned) || restoreRequest(ctx, planned, applied, diags) != nil
+// restoreRequest is nil without a block, with one that is not yet known, or with an id that state records as used.
+// So a block that was left in place or put back restores nothing, even on hosts that have forgotten it.
+func (m clusterModel) restoreRequest(ctx context.Context, state clusterModel, diags *diag.Diagnostics) *cluster.Restore {
+	if !known(ctx, m.Restore) || !m.mayRestore(ctx, state, diags) {
+		return nil
+	}
+	request := objectAs[restoreModel](ctx, m.Restore, diags).request()
+	if planned := objectAs[lastRestoreModel](ctx, m.LastRestore, diags); planned.ID.ValueString() == request.ID {
+		request.Snapshot = planned.snapshot()
+	}
+	return &request
 }
 
-// warnOfRestore says what an existing cluster is about to lose, or why it will lose nothing.
-func warnOfRestore(ctx context.Context, plan, state clusterModel, forecast bool, observed cluster.Observed, diags *diag.Diagnostics) {
-	at, block := path.Root("restore"), objectAs[restoreModel](ctx, plan.Restore, diags)
-	begun := observed.Roster.Restoring
-	switch done := slices.Contains(observed.Roster.Restored, block.ID.ValueString()); {
-	case diags.HasError():
-	case begun != nil && slices.ContainsFunc(observed.Sites, func(site cluster.Site) bool { return site.Seeded == begun.Seed.ClusterID }):
-		diags.AddWarning("THIS APPLY FINISHES A RESTORE of "+plan.describe(), "The data from "+begun.Seed.Source+" is installed already, and changing the restore block "+
-			"does not undo that. To go back, restore the snapshot that was taken before it, under a new id.")
-	case plan.Restore.IsNull() || plan.Restore.Equal(state.Restore):
-	case done || !mayRestore(ctx, plan.Restore, state.Restore, diags):
-		diags.AddAttributeWarning(at, "Nothing will be restored", fmt.Sprintf("The restore with id %s has been done. To restore again, give a new id.", block.ID))
-	case block.From.ValueString() != cluster.FromSurvivor:
-		diags.AddAttributeWarning(at, "THIS APPLY REPLACES ALL DATA of "+plan.describe(), fmt.Sprintf(
-			"Every member is stopped, and the cluster starts again from %s. Every write since that snapshot is lost to clients. "+
-				"A snapshot of the present is taken first if a member can give one, and the members' data is set aside on their hosts.", block.From))
-	case forecast || !observed.Roster.Exists():
-		diags.AddAttributeWarning(at, "THIS APPLY REBUILDS "+plan.describe()+" from a survivor",
-			"Every member is stopped, and the cluster starts again from the most advanced one. Writes that only the lost members had are gone for good.")
-	default:
-		diags.AddAttributeWarning(at, "A rebuild should not be needed",
-			"The cluster has quorum, or gets it back when its stopped members start. The apply rebuilds it from a survivor only if that fails; either way this id is then used up.")
-	}
+// mayRestore reports whether the apply may give the cluster other data, and with it another ID.
+func (m clusterModel) mayRestore(ctx context.Context, state clusterModel, diags *diag.Diagnostics) bool {
+	id := objectAs[restoreModel](ctx, m.Restore, diags).ID
+	return !m.Restore.IsNull() && !slices.Contains(state.usedRestoreIDs(ctx, diags), id.ValueString())
 }

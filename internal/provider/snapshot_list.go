@@ -70,10 +70,11 @@ func (d *snapshotsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 		Attributes: map[string]schema.Attribute{
 			"destination":  schema.StringAttribute{Required: true, Validators: parsedBy(snapshot.ParseLocation), MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform."},
 			"cluster_name": schema.StringAttribute{Optional: true, MarkdownDescription: "Leaves out the snapshots of clusters with other names."},
-			"snapshots":    schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "All of them, newest first."},
+			"snapshots":    schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "All of them, newest first: by history and revision within a cluster, and otherwise by time."},
 			"latest": schema.SingleNestedAttribute{
 				Computed: true, Attributes: entry,
-				MarkdownDescription: "The newest that is not a `safety` snapshot. Null if there is none, and null with a warning if it is damaged or the snapshots are of several clusters.",
+				MarkdownDescription: "The one with the newest data, by history and then revision, that is not a `safety` snapshot. Null if there is none. " +
+					"Null with a warning if it is damaged, or the snapshots are of several clusters or cannot be put in order. Ordering `foreign` snapshots reads each in full.",
 			},
 		},
 	}

@@ -46,8 +46,11 @@ const (
 
 func factsOf(s snapshot.Snapshot) snapshotFacts {
 	facts := snapshotFacts{URL: types.StringValue(s.URL), Size: types.Int64Value(s.Size), TakenAt: expiryValue(s.Time)}
+	if revision := s.Contents().Revision; revision != 0 {
+		facts.Revision = types.Int64Value(revision)
+	}
 	if m := s.Manifest; m != nil {
-		facts.Revision, facts.SHA256, facts.EtcdVersion = types.Int64Value(m.Plain.Revision), types.StringValue(m.SHA256), types.StringValue(m.EtcdVersion)
+		facts.SHA256, facts.EtcdVersion = types.StringValue(m.SHA256), types.StringValue(m.EtcdVersion)
 	}
 	return facts
 }

@@ -21,12 +21,15 @@ type SeedOrder struct {
 
 // Recovery makes and checks restored data. Preparing a seed changes nothing that a member uses.
 type Recovery interface {
-	SeedFromSnapshot(ctx context.Context, order SeedOrder, from string) (cluster.Seed, error)
+	// SeedFromSnapshot fails unless the stored snapshot is still the one described.
+	SeedFromSnapshot(ctx context.Context, order SeedOrder, from cluster.Snapshot) (cluster.Seed, error)
+	// SaveSafetySnapshot stores a member's data in S3, or else on the order's keeper. It changes nothing that a member uses.
+	SaveSafetySnapshot(ctx context.Context, order SafetyOrder) (cluster.SafetySnapshot, error)
 	// CheckRoom fails unless both disks have room for SeedFromSurvivor.
 	CheckRoom(ctx context.Context, survivor, seed cluster.Host) error
 	// SeedFromSurvivor uses a copy of a stopped member's data, with every entry of its log applied.
 	SeedFromSurvivor(ctx context.Context, order SeedOrder, survivor cluster.Host, launch cluster.Launch) (cluster.Seed, error)
-	// InstallSeed sets a stopped member's data and launch aside, and puts the prepared data in its place.
+	// InstallSeed sets a stopped member's data and launch aside, removes its backup agent, and puts the prepared data in its place.
 	InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error
 	// Hash takes zero for the current revision.
 	Hash(ctx context.Context, at cluster.Endpoint, revision int64) (cluster.Hash, error)
@@ -41,17 +44,19 @@ func (r *run) prepareSeed(ctx context.Context, step plan.Step) error {
 		return err
 	}
 	order := SeedOrder{
-		Host: t.Host, Launch: t.Launch, Bump: step.Restore.Bump, Floor: r.observed.Roster.RevisionFloor,
+		Host: t.Host, Launch: t.Launch, Bump: step.Restore.Bump,
+		Floor: max(r.observed.Roster.HighestRevision(), r.observed.LastSeen.HighestRevision),
 		Token: fmt.Sprintf("%s-restored-%d", r.survey.uid, r.Clock.Now().UnixNano()),
 	}
 	var seed cluster.Seed
 	var err error
-	if step.Restore.From == cluster.FromSurvivor {
-		seed, err = r.seedFromSurvivors(ctx, order, step.Targets[1:])
+	if step.Restore.FromSnapshot() {
+		seed, err = r.Recovery.SeedFromSnapshot(ctx, order, step.Restore.Snapshot)
 	} else {
-		seed, err = r.Recovery.SeedFromSnapshot(ctx, order, step.Restore.From)
+		seed, err = r.seedFromSurvivors(ctx, order, step.Targets[1:])
 	}
 	if err == nil {
+		seed.Floor = max(seed.Floor, order.Floor)
 		r.learned.Seed, r.learned.SeedAt = seed, t.Host.Location()
 		r.Progress(fmt.Sprintf("restored %s at revision %d", seed.Source, seed.Revision))
 	}

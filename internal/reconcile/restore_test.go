@@ -76,3 +76,38 @@ func TestRestoreChecksFlagsFirst(t *testing.T) {
 		}
 	}
 }
+
+// safetyRecovery fails for every source but one.
+type safetyRecovery struct {
+	Recovery
+	works string
+}
+
+func (r safetyRecovery) SaveSafetySnapshot(_ context.Context, order SafetyOrder) (cluster.SafetySnapshot, error) {
+	if order.Source.Address != r.works {
+		return cluster.SafetySnapshot{}, errors.New("the disk is full")
+	}
+	return cluster.SafetySnapshot{URL: "/from-" + r.works, Host: order.Keeper.Address}, nil
+}
+
+func TestARestoreGoesOnWithoutASafetySnapshotOnlyIfThePlannerAllows(t *testing.T) {
+	leaving, staying, fresh := cluster.Host{Address: "leaving"}, cluster.Host{Address: "staying"}, cluster.Host{Address: "new"}
+	for _, c := range []struct {
+		works             string
+		bestEffort, fails bool
+		want              cluster.SafetySnapshot
+	}{
+		{works: "leaving", want: cluster.SafetySnapshot{URL: "/from-leaving", Host: "new"}},
+		{works: "staying", want: cluster.SafetySnapshot{URL: "/from-staying", Host: "staying"}},
+		{bestEffort: true},
+		{fails: true},
+	} {
+		r := &run{Engine: &Engine{Recovery: safetyRecovery{works: c.works}, Progress: func(string) {}}}
+		err := r.execute(t.Context(), plan.Step{
+			Kind: plan.KeepPresent, BestEffort: c.bestEffort, Targets: []plan.Target{{Host: leaving}, {Host: staying}}, Keepers: []cluster.Host{fresh, staying},
+		})
+		if (err != nil) != c.fails || r.learned.SnapshotTaken == c.fails || r.learned.Safety != c.want {
+			t.Errorf("%+v: learned %+v, %v", c, r.learned, err)
+		}
+	}
+}

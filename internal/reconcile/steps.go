@@ -63,6 +63,8 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return r.awaitVersion(ctx, step.Minor)
 	case plan.Snapshot:
 		return r.snapshot(ctx, step)
+	case plan.KeepPresent:
+		return r.keepPresent(ctx, step)
 	case plan.PrepareSeed:
 		return r.prepareSeed(ctx, step)
 	case plan.Halt:
@@ -186,16 +188,12 @@ func (r *run) moveData(ctx context.Context, from, to plan.Target) error {
 }
 
 func (r *run) snapshot(ctx context.Context, step plan.Step) error {
-	switch where, err := r.Hosts.Snapshot(ctx, step.Target().Host, step.Target().Launch); {
-	case err == nil:
-		r.Progress("the snapshot is " + where)
-		r.learned.SnapshotLeaves = step.HostLeaves && !cluster.InS3(where)
-	case step.BestEffort:
-		r.Progress("no snapshot could be taken: " + err.Error())
-	default:
+	where, err := r.Hosts.Snapshot(ctx, step.Target().Host, step.Target().Launch)
+	if err != nil {
 		return err
 	}
-	r.learned.SnapshotTaken = true
+	r.Progress("the snapshot is " + where)
+	r.learned.SnapshotTaken, r.learned.SnapshotLeaves = true, step.HostLeaves && !cluster.InS3(where)
 	return nil
 }
 

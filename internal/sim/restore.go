@@ -34,8 +34,24 @@ func (s *session) restoring() bool { return s.wanted.Restore != nil }
 func (s *session) CheckRoom(context.Context, cluster.Host, cluster.Host) error { return nil }
 
 // SeedFromSnapshot restores the one snapshot that the model has, which is of the cluster's first moments.
-func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrder, _ string) (cluster.Seed, error) {
+func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrder, _ cluster.Snapshot) (cluster.Seed, error) {
 	return s.prepareSeed(ctx, order, 1)
+}
+
+func (s *session) SaveSafetySnapshot(ctx context.Context, order reconcile.SafetyOrder) (cluster.SafetySnapshot, error) {
+	err := s.read(ctx, "snapshot", order.Source, func(f *folder) error {
+		switch {
+		case order.FromDisk && (f.data == nil || f.data.corrupt):
+			return errors.New("etcd does not start on it")
+		case !order.FromDisk && (f.process == nil || f.process.hung):
+			return errLost
+		}
+		return nil
+	})
+	if err != nil {
+		return cluster.SafetySnapshot{}, err
+	}
+	return cluster.SafetySnapshot{URL: order.Keeper.DataDir + "/snapshot.db", Host: order.Keeper.Address}, nil
 }
 
 func (s *session) SeedFromSurvivor(ctx context.Context, order reconcile.SeedOrder, survivor cluster.Host, _ cluster.Launch) (cluster.Seed, error) {

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +24,16 @@ type Snapshot struct {
 	Manifest *Manifest
 	// Problem is set if the manifest is unusable or the object has another size.
 	Problem error
+	// examined is what Examine read from a foreign snapshot.
+	examined Contents
+}
+
+// Contents is zero for a snapshot that has no manifest and has not been examined.
+func (s Snapshot) Contents() Contents {
+	if s.Manifest != nil {
+		return s.Manifest.Plain
+	}
+	return s.examined
 }
 
 // Verified reports whether Save verified the snapshot, and it still has the size
@@ -34,8 +43,8 @@ func (s Snapshot) Verified() bool { return s.Manifest != nil && s.Problem == nil
 // Foreign reports whether the snapshot has no manifest.
 func (s Snapshot) Foreign() bool { return s.Manifest == nil && s.Problem == nil }
 
-// origin falls back on the name, for a snapshot of ours that lost its manifest.
-func (s Snapshot) origin() Origin {
+// Origin falls back on the name, for a snapshot of ours that lost its manifest.
+func (s Snapshot) Origin() Origin {
 	if s.Manifest != nil {
 		return s.Manifest.Origin
 	}
@@ -49,7 +58,7 @@ func (s Snapshot) origin() Origin {
 
 func describe(store Store, o Object, m *Manifest, problem error) Snapshot {
 	s := Snapshot{Name: o.Name, URL: store.URL(o.Name), Size: o.Size, Time: o.Modified, Manifest: m, Problem: problem}
-	if taken := s.origin().Time; !taken.IsZero() {
+	if taken := s.Origin().Time; !taken.IsZero() {
 		s.Time = taken
 	}
 	if m != nil && o.Size != m.Size {
@@ -97,26 +106,25 @@ func Delete(ctx context.Context, store Store, name string) error {
 type Filter struct {
 	ClusterName string
 	ClusterUID  string
-	Kind        Kind
 	// Foreign includes snapshots that have no manifest.
 	Foreign bool
 }
 
-func (f Filter) matches(s Snapshot) bool {
+// Matches reports whether the filter selects the snapshot.
+func (f Filter) Matches(s Snapshot) bool {
 	agree := func(want, have string) bool { return want == "" || have == "" || want == have }
-	origin, name := s.origin(), f.ClusterName
+	origin, name := s.Origin(), f.ClusterName
 	if s.Manifest == nil {
 		name = nameLabel(name)
 	}
-	return (f.Foreign || !s.Foreign()) && agree(name, origin.ClusterName) &&
-		agree(f.ClusterUID, origin.ClusterUID) && agree(string(f.Kind), string(origin.Kind))
+	return (f.Foreign || !s.Foreign()) && agree(name, origin.ClusterName) && agree(f.ClusterUID, origin.ClusterUID)
 }
 
 // List returns the matching snapshots, newest first, including those with a
 // Problem. An empty store gives an empty list.
 func List(ctx context.Context, store Store, filter Filter) ([]Snapshot, error) {
 	all, _, err := scan(ctx, store)
-	return slices.DeleteFunc(all, func(s Snapshot) bool { return !filter.matches(s) }), err
+	return slices.DeleteFunc(all, func(s Snapshot) bool { return !filter.Matches(s) }), err
 }
 
 // scan returns every snapshot, and the names of those of which only the manifest is left.
@@ -148,7 +156,7 @@ func scan(ctx context.Context, store Store) (all []Snapshot, gone []string, err 
 		gone = append(gone, name)
 	}
 	all = append(all, loaded...)
-	slices.SortFunc(all, newestFirst)
+	sortNewestFirst(all)
 	return all, gone, nil
 }
 
@@ -163,14 +171,4 @@ func loadAll(ctx context.Context, store Store, objects []Object) ([]Snapshot, er
 		})
 	}
 	return loaded, group.Wait()
-}
-
-func newestFirst(a, b Snapshot) int {
-	revision := func(s Snapshot) int64 {
-		if s.Manifest == nil {
-			return 0
-		}
-		return s.Manifest.Plain.Revision
-	}
-	return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(revision(b), revision(a)), cmp.Compare(b.Name, a.Name))
 }

@@ -13,16 +13,23 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/snapshottest"
 )
 
+func latest(t *testing.T, store Store, filter Filter, limit Limit) (Snapshot, error) {
+	t.Helper()
+	listed, err := List(t.Context(), store, filter)
+	must(t, err)
+	return Choose(t.Context(), store, listed, limit)
+}
+
 func wantLatest(t *testing.T, store Store, filter Filter, name string) {
 	t.Helper()
-	if got, err := Latest(t.Context(), store, filter); err != nil || got.Name != name {
+	if got, err := latest(t, store, filter, Limit{}); err != nil || got.Name != name {
 		t.Fatalf("got %s, %v; want %s", got.Name, err, name)
 	}
 }
 
 func wantNoLatest(t *testing.T, store Store, filter Filter, want error) {
 	t.Helper()
-	_, err := Latest(t.Context(), store, filter)
+	_, err := latest(t, store, filter, Limit{})
 	wantIs(t, err, want)
 }
 
@@ -41,9 +48,10 @@ func TestLatestDoesNotGuess(t *testing.T) {
 	newest := mustSave(t, store, data, origin("main", "uid-1", Scheduled, 2))
 	older := mustSave(t, store, data, origin("main", "uid-1", Manual, 3))
 	safety := mustSave(t, store, data, origin("main", "uid-1", Safety, 1))
-	write(t, store.URL("newer-but-foreign.db"), data)
+	write(t, store.URL("foreign.db"), data)
 	wantLatest(t, store, Filter{Foreign: true}, newest.Name)
-	wantLatest(t, store, Filter{Kind: Safety}, safety.Name)
+	_, err := Choose(t.Context(), store, []Snapshot{safety}, Limit{})
+	wantIs(t, err, ErrNoSnapshots)
 	wantNoLatest(t, store, Filter{ClusterName: "events"}, ErrNoSnapshots)
 
 	events := mustSave(t, store, data, origin("events", "uid-2", Manual, 9))
@@ -68,10 +76,10 @@ func TestLatestDoesNotGuess(t *testing.T) {
 }
 
 func TestLatestForeign(t *testing.T) {
-	data, store := snapshottest.New(t, 7, 10), Folder(t.TempDir())
+	store := Folder(t.TempDir())
 	for i, name := range []string{"z.db", "nightly", "next.db.part", ".hidden.db"} {
-		write(t, store.URL(name), data)
-		must(t, os.Chtimes(store.URL(name), noon, noon.Add(time.Duration(i)*time.Hour)))
+		write(t, store.URL(name), snapshottest.New(t, uint32(7+i), 10))
+		must(t, os.Chtimes(store.URL(name), noon, noon.Add(-time.Duration(i)*time.Hour)))
 	}
 	write(t, store.URL("notes.txt"), make([]byte, trailerSize))
 	must(t, os.Mkdir(store.URL("folder.db"), 0o700))
@@ -91,17 +99,18 @@ func TestSnapshotsCopiedWithoutManifestsKeepTheirOrderAndCluster(t *testing.T) {
 	wantLatest(t, store, Filter{Foreign: true, ClusterName: "main-2"}, saved[0].Name)
 }
 
-func TestResolve(t *testing.T) {
-	data, store := snapshottest.New(t, 7, 10), Folder(t.TempDir())
-	older, newer := mustSave(t, store, data, origin("main", "a", Manual, 2)), mustSave(t, store, data, origin("main", "a", Manual, 1))
+func TestLocate(t *testing.T) {
+	store := Folder(t.TempDir())
+	saved := mustSave(t, store, snapshottest.New(t, 7, 10), anyOrigin)
 	open := func(l Location) Store { return Folder(l.Path) }
-	for text, want := range map[string]Snapshot{string(store): newer, string(store) + "/": newer, older.URL: older} {
-		if in, got, err := Resolve(t.Context(), open, text, Filter{}); err != nil || in != Store(store) || got.Name != want.Name {
-			t.Errorf("%s: got %s in %v, %v", text, got.Name, in, err)
+	for text, isNamed := range map[string]bool{string(store): false, string(store) + "/": false, saved.URL: true} {
+		if in, named, err := Locate(t.Context(), open, text); err != nil || in != Store(store) || (named != nil) != isNamed {
+			t.Errorf("%s: got %v in %v, %v", text, named, in, err)
 		}
 	}
-	_, _, err := Resolve(t.Context(), open, store.URL("mistyped.db"), Filter{})
-	wantIs(t, err, ErrNoSnapshots)
+	mistyped, _, err := Locate(t.Context(), open, store.URL("mistyped.db"))
+	must(t, err)
+	wantNoLatest(t, mistyped, Filter{}, ErrNoSnapshots)
 }
 
 func TestPruneTouchesOnlyItsOwn(t *testing.T) {
@@ -126,7 +135,7 @@ func TestPruneTouchesOnlyItsOwn(t *testing.T) {
 
 	before, err := store.List(t.Context())
 	must(t, err)
-	deleted, err := Prune(t.Context(), store, "uid-1", Retention{Count: 2}, noon)
+	deleted, err := Prune(t.Context(), store, Present{origin("main", "uid-1", Scheduled, 0), 7}, Retention{Count: 2})
 	after, listErr := store.List(t.Context())
 	must(t, errors.Join(err, listErr))
 	want := slices.DeleteFunc(before, func(o Object) bool {
@@ -147,7 +156,7 @@ func TestRetentionKeepsTheNewestWithinItsLimits(t *testing.T) {
 			m.File = newName(m.Origin, false)
 			all = append(all, Snapshot{Name: m.File, Time: m.Time, Manifest: m})
 		}
-		expired := names(Retention{count, time.Duration(maxAge) * time.Hour}.Expired(all, "uid", noon))
+		expired := names(Retention{count, time.Duration(maxAge) * time.Hour}.Expired(all, Present{Origin: origin("main", "uid", Scheduled, 0)}))
 		for i, hours := range ages {
 			rank := slices.Index(slices.Sorted(slices.Values(ages)), hours) + 1
 			keep := rank == 1 || (count == 0 || rank <= count) && (maxAge == 0 || hours <= maxAge)

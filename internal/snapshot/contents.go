@@ -24,6 +24,8 @@ type Contents struct {
 	StorageVersion string `json:"storage_version"`
 	SHA256         string `json:"sha256"`
 	Size           int64  `json:"size"`
+	// Members is empty where a manifest does not record them.
+	Members Members `json:"members,omitempty"`
 }
 
 // CheckRestorableBy fails with ErrNewerVersion if the snapshot is newer than an
@@ -91,7 +93,8 @@ func readContents(root *bolt.Bucket) (Contents, error) {
 	}
 	revision, revisionErr := readRevision(keys, meta)
 	version, versionErr := readVersion(meta, cluster)
-	return Contents{Revision: revision, StorageVersion: version}, cmp.Or(revisionErr, versionErr)
+	members, membersErr := readMembers(root)
+	return Contents{Revision: revision, StorageVersion: version, Members: members}, cmp.Or(revisionErr, versionErr, membersErr)
 }
 
 func readRevision(keys, meta *bolt.Bucket) (int64, error) {

@@ -12,7 +12,7 @@ import (
 var (
 	ErrNotFound     = errors.New("not found")
 	ErrNoSnapshots  = errors.New("no snapshots")
-	ErrAmbiguous    = errors.New("snapshots of more than one cluster")
+	ErrAmbiguous    = errors.New("cannot tell which snapshot is the newest")
 	ErrNotSnapshot  = errors.New("not an etcd snapshot")
 	ErrTruncated    = errors.New("the snapshot is truncated")
 	ErrAltered      = errors.New("the snapshot is altered")

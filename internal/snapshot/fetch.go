@@ -83,23 +83,32 @@ func unseal(ctx context.Context, to *scratch, from io.Reader, identities []age.I
 		contents, err := receive(ctx, to, stream)
 		return contents, contents.SHA256, err
 	}
-	if len(identities) == 0 {
-		return Contents{}, "", fmt.Errorf("%w: it is encrypted. Give the age identity of one of its recipients", ErrWrongKey)
-	}
 	stored := newMeter(stream)
 	var sealed io.Reader = stored
 	if armored {
 		sealed = armor.NewReader(stored)
 	}
+	plain, err := decrypt(sealed, identities)
+	if err != nil {
+		return Contents{}, "", err
+	}
+	contents, err := receive(ctx, to, plain)
+	return contents, stored.sum(), err
+}
+
+// decrypt reads only the header, which is enough to try the keys.
+func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
+	if len(identities) == 0 {
+		return nil, fmt.Errorf("%w: it is encrypted. Give the age identity of one of its recipients", ErrWrongKey)
+	}
 	plain, err := age.Decrypt(sealed, identities...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); noMatch {
-		return Contents{}, "", fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them", ErrWrongKey)
+		return nil, fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them", ErrWrongKey)
 	}
 	if err != nil {
-		return Contents{}, "", decryptionError(err)
+		return nil, decryptionError(err)
 	}
-	contents, err := receive(ctx, to, decrypted{plain})
-	return contents, stored.sum(), err
+	return decrypted{plain}, nil
 }
 
 // decryptionError is of both kinds, since age cannot tell them apart.

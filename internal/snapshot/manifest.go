@@ -40,6 +40,8 @@ type Origin struct {
 	EtcdVersion string    `json:"etcd_version"`
 	Kind        Kind      `json:"kind"`
 	Time        time.Time `json:"time"`
+	// Lineage is nil in a manifest that records none.
+	Lineage *Lineage `json:"lineage,omitempty"`
 }
 
 // Manifest is stored as NAME.manifest.json once the snapshot NAME has been

@@ -15,18 +15,37 @@ type Retention struct {
 	MaxAge time.Duration
 }
 
-// Expired returns the snapshots to delete, oldest first. Only verified, scheduled
-// snapshots of that cluster count or expire, and the newest of them never does.
-// One dated after now is left out too: a wrong clock must not displace good backups.
-func (r Retention) Expired(snapshots []Snapshot, clusterUID string, now time.Time) []Snapshot {
-	counted := slices.DeleteFunc(slices.Clone(snapshots), func(s Snapshot) bool {
-		return !s.Verified() || !s.Manifest.prunable(s.Name, clusterUID) || s.Time.After(now)
+// Expired returns the snapshots that a member may delete, oldest first. The newest of those that count never expires.
+//
+// Backups from before a restore count as older than any since, so Count displaces them one by one. Their age
+// runs from the first backup since, or else the end of a long outage would delete them all at once.
+func (r Retention) Expired(snapshots []Snapshot, present Present) []Snapshot {
+	if _, superseded := present.SupersededBy(snapshots); superseded {
+		return nil
+	}
+	own, all := present.among(snapshots)
+	counted := where(snapshots, func(s Snapshot) bool {
+		if !s.Verified() || !s.Manifest.prunable(s.Name, present.ClusterUID) {
+			return false
+		}
+		if s.Time.After(present.Time) {
+			return false // a wrong clock must not displace good backups
+		}
+		if h := all.of(s.Manifest); h != own {
+			return own.replaces(h)
+		}
+		// A member whose disk went back in time must not delete the backups of the writes that it has lost.
+		return s.Contents().Revision <= present.Revision
 	})
-	slices.SortFunc(counted, newestFirst)
+	slices.SortFunc(counted, all.newestFirst)
 	var expired []Snapshot
 	for newer, s := range slices.Backward(counted) {
+		age := present.Time.Sub(s.Time)
+		if all.of(s.Manifest) != own {
+			age = min(age, present.Time.Sub(own.begun))
+		}
 		tooMany := r.Count > 0 && newer >= r.Count
-		tooOld := r.MaxAge > 0 && now.Sub(s.Time) > r.MaxAge
+		tooOld := r.MaxAge > 0 && age > r.MaxAge
 		if newer > 0 && (tooMany || tooOld) {
 			expired = append(expired, s)
 		}
@@ -40,14 +59,14 @@ func (m *Manifest) prunable(name, clusterUID string) bool {
 
 // Prune deletes what has Expired, and returns what it deleted. It carries on past
 // a snapshot that cannot be deleted, such as one under an object lock.
-func Prune(ctx context.Context, store Store, clusterUID string, r Retention, now time.Time) ([]Snapshot, error) {
+func Prune(ctx context.Context, store Store, present Present, r Retention) ([]Snapshot, error) {
 	all, gone, err := scan(ctx, store)
 	if err != nil {
 		return nil, err
 	}
 	var deleted []Snapshot
 	var failures []error
-	for _, s := range r.Expired(all, clusterUID, now) {
+	for _, s := range r.Expired(all, present) {
 		if err := ctx.Err(); err != nil {
 			return deleted, err
 		}
@@ -58,7 +77,7 @@ func Prune(ctx context.Context, store Store, clusterUID string, r Retention, now
 		deleted = append(deleted, s)
 	}
 	for _, name := range gone {
-		if err := finishDelete(ctx, store, name, clusterUID); err != nil {
+		if err := finishDelete(ctx, store, name, present.ClusterUID); err != nil {
 			failures = append(failures, err)
 		}
 	}

@@ -22,7 +22,7 @@ const cleanupTimeout = 30 * time.Second
 
 // SaveOptions describes a snapshot and how to store it.
 type SaveOptions struct {
-	// Origin needs every field but ClusterID and Time, which defaults to now.
+	// Origin needs every field but ClusterID, Lineage and Time, which defaults to now.
 	Origin Origin
 	// Recipients, if any, are who can decrypt the stored object.
 	Recipients []age.Recipient

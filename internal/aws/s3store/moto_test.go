@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"filippo.io/age"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,9 +31,21 @@ func TestAgainstMoto(t *testing.T) {
 	t.Run("paging and pruning", func(t *testing.T) { testPagingAndPruning(t, endpoint) })
 	t.Run("failed uploads", func(t *testing.T) { testFailedUploads(t, endpoint) })
 	t.Run("missing bucket", func(t *testing.T) {
-		_, err := snapshot.Latest(t.Context(), openS3(t, Config{Endpoint: endpoint}, "s3://missing"), snapshot.Filter{})
+		_, err := snapshot.List(t.Context(), openS3(t, Config{Endpoint: endpoint}, "s3://missing"), snapshot.Filter{})
 		wantError(t, err, "Create the bucket")
 	})
+}
+
+// resolve gives the snapshot that a text names, or the newest under it.
+func resolve(t *testing.T, config Config, text string) (snapshot.Snapshot, error) {
+	store, named, err := snapshot.Locate(t.Context(), config.Open, text)
+	must(t, err)
+	if named != nil {
+		return *named, nil
+	}
+	listed, err := snapshot.List(t.Context(), store, snapshot.Filter{})
+	must(t, err)
+	return snapshot.Choose(t.Context(), store, listed, snapshot.Limit{})
 }
 
 func testRoundTrip(t *testing.T, endpoint string) {
@@ -48,7 +59,7 @@ func testRoundTrip(t *testing.T, endpoint string) {
 		saved, err := snapshot.Save(t.Context(), openS3(t, config, prefix), bytes.NewReader(data), snapshot.SaveOptions{Origin: origin, Recipients: recipients})
 		must(t, err)
 		for _, text := range []string{prefix, prefix + "/", saved.URL} {
-			if _, found, err := snapshot.Resolve(t.Context(), config.Open, text, snapshot.Filter{}); err != nil || found.URL != saved.URL || !found.Verified() {
+			if found, err := resolve(t, config, text); err != nil || found.URL != saved.URL || !found.Verified() {
 				t.Fatalf("%s: got %+v, %v", text, found, err)
 			}
 		}
@@ -99,8 +110,8 @@ func testPagingAndPruning(t *testing.T, endpoint string) {
 		_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(data)})
 		must(t, err)
 	}
-	if _, err := snapshot.Latest(t.Context(), store, snapshot.Filter{Foreign: true}); !errors.Is(err, snapshot.ErrNoSnapshots) {
-		t.Fatalf("got %v", err)
+	if listed, err := snapshot.List(t.Context(), store, snapshot.Filter{Foreign: true}); err != nil || len(listed) > 0 {
+		t.Fatalf("got %v, %v", listed, err)
 	}
 	must(t, store.Put(t.Context(), "foreign.db", bytes.NewReader(data), 0))
 	var saved []snapshot.Snapshot
@@ -110,7 +121,7 @@ func testPagingAndPruning(t *testing.T, endpoint string) {
 		saved = append(saved, s)
 	}
 	pages.Store(0)
-	deleted, err := snapshot.Prune(t.Context(), store, origin.ClusterUID, snapshot.Retention{Count: 1}, time.Now())
+	deleted, err := snapshot.Prune(t.Context(), store, snapshot.Present{Origin: saved[3].Origin(), Revision: saved[3].Contents().Revision}, snapshot.Retention{Count: 1})
 	if err != nil || len(deleted) != 3 || pages.Load() < 3 {
 		t.Fatalf("deleted %d from %d pages, %v", len(deleted), pages.Load(), err)
 	}

@@ -52,6 +52,35 @@ func (b *Bucket) LastKey() ([]byte, error) {
 	return b.start(leaf.entry(leaf.entries - 1).key)
 }
 
+// Keys returns the first 256 bytes of each of the first keys, up to a number of them.
+func (b *Bucket) Keys(limit int) ([]string, error) {
+	if b == nil {
+		return nil, nil
+	}
+	var keys []string
+	pending := []node{b.root}
+	// The pages are limited too, since the file may have changed after it was checked.
+	for pages := 0; len(pending) > 0 && len(keys) < limit; pending = pending[1:] {
+		n := pending[0]
+		for i := uint64(0); i < n.entries && len(keys) < limit; i++ {
+			if n.kind == leafType {
+				key, err := b.start(n.entry(i).key)
+				if err != nil {
+					return nil, err
+				}
+				keys = append(keys, string(key))
+			} else if pages++; pages <= limit {
+				child, err := b.db.page(n.entry(i).child, nil)
+				if err != nil {
+					return nil, err
+				}
+				pending = append(pending, child)
+			}
+		}
+	}
+	return keys, nil
+}
+
 // find returns a key's entry and page, or zeros.
 func (b *Bucket) find(key string) (entry, uint64, error) {
 	if b == nil {

@@ -14,16 +14,21 @@ import (
 )
 
 // New returns a snapshot in etcd 3.6's layout, whose one revision holds
-// valueSize random bytes. It verifies, but etcd cannot serve it.
-func New(t testing.TB, revision uint32, valueSize int) []byte {
+// valueSize random bytes. The members are hexadecimal IDs. It verifies, but etcd cannot serve it.
+func New(t testing.TB, revision uint32, valueSize int, members ...string) []byte {
 	t.Helper()
 	key := binary.BigEndian.AppendUint64(nil, uint64(revision))
 	key = append(key, "_\x00\x00\x00\x00\x00\x00\x00\x00"...)
 	value := make([]byte, valueSize)
 	_, _ = rand.Read(value) // never fails
+	listed := map[string][]byte{}
+	for _, id := range members {
+		listed[id] = []byte("{}")
+	}
 	return FromBuckets(t, map[string]map[string][]byte{
-		"key":  {string(key): value},
-		"meta": {"storageVersion": []byte("3.6.0")},
+		"key":     {string(key): value},
+		"meta":    {"storageVersion": []byte("3.6.0")},
+		"members": listed,
 	})
 }
 

@@ -1,0 +1,46 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
+
+// KeepSnapshot makes a safety snapshot of a file that Snapshot saved here, and returns its new path.
+func (p *Place) KeepSnapshot(ctx context.Context, file string, version cluster.Version) (string, error) {
+	return p.run(ctx, script("safety-keep"), nil, file, version.String())
+}
+
+// ReadSnapshot streams a file that Snapshot saved here.
+func (p *Place) ReadSnapshot(ctx context.Context, file string, read func(SeedSource) error) error {
+	output, err := p.run(ctx, `wc -c <"$1"`, nil, file)
+	if err != nil {
+		return err
+	}
+	size, err := strconv.ParseInt(strings.TrimSpace(output), 10, 64)
+	if err != nil {
+		return err
+	}
+	return p.stream(ctx, `cat "$1"`, func(content io.Reader) error { return read(SeedSource{Stream: content, Size: size}) }, file)
+}
+
+// ReceiveSnapshot stores a stream as a safety snapshot, and returns its path once it is seen to be whole.
+func (p *Place) ReceiveSnapshot(ctx context.Context, source SeedSource, version cluster.Version) (string, error) {
+	sent := sha256.New()
+	partial := p.path("snapshots", "arriving.part")
+	stored, err := p.run(ctx, restoreScript(script("safety-receive")), io.TeeReader(source.Stream, sent),
+		partial, strconv.FormatInt(source.Size, 10), kibibytes(source.Size+logRoom))
+	if err != nil {
+		return "", err
+	}
+	if !strings.HasPrefix(stored, hex.EncodeToString(sent.Sum(nil))) {
+		return "", errors.New("the snapshot did not arrive intact")
+	}
+	return p.KeepSnapshot(ctx, partial, version)
+}
