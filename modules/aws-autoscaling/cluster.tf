@@ -56,6 +56,8 @@ resource "etcd_cluster" "this" {
     content {
       id            = restore.value.id
       from          = coalesce(restore.value.from, module.shared.backups)
+      to_time       = restore.value.to_time
+      to_revision   = restore.value.to_revision
       bump_revision = restore.value.bump_revision
     }
   }

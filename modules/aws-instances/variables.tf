@@ -114,10 +114,12 @@ variable "defragment" {
 }
 
 variable "restore" {
-  description = "Replaces the cluster's data, once for each id, as etcd_cluster's restore block does. from defaults to the latest backup."
+  description = "Replaces the cluster's data, once for each id, as etcd_cluster's restore block does. from defaults to the backups. While the cluster serves, that needs to_time or to_revision."
   type = object({
     id            = string
     from          = optional(string)
+    to_time       = optional(string)
+    to_revision   = optional(number)
     bump_revision = optional(number)
   })
   default = null

@@ -61,7 +61,7 @@ module "etcd" {
   client_cidrs = [var.trusted_cidr]
   bucket       = aws_s3_bucket.etcd.bucket
 
-  # restore = { id = "2027-01-31" }
+  # restore = { id = "2027-01-31", to_time = "2027-01-31T09:41:00Z" }
 }
 
 resource "etcd_client_certificate" "app" {
