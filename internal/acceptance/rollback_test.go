@@ -56,6 +56,8 @@ func TestASplitBrainIsNamedAndSettledByTheUser(t *testing.T) {
 	requireText(t, f.ApplyError(), "two histories", fmt.Sprintf("serving, at revision %d", onA), fmt.Sprintf("serving, at revision %d", onB), "member =")
 	f.ClusterHCL = restoreHCL("split", "survivor")
 	requireText(t, f.PlanError(), "two histories")
+	f.ClusterHCL = restoreHCL("split", "hosts", `member = "b"`)
+	requireText(t, f.PlanError(), "member chooses among survivors")
 	f.ClusterHCL = restoreHCL("split", "survivor", `member = "z"`)
 	requireText(t, f.PlanError(), `the member "z"`)
 	f.ClusterHCL = restoreHCL("split", "survivor", `member = "b"`)

@@ -55,7 +55,9 @@ func bindFails(at netip.AddrPort) bool {
 var lastSeen sync.Map
 
 func runsOn(commandLine, data string) bool {
-	return strings.Contains(commandLine, "/etcd --") && strings.Contains(commandLine, " --data-dir="+data+" --") && !strings.HasSuffix(commandLine, " --version")
+	// The check of a launch has the same arguments: first as a shell, whose script has several lines, and then as etcd --version.
+	isCheck := strings.Contains(commandLine, "\n") || strings.HasSuffix(commandLine, " --version")
+	return strings.Contains(commandLine, "/etcd --") && strings.Contains(commandLine, " --data-dir="+data+" --") && !isCheck
 }
 
 // readCommandLine gives nothing for a process that has ended, or where there is no /proc.

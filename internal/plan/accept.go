@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -45,10 +46,11 @@ func (v *view) acceptedRoster(request cluster.Restore, accepted []*place) cluste
 			seed.ClusterID = p.Log.ClusterID
 		}
 	}
-	roster.ClusterID, roster.RevisionFloor = seed.ClusterID, max(roster.RevisionFloor, v.LastSeen.HighestRevision)
+	seed.Floor = max(roster.HighestRevision(), v.LastSeen.HighestRevision)
 	roster.Restoring = &cluster.Restoring{ID: request.ID, From: request.From, Seed: seed, Switched: true}
-	// LastSeen has the roster's IDs, and those that rolled-back hosts have forgotten.
-	roster.Restored = append(slices.Clone(v.LastSeen.Restored), request.ID)
+	// Stopped members do not tell their revision, but no snapshot of this cluster is beyond the highest one seen.
+	roster.ClusterID, roster.RevisionFloor = seed.ClusterID, cmp.Or(seed.Revision, seed.Floor)
+	roster.Restored, roster.LastRestore = append(v.usedRestoreIDs(), request.ID), roster.Restoring.Record()
 	roster.Epoch = max(v.LastSeen.Epoch+1, uint64(max(0, v.At.Unix())))
 	if seed.ClusterID == v.ClusterID {
 		return roster

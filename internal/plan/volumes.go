@@ -51,7 +51,7 @@ func mountVolumes(v *view) Decision {
 		// Members that all moved at once would not find each other, so without a quorum they start where they are.
 		startsFirst := !v.HasQuorum() && v.pendingRestore() == nil && v.revivable(p) && v.first(func(other *place) bool { return other != p && other.entry != nil && other.entry.Voter }) != nil
 		return p.heir != nil && !startsFirst && p.Reachable() && !p.serving() && (!p.Running || v.HasQuorum()) && !v.setBack(p.heir.Host)
-	}); p != nil {
+	}); p != nil && (v.pendingRestore() != nil || v.dispute() == nil) {
 		return take(Step{Kind: Unmount, Why: "for its new host", Hesitant: p.Running, Targets: []Target{p.target()}})
 	}
 	due := func(match func(*place) bool) []*place {

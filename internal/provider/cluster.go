@@ -35,7 +35,7 @@ func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.Valid
 	var config clusterModel
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
 		config.settings(ctx, cluster.Settings{}, &resp.Diagnostics)
-		checkRestorePoint(ctx, config.Restore, &resp.Diagnostics)
+		checkRestoreArguments(ctx, config.Restore, &resp.Diagnostics)
 	}
 }
 
@@ -221,7 +221,7 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	for _, entry := range observed.Roster.Entries {
 		if site := observed.Site(entry.Host); !site.Reachable() && !site.Gone && observed.Roster.Phase == cluster.Destroyed {
 			diags.AddWarning(fmt.Sprintf("Member %q was not stopped", entry.Name), fmt.Sprintf(
-				"Its host cannot be reached (%s). If that machine comes back, stop the member and remove %s there.", site.Unreachable, entry.Host.DataDir))
+				"Its host cannot be reached (%s). If that machine comes back, stop the member there. Its data stays in %s.", site.Unreachable, entry.Host.DataDir))
 		}
 	}
 }

@@ -48,11 +48,12 @@ func restoreBlock() schema.Block {
 				Optional: true, Validators: checkedBy(checkRestoreSource),
 				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the newest data there, " +
 					"which needs `to_time` or `to_revision` while the cluster serves; " +
-					"or `survivor`, for the most advanced member that is left after quorum was lost. Paths are on the machine that runs Terraform. Required.",
+					"`survivor`, for the most advanced member that is left after quorum was lost; " +
+					"or `hosts`, to accept data that was restored by hand or that has gone back in time. Paths are on the machine that runs Terraform. Required.",
 			},
 			"member": schema.StringAttribute{
 				Optional: true, Validators: checkedBy(cluster.CheckName),
-				MarkdownDescription: "With `from = \"survivor\"`, the member whose data to keep. It is needed where members hold different histories.",
+				MarkdownDescription: "With `from = \"survivor\"`, the name or ID of the member whose data to keep. It is needed where members hold different histories.",
 			},
 			"to_time": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseRestoreTime),
@@ -74,11 +75,14 @@ func restoreBlock() schema.Block {
 }
 
 func checkRestoreSource(text string) error {
-	if text == cluster.FromSurvivor || text == cluster.FromHosts {
-		return nil
-	}
-	if folded := strings.ToLower(strings.TrimSpace(text)); folded == cluster.FromSurvivor || folded == cluster.FromSurvivor+"s" {
-		return fmt.Errorf("write %q exactly, or ./%s for a file of that name", cluster.FromSurvivor, text)
+	singular := func(word string) string { return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(word)), "s") }
+	for _, keyword := range []string{cluster.FromSurvivor, cluster.FromHosts} {
+		if text == keyword {
+			return nil
+		}
+		if singular(text) == singular(keyword) {
+			return fmt.Errorf("write %q exactly, or ./%s for a file of that name", keyword, text)
+		}
 	}
 	_, err := snapshot.ParseLocation(text)
 	return err
@@ -98,9 +102,12 @@ func parseRestoreTime(text string) (time.Time, error) {
 	return at.UTC(), nil
 }
 
-// checkRestorePoint refuses a point to go back to where there are no snapshots to choose from.
-func checkRestorePoint(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
+// checkRestoreArguments refuses arguments that from would leave without effect.
+func checkRestoreArguments(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
 	block := objectAs[restoreModel](ctx, object, diags)
+	if !block.Member.IsNull() && known(ctx, block.From, block.Member) && block.From.ValueString() != cluster.FromSurvivor {
+		addInvalid(diags, path.Root("restore"), fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`, block.From))
+	}
 	hasPoint := known(ctx, block.ToTime, block.ToRevision) && (!block.ToTime.IsNull() || !block.ToRevision.IsNull())
 	if hasPoint && !block.request().FromSnapshot() {
 		addInvalid(diags, path.Root("restore"), fmt.Errorf("to_time and to_revision choose among snapshots, and from = %s keeps the newest data that the hosts have. "+

@@ -114,6 +114,13 @@ func (p restorePlan) warn(ctx context.Context, plan, state clusterModel, forecas
 		diags.AddAttributeWarning(at, "THIS APPLY REPLACES ALL DATA of "+plan.describe(), p.describe(ctx, plan, diags)+
 			"\n\nEvery member is stopped, and the cluster starts again from it. Every write since that snapshot is lost to clients. "+
 			"A cluster that serves is saved first, and last_restore.safety_snapshot then says where. The members' data is set aside on their hosts.")
+	case block.request().From == cluster.FromHosts:
+		diags.AddAttributeWarning(at, "THIS APPLY ACCEPTS THE DATA ON THE HOSTS of "+plan.describe(),
+			"Data that was restored by hand, or that has gone back in time, becomes the cluster's own, and the writes that it lacks are lost. "+
+				"No member that runs on it is stopped, and the revision is not raised. If there is no such data, this id is only used up.")
+	case forecast && !block.Member.IsNull():
+		diags.AddAttributeWarning(at, "THIS APPLY REBUILDS "+plan.describe()+" from the survivor "+block.Member.String(),
+			"Every member is stopped, and the cluster starts again from that one. Writes that it lacks are lost to clients. The others' data is set aside on their hosts.")
 	case forecast || !observed.Roster.Exists():
 		diags.AddAttributeWarning(at, "THIS APPLY REBUILDS "+plan.describe()+" from a survivor",
 			"Every member is stopped, and the cluster starts again from the most advanced one. Writes that only the lost members had are gone for good.")

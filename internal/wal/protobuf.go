@@ -41,9 +41,10 @@ func fields(encoded []byte) iter.Seq[field] {
 			}
 			_, _, tagSize := protowire.ConsumeTag(encoded)
 			f := field{number: number, kind: kind}
-			if kind == protowire.BytesType {
+			switch kind {
+			case protowire.BytesType:
 				f.bytes, _ = protowire.ConsumeBytes(encoded[tagSize:])
-			} else if kind == protowire.VarintType {
+			case protowire.VarintType:
 				f.integer, _ = protowire.ConsumeVarint(encoded[tagSize:])
 			}
 			if encoded = encoded[size:]; !yield(f) {

@@ -56,6 +56,7 @@ resource "etcd_cluster" "this" {
     content {
       id            = restore.value.id
       from          = coalesce(restore.value.from, module.shared.backups)
+      member        = restore.value.member
       to_time       = restore.value.to_time
       to_revision   = restore.value.to_revision
       bump_revision = restore.value.bump_revision

@@ -118,6 +118,7 @@ variable "restore" {
   type = object({
     id            = string
     from          = optional(string)
+    member        = optional(string)
     to_time       = optional(string)
     to_revision   = optional(number)
     bump_revision = optional(number)

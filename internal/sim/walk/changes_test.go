@@ -34,7 +34,7 @@ func (c *change) wanted(w *world) cluster.Wanted {
 		wanted = c.before
 	}
 	if w.restore.ID != "" {
-		wanted.Restore = new(w.restore)
+		wanted.Restore, wanted.MayFound = new(w.restore), false
 	}
 	return wanted
 }
@@ -44,6 +44,10 @@ func (c *change) known(w *world) []cluster.Host {
 	var hosts []cluster.Host
 	for _, seat := range slices.Concat(c.wanted(w).Seats, c.before.Seats) {
 		hosts = append(hosts, seat.Host)
+	}
+	// A failed update leaves the host of a restore's first member in the state.
+	if c.after.Restore != nil {
+		hosts = append(hosts, c.after.Seats[0].Host)
 	}
 	return hosts
 }

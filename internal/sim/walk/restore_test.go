@@ -27,6 +27,17 @@ func (c *change) prepareSeed(w *world, step plan.Step) error {
 	return nil
 }
 
+// keepPresent holds that the way back from a restore outlives the apply.
+func (c *change) keepPresent(w *world, step plan.Step, wanted cluster.Wanted) error {
+	for _, keeper := range step.Keepers {
+		if !slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool { return s.Host.ID == keeper.ID }) {
+			return errors.New("it stores the safety snapshot on a machine that leaves")
+		}
+	}
+	w.snapshotTaken = true
+	return nil
+}
+
 // seed is the one that this run has prepared, or zero. No two have the same IDs.
 func (w *world) seed() (seed cluster.Seed) {
 	if w.seedAt != "" {

@@ -22,6 +22,8 @@ func (c *change) actions(step plan.Step, wanted cluster.Wanted) [][]action {
 	switch step.Kind {
 	case plan.AwaitEndpoint:
 		return [][]action{{always(func(w *world) { w.endpointReached = true })}}
+	case plan.KeepPresent:
+		return [][]action{{func(w *world) error { return c.keepPresent(w, step, wanted) }}}
 	case plan.Snapshot:
 		return [][]action{{always(func(w *world) { w.snapshotTaken = true })}}
 	case plan.PrepareSeed:
