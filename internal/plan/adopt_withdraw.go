@@ -28,7 +28,7 @@ func Withdraw(wanted cluster.Wanted, observed cluster.Observed) Decision {
 	}
 	if v.leads(p) {
 		heir := old[slices.IndexFunc(old, func(m cluster.Member) bool { return m.Serving && !m.Learner })]
-		return take(Step{Kind: MoveLeader, Targets: []Target{asPlace(heir).target()}})
+		return v.gated(take(Step{Kind: MoveLeader, Targets: []Target{asPlace(heir).target()}}))
 	}
 	return v.gated(take(Step{Kind: Remove, Why: "and leave the cluster to its old members", Targets: []Target{p.target()}}))
 }
@@ -69,11 +69,11 @@ func Abandon(h cluster.Host, observed cluster.Observed) Decision {
 	case unfinished != nil:
 		target := unfinished.target()
 		target.Member = v.dataOwner(unfinished)
-		return take(Step{Kind: HandBack, Targets: []Target{target}})
+		return v.gated(take(Step{Kind: HandBack, Targets: []Target{target}}))
 	case p.member != nil:
 		return v.gated(take(Step{Kind: Remove, Why: "(a learner that never finished joining)", Targets: []Target{p.target()}}))
 	case p.Foreign:
-		return take(Step{Kind: Clear, Why: "and leave its old member as it is", Targets: targets([]*place{p}, v.clear(true))})
+		return v.gated(take(Step{Kind: Clear, Why: "and leave its old member as it is", Targets: targets([]*place{p}, v.clear(true))}))
 	}
 	return Release(h, observed)
 }

@@ -36,9 +36,9 @@ func Destroy(wanted cluster.Wanted, observed cluster.Observed) Decision {
 	if len(held) == 0 {
 		return Decision{}
 	}
-	return take(Step{Kind: Clear, Why: "and set the data aside", Targets: targets(held, func(p *place, t *Target) {
+	return v.gated(take(Step{Kind: Clear, Why: "and set the data aside", Targets: targets(held, func(p *place, t *Target) {
 		t.Marker = cluster.Marker{HostID: p.Host.ID, Retired: true, Roster: roster}
-	})})
+	})}))
 }
 
 func goneAdvice(places ...*place) string {

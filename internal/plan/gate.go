@@ -20,11 +20,14 @@ func (v *view) gated(decision Decision) Decision {
 }
 
 func (v *view) gate(step Step) *cluster.Refusal {
+	if refusal := v.checkOccasion(step); refusal != nil {
+		return refusal
+	}
 	if refusal := v.gateMachine(step); refusal != nil {
 		return refusal
 	}
 	worst, disruptive := worstCase(step, v.Observed)
-	if !disruptive {
+	if !disruptive || v.dismantles(step) {
 		return nil
 	}
 	if !v.HasQuorum() {
@@ -36,7 +39,7 @@ func (v *view) gate(step Step) *cluster.Refusal {
 		return cluster.Refuse(cluster.Unsupported, "cannot %s: it is the only voter. Add another member first.", step)
 	case worst.Tolerated() >= 0:
 		return nil
-	case (step.Kind == AddLearner || step.Kind == Promote) && now.Voters == 1:
+	case effects[step.Kind] == addsVoter && now.Voters == 1:
 		return nil // there is no other way to grow a sole member
 	case pauses(step, v.Observed):
 		return nil
@@ -44,25 +47,56 @@ func (v *view) gate(step Step) *cluster.Refusal {
 		return cluster.Refuse(cluster.Unsupported, "cannot %s: a cluster of %s has no quorum without it. Grow it to 3 voters first.", step, count(now.Voters, "voter"))
 	}
 	outcome := "only %d of %d voters would serve"
-	if step.Kind == AddLearner || step.Kind == Promote {
+	if effects[step.Kind] == addsVoter {
 		outcome += " if the newcomer failed"
 	}
 	return cluster.Refuse(cluster.QuorumAtRisk, "cannot %s: %s, so "+outcome+", short of a quorum. %s", step, v.votersDown(), worst.Serving, worst.Voters, v.repairAdvice())
 }
 
+// checkOccasion refuses a step that stops or replaces the whole cluster, unless that is what was asked for.
+func (v *view) checkOccasion(step Step) *cluster.Refusal {
+	unasked := func(why string) *cluster.Refusal {
+		return cluster.Refuse(cluster.Unsupported, "cannot %s: %s. This is a bug in the provider: please report it.", step, why)
+	}
+	switch effect, known := effects[step.Kind]; {
+	case !known:
+		return cluster.Refuse(cluster.Unsupported, "cannot take a step of the kind %q, because its effect on the quorum is not known. "+
+			"This is a bug in the provider: please report it.", step.Kind)
+	case effect == foundsCluster && !v.founding():
+		return unasked("the cluster exists already")
+	case effect == replacesCluster && v.pendingRestore() == nil:
+		return unasked("no restore is asked for")
+	case step.Kind == InstallSeed && v.first(func(p *place) bool { return p.marked && p.Running }) != nil:
+		return unasked("a member is still running")
+	}
+	return nil
+}
+
+// dismantles reports a step that clears hosts for a destroy, or of a cluster that is not in service. No quorum is left to protect.
+func (v *view) dismantles(step Step) bool {
+	return step.Kind == Clear && (!v.Roster.InService() || step.Target().Marker.Roster.Phase == cluster.Destroyed)
+}
+
 // worstCase counts the voters at the weakest moment of a step, supposing that a newcomer fails.
 func worstCase(step Step, o cluster.Observed) (tally cluster.Tally, disruptive bool) {
 	tally = o.Tally()
-	switch step.Kind {
-	case AddLearner, Promote:
+	effect := effects[step.Kind]
+	switch effect {
+	case addsVoter:
 		tally.Voters++
-	case Remove, Restart, TakeOver, Stop, MoveData, Defragment, Unmount, Terminate:
-		m := o.Member(step.Target().Member)
-		if (step.Kind == Unmount || step.Kind == Terminate) && (m == nil || !m.Serving) {
-			return tally, false
+		return tally, true
+	case takesMemberDown, stopsWhateverRuns:
+	default:
+		return tally, false
+	}
+	disruptive = effect == takesMemberDown
+	for _, m := range o.Members {
+		if !hits(step, m, o) {
+			continue
 		}
-		if m == nil || m.Learner {
-			break
+		disruptive = disruptive || m.Serving
+		if m.Learner {
+			continue
 		}
 		if m.Serving {
 			tally.Serving--
@@ -70,17 +104,30 @@ func worstCase(step Step, o cluster.Observed) (tally cluster.Tally, disruptive b
 		if step.Kind == Remove {
 			tally.Voters--
 		}
-	default:
-		return tally, false
 	}
-	return tally, true
+	return tally, disruptive
+}
+
+// hits reports a member that a step names, or that runs on a host on which the step acts, whichever member it names there.
+func hits(step Step, m cluster.Member, o cluster.Observed) bool {
+	return slices.ContainsFunc(step.Targets, func(t Target) bool {
+		site := o.Site(t.Host)
+		switch {
+		case site == nil || step.Kind == Remove:
+			return t.Member == m.ID
+		case effects[step.Kind] == stopsWhateverRuns && site.Reachable() && !site.Running:
+			return false
+		}
+		return t.Member == m.ID || site.AnswersAs == m.ID
+	})
 }
 
 // pauses reports a brief stop of a sole voter, or of one of two, which cannot be had without a pause.
 func pauses(step Step, o cluster.Observed) bool {
 	now := o.Tally()
 	worst, _ := worstCase(step, o)
-	return slices.Contains([]Kind{Restart, TakeOver, MoveData, Defragment, Unmount}, step.Kind) && now.Voters <= 2 && now.Serving == now.Voters && worst.Tolerated() < 0
+	brief := slices.Contains([]Kind{Restart, RestartOnce, TakeOver, MoveData, Defragment, Unmount}, step.Kind)
+	return brief && now.Voters <= 2 && now.Serving == now.Voters && worst.Tolerated() < 0
 }
 
 // votersDown says which voters are not serving, and why.

@@ -36,7 +36,7 @@ func Release(h cluster.Host, observed cluster.Observed) Decision {
 		if !p.Is(h) {
 			at = p.Host
 		}
-		if next := v.release(at, p); next.Refusal != nil {
+		if next := v.gated(v.release(at, p)); next.Refusal != nil {
 			return next
 		} else if decision.Done() {
 			decision = next
