@@ -38,13 +38,18 @@ type App struct {
 	machines *machines
 	cloud    *cloud.Client
 	rosters  *rosters
+	// recalled also has the rosters of instances whose keys nothing vouches for. Only a host that has no better source reads it.
+	recalled *rosters
 	turns    *turns
 	admins   *admins
 }
 
 // New connects to nothing yet.
 func New(config Config) *App {
-	return &App{config: config, machines: newMachines(config.SSH), cloud: cloud.New(config.AWS), rosters: newRosters(), turns: newTurns(), admins: newAdmins()}
+	return &App{
+		config: config, machines: newMachines(config.SSH), cloud: cloud.New(config.AWS),
+		rosters: newRosters(), recalled: newRosters(), turns: newTurns(), admins: newAdmins(),
+	}
 }
 
 // lockHolder is how another apply names this one.

@@ -75,7 +75,11 @@ func (a *App) Create(ctx context.Context, r Request) (cluster.Observed, error) {
 	s := a.beginFor(ctx, r)
 	defer s.end()
 	s.restoring = r.Wanted
-	return s.engine.Create(ctx, r.Wanted)
+	observed, err := s.engine.Create(ctx, r.Wanted)
+	if err == nil {
+		s.recordTrust(ctx, r.Wanted, observed)
+	}
+	return observed, err
 }
 
 // Converge changes a cluster until it is as wanted, and returns the last observation even with an error.
@@ -84,7 +88,9 @@ func (a *App) Converge(ctx context.Context, r Request) (observed cluster.Observe
 		s := a.beginFor(ctx, r)
 		defer s.end()
 		s.restoring = r.Wanted
-		observed, err = s.engine.Converge(ctx, r.Wanted, r.Leads)
+		if observed, err = s.engine.Converge(ctx, r.Wanted, r.Leads); err == nil {
+			s.recordTrust(ctx, r.Wanted, observed)
+		}
 		return err
 	})
 	return observed, err

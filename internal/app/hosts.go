@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,15 +53,34 @@ func (a *App) Recall(ctx context.Context, h cluster.Host, remembered cluster.Ros
 	s := a.begin(ctx, nil)
 	defer s.end()
 	machines, err := s.engine.Locate(ctx, h, remembered)
-	marked := false
+	own, mount := newRosters(), ""
 	for _, machine := range machines {
 		found, failure := s.Inspect(ctx, machine)
-		marked, err = marked || found.Marker != nil, cmp.Or(err, failure)
+		if err = cmp.Or(err, failure); found.Marker != nil {
+			own.add(found.Marker.Roster)
+			a.recalled.add(found.Marker.Roster)
+			mount = found.Mount
+		}
 	}
-	if err != nil || !marked && (h.InGroup() || h.Volume.Exists()) {
-		return a.rosters.naming(ctx, h.ID, remembered, siblingPatience), err
+	// A host that has nothing to show of its own has to go by what the other hosts find.
+	source, patience := own, time.Duration(0)
+	if err != nil || own.empty() && (h.InGroup() || h.Volume.Exists()) {
+		source, patience = a.recalled, siblingPatience
 	}
-	return a.rosters.naming(ctx, h.ID, remembered, 0), nil
+	// Rosters from machines with pinned keys have the last word.
+	roster := a.rosters.naming(ctx, h.ID, source.naming(ctx, h.ID, remembered, patience), 0)
+	return withMount(roster, h, cmp.Or(remembered.Mounts()[h.DiskKey()], mount)), err
+}
+
+// withMount fills in a host's mount point where no apply has recorded it yet.
+func withMount(roster cluster.Roster, h cluster.Host, mount string) cluster.Roster {
+	roster.Entries = slices.Clone(roster.Entries)
+	for i, entry := range roster.Entries {
+		if entry.Host.DiskKey() == h.DiskKey() {
+			roster.Entries[i].Mount = cmp.Or(entry.Mount, mount)
+		}
+	}
+	return roster
 }
 
 // Holders returns those of the hosts that hold a member of a cluster in service with this name and PKI.

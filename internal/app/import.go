@@ -81,7 +81,7 @@ func (a *App) Discover(ctx context.Context, lead cluster.Host) (Discovery, error
 	}
 	lead.DataDir = folder
 	found.Observed = s.engine.Observe(ctx, found.markers[folder].Roster.UID, []cluster.Host{lead})
-	if err := cmp.Or(ctx.Err(), found.check(found.markers[folder].Roster.Name)); err != nil {
+	if err := cmp.Or(ctx.Err(), s.checkLead(ctx, lead, found.Observed), found.check(found.markers[folder].Roster.Name)); err != nil {
 		return found, err
 	}
 	found.CAs, err = s.lookUp(found.trust())

@@ -30,9 +30,10 @@ type machines struct {
 	links    map[linkKey]*link
 }
 
+// linkKey holds every key that a login checks, so that nobody gets a connection that was made under another pin, or none.
 type linkKey struct {
-	machineID, address string
-	access             cluster.SSHAccess
+	machineID, address, instanceKey string
+	access                          cluster.SSHAccess
 }
 
 type link struct {
@@ -78,7 +79,7 @@ func bastionName(b *machine.Bastion) string {
 func (m *machines) link(h cluster.Host) *link {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	key := linkKey{h.MachineID, h.SSHAddress(), h.SSH}
+	key := linkKey{h.MachineID, h.SSHAddress(), h.Group.InstanceKey, h.SSH}
 	if m.links[key] == nil {
 		m.links[key] = &link{config: m.configFor(h)}
 	}

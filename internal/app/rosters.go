@@ -31,6 +31,24 @@ func (r *rosters) add(roster cluster.Roster) {
 	}
 }
 
+func (r *rosters) empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.newest) == 0
+}
+
+// pinned gives a group's instance the keys that a roster has for it, where the caller knows none.
+func (r *rosters) pinned(h cluster.Host) cluster.Host {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, roster := range r.newest {
+		if pinned, known := roster.PinOf(h.MachineID); known && h.FirstUse() {
+			return h.WithKeysOf(pinned)
+		}
+	}
+	return h
+}
+
 // await returns the first roster that pick finds, waiting a little for one if asked to.
 func (r *rosters) await(ctx context.Context, patience time.Duration, pick func() cluster.Roster) cluster.Roster {
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -58,7 +76,8 @@ func (r *rosters) of(ctx context.Context, uid string, patience time.Duration) cl
 func (r *rosters) naming(ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration) cluster.Roster {
 	found := r.await(ctx, patience, func() (best cluster.Roster) {
 		for _, roster := range r.newest {
-			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch
+			// What a host remembers may have come from a first login, to an instance that has since been exposed.
+			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch || roster.DisputesKeysOf(remembered)
 			if current && roster.Mentions(hostID) && (!best.Exists() || roster.Needs(hostID)) {
 				best = roster
 			}

@@ -20,9 +20,6 @@ import (
 // DefaultCertificateValidity is how long members' certificates last unless the cluster says otherwise.
 const DefaultCertificateValidity = 365 * 24 * time.Hour
 
-// inspectTimeout ends the wait for a machine that accepts commands but hangs, as on a failed disk.
-const inspectTimeout = 30 * time.Second
-
 // fallbackTimeout ends a direct connection attempt well before the probe does, so that a firewall does not pass for a silent member.
 const fallbackTimeout = 2 * time.Second
 
@@ -81,27 +78,6 @@ func (s *session) at(ctx context.Context, h cluster.Host, do func(*host.Place) e
 		s.machines.noteFailure(h, err)
 	}
 	return err
-}
-
-func (s *session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspection, error) {
-	var found host.Findings
-	err := s.at(ctx, h, func(p *host.Place) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
-		defer cancel()
-		found, err = p.Inspect(ctx, s.issuers())
-		return err
-	})
-	if err != nil {
-		return cluster.Inspection{}, err
-	}
-	s.learn(h, found)
-	if h.InGroup() {
-		found.HostKey, found.BastionKey = s.machines.shownKeys(h)
-	}
-	if found.Marker != nil {
-		s.rosters.add(found.Marker.Roster)
-	}
-	return found.Inspection, nil
 }
 
 func (s *session) Lock(ctx context.Context, h cluster.Host) (lock cluster.Lock, err error) {

@@ -57,6 +57,9 @@ func (h Host) IsLocal() bool { return h.LocalDirectory != "" }
 // InGroup reports whether an Auto Scaling group supplies the machine.
 func (h Host) InGroup() bool { return h.Group.ARN != "" }
 
+// FirstUse reports a group's instance for which no SSH host key is known, so that a login accepts any.
+func (h Host) FirstUse() bool { return h.InGroup() && h.SSH.HostKey == "" && h.Group.InstanceKey == "" }
+
 // OnEC2 reports whether MachineID is an instance ID.
 func (h Host) OnEC2() bool { return h.EC2.Instance || h.Volume.EBS != "" || h.InGroup() }
 

@@ -17,6 +17,8 @@ type LastSeen struct {
 	Restored []string `json:"restored,omitempty"`
 	// HighestRevision outlasts restores, which have to start above every revision that a client may have seen.
 	HighestRevision int64 `json:"highest_revision,omitempty"`
+	// Mounts outlast the markers, which go missing with the mount that they are on.
+	Mounts Mounts `json:"mounts,omitempty"`
 }
 
 // Position is how far a member has got. Within one history, none of its numbers ever falls.
@@ -32,6 +34,7 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 	if o.Roster.Exists() && o.Roster.UID != seen.UID {
 		seen = LastSeen{UID: o.Roster.UID}
 	}
+	seen.Mounts = seen.mountsAfter(o)
 	if roster := o.Roster; roster.Phase == Running && roster.Epoch >= seen.Epoch {
 		newRestores := slices.DeleteFunc(slices.Clone(roster.Restored), func(id string) bool { return slices.Contains(seen.Restored, id) })
 		if len(newRestores) > 0 || roster.ClusterID != seen.ClusterID {

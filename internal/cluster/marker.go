@@ -82,6 +82,8 @@ type Entry struct {
 	Since uint64 `json:"since"`
 	// Leaving is set once the owner no longer wants the host.
 	Leaving bool `json:"leaving,omitempty"`
+	// Mount is the mount point that had the member's data when the entry was written.
+	Mount string `json:"mount,omitempty"`
 }
 
 // PinnedBy reports whether the host answers for the folder. A volume that has just moved still names its former host.

@@ -49,6 +49,12 @@ type Inspection struct {
 	ExpiredCAs []Fingerprint `json:"expired_cas,omitempty"`
 	// Log is read only where some member with data is not known to follow the quorum. It is nil if it is damaged.
 	Log *LogReport `json:"log,omitempty"`
+	// AppliedTrust is nil until an apply has succeeded with this host.
+	AppliedTrust *AppliedTrust `json:"applied_trust,omitempty"`
+	// Mount is the mount point that has the member's data, and DeclaredMount one that the machine declares over it but has not mounted.
+	// Both are empty for a host with a volume.
+	Mount         string `json:"mount,omitempty"`
+	DeclaredMount string `json:"declared_mount,omitempty"`
 	// Seeded is the cluster for which a restore made the data in the folder, or zero.
 	Seeded ID `json:"seeded,omitempty"`
 	// Backup is nil where no agent is set up.
@@ -95,6 +101,8 @@ type Site struct {
 	Unreachable string `json:"unreachable,omitempty"`
 	// NoWayIn is set where it could, and counts as unreachable only because its member listens but cannot be asked.
 	NoWayIn bool `json:"no_way_in,omitempty"`
+	// MissingMount is the user's own mount on which the member's data belongs, while it is not mounted.
+	MissingMount string `json:"missing_mount,omitempty"`
 	// Gone is the word of the user, or of EC2, that an unreachable machine will never run again.
 	Gone bool `json:"gone,omitempty"`
 	Inspection

@@ -23,6 +23,8 @@ const (
 	Pinned Reason = "pinned"
 	// OutOfHistory: going on would put older data, or none, in the place of newer data.
 	OutOfHistory Reason = "out-of-history"
+	// OldState: Terraform's state is from before a change of CAs, and going on would undo that change.
+	OldState Reason = "old-state"
 )
 
 // Refusal says why the wanted state cannot be reached safely, and the way out.

@@ -63,14 +63,26 @@ type Fingerprint string
 // Trust is the PKI as far as planning needs it.
 type Trust struct {
 	// PKI is the identity of the etcd_pki, which outlives rotations.
-	PKI    string
-	Signer Fingerprint
+	PKI string
+	// Revision is that of the etcd_pki's authority, which rises with every change of its CAs.
+	Revision int64
+	Signer   Fingerprint
 	// CAs are sorted, and include Signer.
 	CAs []Fingerprint
 	// PeerSigner is empty unless the peer port has a CA of its own.
 	PeerSigner Fingerprint
 	// ClientCAs are trusted besides, on the client port alone.
 	ClientCAs []Fingerprint
+}
+
+// All lists the CAs of both ports, sorted.
+func (t Trust) All() []Fingerprint {
+	all := slices.Concat(t.CAs, t.ClientCAs)
+	if t.PeerSigner != "" {
+		all = append(all, t.PeerSigner)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // Wanted is what one resource asks of a cluster.
@@ -85,11 +97,13 @@ type Wanted struct {
 	// Settings are ignored unless the owner is the cluster.
 	Settings Settings
 	Trust    Trust
+	// StateTrust is the Trust of the last successful apply, according to Terraform's state. Zero claims nothing.
+	StateTrust Trust
 	// Restore is nil unless the configuration asks for one that Terraform's state does not record as done.
 	Restore *Restore
 	// Adopt is nil without an adopt block.
 	Adopt *Adopt
-	// MayChangePKI allows a move to an etcd_pki that the members do not know.
+	// MayChangePKI allows a move to an etcd_pki that the members do not know, or back to an older state of their own.
 	MayChangePKI bool
 	// MayFound is set only by Create, so that blank hosts never found a second cluster.
 	MayFound bool

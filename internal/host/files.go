@@ -51,6 +51,11 @@ func (p *Place) WriteMarker(ctx context.Context, marker cluster.Marker) error {
 	return p.write(ctx, "", "", file{name: "marker.json", content: stored})
 }
 
+// RecordTrust notes the CAs with which an apply has succeeded.
+func (p *Place) RecordTrust(ctx context.Context, applied cluster.AppliedTrust) error {
+	return p.write(ctx, requireMarker, "", file{name: "tls/applied.json", content: applied.Encode()})
+}
+
 // Certify replaces the member's certificates. Each shares a file with its key, so that etcd,
 // which reads both on every handshake, never sees one without the other.
 func (p *Place) Certify(ctx context.Context, leaves pki.MemberFiles, issuers []pki.CA) error {

@@ -42,7 +42,8 @@ func (s sections) has(name string) bool {
 func (p *Place) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	boundary := rand.Text()
 	args := append([]string{boundary, p.host.BinaryDir}, p.service.programRoots()...)
-	output, err := p.run(ctx, script("inspect")+inspectSeeded+p.agentInspectScript()+p.defragInspectScript()+"\n"+p.service.inspectScript(), nil, args...)
+	text := script("inspect") + p.mountsInspectScript() + inspectSeeded + p.agentInspectScript() + p.defragInspectScript()
+	output, err := p.run(ctx, text+"\n"+p.service.inspectScript(), nil, args...)
 	if err != nil {
 		return Findings{}, err
 	}
@@ -64,6 +65,8 @@ func (p *Place) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	findings.Seeded, findings.Backup = readSeeded(found), p.readAgent(found)
 	findings.Defrag, findings.Volume = p.readDefrag(found), p.readVolume(found)
 	findings.Trail, findings.Neighbours = p.readTrail(found), p.readNeighbours(found)
+	findings.Mount, findings.DeclaredMount = readMounts(found)
+	findings.AppliedTrust = cluster.DecodeAppliedTrust([]byte(found["applied-trust"]))
 	findings.readMarker(found)
 	findings.readData(found)
 	findings.readCertificates(found, known)

@@ -155,6 +155,9 @@ func (v *view) recoveryAdvice() string {
 	if v.walledOff() {
 		return "The members may well be serving. " + wayInAdvice
 	}
+	if p := v.first(func(p *place) bool { return p.MissingMount != "" && !p.Gone }); p != nil {
+		return fmt.Sprintf("The data of %q is probably still on the disk of %s. %s", p.name, p.MissingMount, mountAdvice)
+	}
 	if p := v.first(func(p *place) bool { return p.Host.Maintenance && !p.Running && p.Data == cluster.WholeData }); p != nil {
 		return fmt.Sprintf("Bring back a majority of its voters with their data, for example by clearing maintenance on the host of %q, then apply again.", p.name)
 	}

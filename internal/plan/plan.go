@@ -21,11 +21,13 @@ func refuse(reason cluster.Reason, format string, args ...any) Decision {
 
 // phases are asked in order, and the first with work decides.
 var phases = []func(*view) Decision{
+	refuseOldState,
 	checkAdoptionEarly,
 	unlessDisputed(discardUnfit),
 	awaitInstances,
 	mountVolumes,
 	refuseEarlySetbacks,
+	refuseMissingMountsEarly,
 	checkCluster,
 	checkAdoption,
 	checkHosts,
@@ -45,6 +47,7 @@ var phases = []func(*view) Decision{
 	found,
 	refuseExpiredPeerTrust,
 	startStopped,
+	refuseMissingMounts,
 	refuseSetbacks,
 	healCorruption,
 	requireQuorum,

@@ -113,6 +113,7 @@ func (v *view) entryFor(p *place) cluster.Entry {
 		entry = *p.entry
 	}
 	entry.Seat, entry.Owner, entry.Leaving = cluster.Seat{Name: p.name, Host: p.Host, Learner: p.lastingLearner}, p.owner, !p.wanted
+	entry.Mount = p.mountFor()
 	if v.HasQuorum() {
 		entry.MemberID, entry.Voter = p.target().Member, p.voter()
 	}
@@ -125,6 +126,7 @@ func (v *view) ownPart(r cluster.Roster) cluster.Roster {
 	r.Adoption = nil
 	r.Entries = slices.DeleteFunc(slices.Clone(r.Entries), func(e cluster.Entry) bool { return e.Owner != v.wanted.Owner })
 	for i, entry := range r.Entries {
+		r.Entries[i].Mount = ""
 		if entry.Host.InGroup() { // a member that healed by itself needs no apply
 			r.Entries[i].Host = entry.Host.OnInstance(cluster.Instance{Address: entry.Host.Address})
 		}

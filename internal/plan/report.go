@@ -125,7 +125,7 @@ func (v *view) condition(p *place) cluster.Condition {
 func (v *view) describe(p *place) string {
 	switch v.condition(p) {
 	case cluster.HostDown:
-		if p.Volume.Unmounted || p.Cloud.Terminated {
+		if p.Volume.Unmounted || p.MissingMount != "" || p.Cloud.Terminated {
 			return p.Unreachable
 		}
 		if p.serving() {

@@ -243,6 +243,11 @@ var mishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member)
 	"newer-marker": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
 		site.Marker, site.Obstacle = nil, "its marker is of a newer release"
 	},
+	"no-mount": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
+		silence(site, m, "it is stopped")
+		cutOff(o, site, m)
+		site.MissingMount, site.Unreachable = "/data", "the mount /data is not mounted"
+	},
 	"unmarked": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Marker = nil },
 	"blank": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
 		stop(o, site, m)

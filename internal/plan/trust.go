@@ -20,7 +20,7 @@ func checkPKI(v *view) Decision {
 
 // trusted is the wanted set of CAs, plus any that a member's certificate still comes from.
 func (v *view) trusted() []cluster.Fingerprint {
-	trusted := union(v.wanted.Trust.CAs, v.wanted.Trust.ClientCAs)
+	trusted := without(union(v.wanted.Trust.CAs, v.wanted.Trust.ClientCAs), v.outdatedInRef())
 	for _, c := range v.certificatesInUse() {
 		trusted = union(trusted, []cluster.Fingerprint{c.Issuer})
 	}
@@ -33,6 +33,7 @@ func (v *view) trustedByPeers() []cluster.Fingerprint {
 	if v.wanted.Trust.PeerSigner != "" {
 		trusted = []cluster.Fingerprint{v.wanted.Trust.PeerSigner}
 	}
+	trusted = without(trusted, v.outdatedInRef())
 	for _, c := range v.certificatesInUse() {
 		trusted = union(trusted, []cluster.Fingerprint{cmp.Or(c.PeerIssuer, c.Issuer)})
 	}
@@ -75,7 +76,7 @@ func certify(v *view) Decision {
 	if len(due) == 0 {
 		return Decision{}
 	}
-	if !v.ownsSettings() && !v.signerTrusted() {
+	if !v.ownsSettings() && (!v.signerTrusted() || slices.Contains(v.outdatedInRef(), v.wanted.Trust.Signer)) {
 		return refuse(cluster.Unsupported, "the members of cluster %q do not trust the CA in the ref given as cluster. Apply the cluster first, then use its current ref.", v.wanted.Name)
 	}
 	return take(Step{Kind: Certify, Why: why, Targets: targets(due, func(p *place, t *Target) {

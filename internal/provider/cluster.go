@@ -150,6 +150,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	diags.Append(req.State.Get(ctx, &state)...)
 	before := r.request(ctx, state, req.Private, diags)
 	request := app.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Seats), before.Leads...), LastSeen: before.LastSeen}
+	request.Wanted.StateTrust = stateTrust(before.Wanted.Trust, request.Wanted.Trust)
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
 	if diags.HasError() {
 		return

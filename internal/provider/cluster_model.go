@@ -131,12 +131,12 @@ func (m clusterModel) settings(ctx context.Context, before cluster.Settings, dia
 
 // wanted converts a model whose arguments are all known.
 func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) cluster.Wanted {
-	public, _ := authorityFromObject(ctx, m.PKI, diags).public(diags)
+	trust := authorityFromObject(ctx, m.PKI, diags).trust(diags)
 	seats := seatingOf(ctx, m.Members, diags).seats
 	return cluster.Wanted{
 		UID: refFromObject(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
 		Seats: seats, Applied: hostIDs(seats), Settings: m.settings(ctx, cluster.Settings{}, diags),
-		Trust: app.TrustOf(public), MayChangePKI: m.AllowPKIChange.ValueBool(), Adopt: adoptRequest(ctx, m.Adopt, diags),
+		Trust: trust, StateTrust: trust, MayChangePKI: m.AllowPKIChange.ValueBool(), Adopt: adoptRequest(ctx, m.Adopt, diags),
 	}
 }
 

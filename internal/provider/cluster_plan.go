@@ -112,6 +112,7 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	}
 	restore.warn(ctx, *plan, state, preview.Restores, observed, diags)
 	warnOfLostSafetySnapshot(*plan, members, observed.Roster, diags)
+	r.provider.refuseOldState(ctx, *plan, state, observed, diags)
 	warnOfIdleAdopt(*plan, state, observed, diags)
 	plan.Healthy, plan.MemberStatus = state.Healthy, state.MemberStatus
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
@@ -149,7 +150,7 @@ func previewUpdate(ctx context.Context, plan, state clusterModel, private privat
 	if !plan.Members.IsUnknown() && !slices.ContainsFunc(slices.Collect(maps.Values(plan.Members.Elements())), attr.Value.IsUnknown) {
 		wanted.Seats = members.orAsBefore(before.Seats)
 	}
-	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true // checkIdentity has seen to that
+	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true // checkIdentity and refuseOldState see to that
 	wanted.Restore = plan.restoreRequest(ctx, state, diags)
 	wanted.Adopt = adoptRequest(ctx, plan.Adopt, diags)
 	var trustUnknown bool

@@ -162,7 +162,12 @@ func (r *pkiResource) importOwn(ctx context.Context, place string, config pkiMod
 	if err != nil {
 		return err
 	}
-	state.Authority = authorityModel{Revision: types.Int64Value(1)}.object()
+	revision := int64(1)
+	if applied := found.NewestAppliedTrust(); applied != nil && applied.Revision > 1 {
+		// A lower revision would pass for an old state, and the very next for a rotation.
+		revision = applied.Revision + 2
+	}
+	state.Authority = authorityModel{Revision: types.Int64Value(revision)}.object()
 	reclaim := func(spec pki.Spec, now time.Time) (*pki.Authority, error) {
 		return pki.Reclaim(found.Roster.PKI, spec, now)
 	}

@@ -86,38 +86,6 @@ func (s *survey) locate(ctx context.Context, hosts []cluster.Host) []cluster.Hos
 	})...)
 }
 
-// pin remembers the first keys that are known for an instance.
-func (s *survey) pin(h cluster.Host) {
-	if _, known := s.pins[h.MachineID]; !known && h.Group.InstanceKey != "" {
-		s.pins[h.MachineID] = h
-	}
-}
-
-func (s *survey) withPins(h cluster.Host) cluster.Host {
-	if pinned, known := s.pins[h.MachineID]; known {
-		h.Group.InstanceKey, h.SSH.BastionKey = pinned.Group.InstanceKey, pinned.SSH.BastionKey
-	}
-	return h
-}
-
-// pinInstances trusts a new instance's key on first use, unless the roster knows it by another.
-func (s *survey) pinInstances(o *cluster.Observed) {
-	for _, h := range o.Roster.Hosts() {
-		s.pin(h)
-	}
-	for i, site := range o.Sites {
-		if !site.Host.InGroup() || site.HostKey == "" {
-			continue
-		}
-		shown := site.Host
-		shown.Group.InstanceKey, shown.SSH.BastionKey = site.HostKey, site.BastionKey
-		s.pin(shown)
-		if o.Sites[i].Host = s.withPins(shown); site.Host.SSH.HostKey == "" && o.Sites[i].Host.Group.InstanceKey != site.HostKey {
-			o.Sites[i] = cluster.Site{Host: o.Sites[i].Host, Unreachable: fmt.Sprintf("instance %s shows another SSH host key than it first did", shown.MachineID)}
-		}
-	}
-}
-
 // terminated takes only EC2's own word. An instance that it does not know may be in another account or region, unless its group is known and has let it go.
 func (s *survey) terminated(ctx context.Context, h cluster.Host) bool {
 	return h.OnEC2() && s.cloud.terminated.get(s.Clock, h.MachineID, func() bool {

@@ -69,7 +69,9 @@ func (e *Engine) Destroy(ctx context.Context, wanted cluster.Wanted, known []clu
 // Release makes a host safe to delete, or refuses. The roster is the last one that named the host, and may be empty.
 func (e *Engine) Release(ctx context.Context, h cluster.Host, remembered cluster.Roster) error {
 	uid, known := remembered.UID, remembered.Hosts()
-	if found, err := e.Hosts.Inspect(ctx, h); err == nil && found.Volume.Unmounted && !found.Enabled && !remembered.Needs(h.ID) {
+	found, err := e.Hosts.Inspect(ctx, h)
+	unmounted := found.Volume.Unmounted || found.DeclaredMount != "" && found.Marker == nil
+	if err == nil && unmounted && !found.Enabled && !remembered.Needs(h.ID) {
 		return nil
 	} else if err == nil && found.Marker != nil {
 		own := found.Marker.PinnedBy(h)
@@ -85,7 +87,7 @@ func (e *Engine) Release(ctx context.Context, h cluster.Host, remembered cluster
 	if remembered.UID == uid {
 		r.survey.lastSeen = r.survey.lastSeen.Including(cluster.Observed{Roster: remembered})
 	}
-	_, err := r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Abandon(h, o) })
+	_, err = r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Abandon(h, o) })
 	return err
 }
 

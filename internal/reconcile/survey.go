@@ -66,13 +66,15 @@ func (s *survey) observe(ctx context.Context) cluster.Observed {
 		for _, site := range inParallel(hosts, func(h cluster.Host) cluster.Site { return s.inspect(ctx, h) }) {
 			observed.Sites = merge(observed.Sites, site)
 		}
+		s.dropImpostors(observed.Sites)
 		observed.Roster = s.newestRoster(observed.Sites)
 	}
+	s.pinInstances(ctx, &observed)
 	s.addStragglers(ctx, &observed)
-	s.pinInstances(&observed)
 	s.keepLeads(observed)
 	s.addCloud(ctx, &observed)
 	s.probeAll(ctx, &observed)
+	s.markMissingMounts(&observed)
 	s.lastSeen = s.lastSeen.Including(observed)
 	observed.LastSeen = s.lastSeen
 	return observed
