@@ -204,3 +204,23 @@ func TestAWSGroupIsReplacedByAnother(t *testing.T) {
 	f.requireSettledAs(ids, "a")
 	f.checkWriter()
 }
+
+func TestAWSGroupInstanceWithAnotherKeyIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	onlyInSoak(t)
+	f := newGroupFixture(t, ownDisk, ownDisk, ownDisk)
+	f.Apply()
+	f.RequireEmptyPlan()
+
+	// It vouches for its own key, in a roster that is newer than any other, and says that the cluster is gone.
+	impostor, key := f.instanceOf("a"), testbed.NewKey()
+	h := impostor.Host()
+	h.WriteFile(t, "/etc/ssh/ssh_host_ed25519_key", key.PrivatePEM, 0o600)
+	h.Run(t, `rm -f /etc/ssh/ssh_host_ed25519_key.pub
+sed -i "s|$1|$2|"'; s/"epoch": /&99/; s/"phase": "running"/"phase": "destroyed"/' /var/lib/etcd-member/2379/marker.json`, h.HostKey.Public, key.Public)
+	h.ConfigureSSHD(t)
+	requireText(t, f.Plan().Output, "is not healthy", "does not match")
+
+	f.Run("state", "rm", clusterAddress)
+	requireText(t, f.RunError("import", clusterAddress, impostor.Address), "shows another SSH host key")
+}

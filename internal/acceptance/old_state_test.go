@@ -27,6 +27,7 @@ func TestAnOldStateDoesNotUndoARotation(t *testing.T) {
 	const older, revives, locksOut = "state is older than cluster", "has been retired", "would be locked out"
 	names := sizeBySoak()
 	f := newFixture(t, machines.Local, names...)
+	f.ExtraHCL = "output \"authority\" {\nvalue = etcd_pki.main.authority\nsensitive = true\n}"
 	f.Apply()
 	old, backToFirst := f.Cluster(), f.keepState()
 	f.PKIHCL = rotatedHCL
@@ -61,17 +62,49 @@ func TestAnOldStateDoesNotUndoARotation(t *testing.T) {
 	f.ClusterHCL = ""
 	f.RequireEmptyPlan()
 	if testbed.Soak() {
+		newest := f.Run("output", "-json", "authority").Stdout
 		backToRotated()
 		f.PKIHCL = rotatedHCL + retiredHCL
+		f.Apply()
+
+		backToFirst()
+		f.PKIHCL = rotatedHCL + retiredHCL
+		f.WriteFile("authority.json", newest)
+		f.Run("state", "rm", "etcd_pki.main")
+		f.Run("import", "etcd_pki.main", "authority=authority.json")
 		f.Apply()
 		f.requireLocalPIDs(pids, names...)
 
 		backToFirst()
 		f.ClusterHCL = "allow_pki_change = true"
 		f.Apply()
-		requireShutOut(t, current, old)
+		requireIssuer(t, old, "etcd CA 1")
 		f.ClusterHCL = ""
 		f.Apply()
 		f.RequireEmptyPlan()
 	}
+}
+
+func TestAnOwnCAIsImportedAfterARotation(t *testing.T) {
+	onlyInSoak(t)
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	f.Apply()
+	generated, backToFirst := f.Cluster(), f.keepState()
+	ca := newCompanyCA(t, "company root", nil)
+	f.WriteFile("ca.pem", ca.certPEM())
+	f.WriteFile("ca-key.pem", keyPEMOf(t, ca))
+	f.PKIHCL = ca.arguments(t)
+	f.Apply()
+
+	f.Run("state", "rm", "etcd_pki.main", clusterAddress)
+	f.Run("import", clusterAddress, f.localID("a"))
+	requireText(t, f.Run("import", "etcd_pki.main", f.localID("a")+",ca_cert_pem=ca.pem,ca_key_pem=ca-key.pem").Output, "trust another CA too")
+	f.Apply()
+	requireShutOut(t, generated, f.Cluster())
+	f.RequireEmptyPlan()
+
+	backToFirst()
+	requireText(t, f.PlanError(), "state is older than cluster")
+	f.Destroy("-refresh=false")
 }

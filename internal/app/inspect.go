@@ -55,7 +55,7 @@ func (s *session) checkLead(ctx context.Context, lead cluster.Host, observed clu
 			// A successor may have taken the address, and has a key of its own.
 			present, _ := s.engine.Locate(ctx, listed, cluster.Roster{})
 			shown, _ := s.machines.shownKeys(lead)
-			if site.Marker.Roster.Disputes(present[0].MachineID, shown) {
+			if len(present) > 0 && site.Marker.Roster.Disputes(present[0].MachineID, shown) {
 				return errors.New(cluster.WrongKey(present[0].MachineID) + ". Name another host of the cluster")
 			}
 		}

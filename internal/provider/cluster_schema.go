@@ -79,7 +79,7 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			},
 			"allow_pki_change": schema.BoolAttribute{
 				Optional:            true,
-				MarkdownDescription: "Allows `pki` to change to another `etcd_pki`. Quorum is kept, but clients need certificates from the new CA once the apply ends.",
+				MarkdownDescription: "Allows `pki` to change to another `etcd_pki`, or to go back to an [old state](../guides/certificates.md#an-old-state). Quorum is kept, but clients need certificates from the new CA once the apply ends.",
 			},
 
 			"id":           schema.StringAttribute{Computed: true, MarkdownDescription: "Identifies this object in Terraform's state. The hosts record it, and only its holder can destroy the cluster."},
