@@ -44,6 +44,7 @@ var effects = map[Kind]effect{
 	Halt:        replacesCluster,
 	InstallSeed: replacesCluster,
 
+	Accept:          leavesMembersRunning,
 	AwaitEndpoint:   leavesMembersRunning,
 	AwaitInstance:   leavesMembersRunning,
 	AwaitVersion:    leavesMembersRunning,

@@ -16,7 +16,11 @@ func (p *place) lacksMount() bool { return p.MissingMount != "" && p.mine && p.w
 
 // refuseMissingMountsEarly ends a run that could write in the mount's place, or that has no stopped members to start first.
 func refuseMissingMountsEarly(v *view) Decision {
-	urgent := v.founding() || v.pendingRestore() != nil
+	if v.first((*place).lacksMount) == nil {
+		return Decision{}
+	}
+	// A copy from beneath the mount point can look like a disk that went back in time, and the mount is the better explanation.
+	urgent := v.founding() || v.pendingRestore() != nil || v.dispute() != nil
 	return v.refuseMounts(func(p *place) bool { return urgent || p.Reachable() || !slices.Contains(v.wanted.Applied, p.Host.ID) })
 }
 
