@@ -59,6 +59,7 @@ var effects = map[Kind]effect{
 	EnableDowngrade: leavesMembersRunning,
 	FinishTakeOver:  leavesMembersRunning, // it restarts the member only if that does not serve
 	Grow:            leavesMembersRunning,
+	KeepPresent:     leavesMembersRunning,
 	Mount:           leavesMembersRunning,
 	MoveLeader:      leavesMembersRunning,
 	PrepareSeed:     leavesMembersRunning,
