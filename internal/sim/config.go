@@ -124,9 +124,12 @@ var edits = map[string]func(u *user, n int){
 	"rotate-ca": func(u *user, _ int) {
 		trust, ca := &u.config.trust, cluster.Fingerprint(fmt.Sprintf("ca%02d", len(u.crossSigners)+1))
 		u.crossSigners[ca] = trust.CAs
-		trust.Signer, trust.CAs = ca, append(slices.Clone(trust.CAs), ca)
+		trust.Signer, trust.CAs, trust.Revision = ca, append(slices.Clone(trust.CAs), ca), trust.Revision+1
 	},
-	"retire-ca":   func(u *user, _ int) { u.config.trust.CAs = []cluster.Fingerprint{u.config.trust.Signer} },
+	"retire-ca": func(u *user, _ int) {
+		trust := &u.config.trust
+		trust.CAs, trust.Revision = []cluster.Fingerprint{trust.Signer}, trust.Revision+1
+	},
 	"client-port": func(u *user, n int) { toggle(&u.seat(n).Host.ClientPort, 2379, 12379) },
 	"peer-port":   func(u *user, n int) { toggle(&u.seat(n).Host.PeerPort, 2380, 12380) },
 	"data-dir":    func(u *user, n int) { toggle(&u.seat(n).Host.DataDir, "/data", "/other") },
@@ -145,8 +148,9 @@ var edits = map[string]func(u *user, n int){
 		}
 		cas := slices.Concat(u.config.trust.CAs, u.applied.trust.CAs)
 		slices.Sort(cas)
+		revision := u.config.trust.Revision + 1
 		u.config = u.applied.clone()
-		u.config.trust.CAs = slices.Compact(cas)
+		u.config.trust.CAs, u.config.trust.Revision = slices.Compact(cas), revision
 		for i, s := range u.config.seats {
 			if !slices.ContainsFunc(u.hosts, func(h cluster.Host) bool { return h.ID == s.Host.ID }) {
 				u.replace(u.seat(i))

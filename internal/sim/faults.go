@@ -110,6 +110,7 @@ func (u *user) heal() {
 	if u.config.badFlags() {
 		u.config.settings.Flags = u.applied.settings.Flags
 	}
+	u.useNewestPKI()
 	u.gone = nil
 	for _, m := range filter(u.machines, func(m *machine) bool { return m.destroyed }) {
 		u.gone = append(u.gone, m.id)

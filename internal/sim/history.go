@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +18,7 @@ type disk struct {
 	data         store
 	launch       *cluster.Launch
 	certificates *cluster.Certificates
+	appliedTrust *cluster.AppliedTrust
 }
 
 // rememberDisks adds to each folder's past, whenever it has changed in more than the length of its log, or always.
@@ -27,7 +27,7 @@ func (w *world) rememberDisks(always bool) {
 		if f.data == nil || f.marker == nil {
 			continue
 		}
-		now := disk{f.marker, *f.data, f.launch, f.certificates}
+		now := disk{f.marker, *f.data, f.launch, f.certificates, f.appliedTrust}
 		if n := len(f.past); always || n == 0 || f.past[n-1].marker != f.marker || f.past[n-1].launch != f.launch {
 			f.past = append(f.past, now)
 		}
@@ -43,7 +43,7 @@ func (u *user) rollBack(n int) *folder {
 	then := f.past[len(f.past)*(n/10%10)/10]
 	f.exit("stopped", false)
 	then.data.forgetful = true
-	f.marker, f.data, f.launch, f.certificates = then.marker, &then.data, then.launch, then.certificates
+	f.marker, f.data, f.launch, f.certificates, f.appliedTrust = then.marker, &then.data, then.launch, then.certificates, then.appliedTrust
 	u.wentBack = true
 	return f
 }
@@ -144,42 +144,4 @@ func (u *user) split() bool {
 		g := f.data.group
 		return g.parent != nil && g.id == u.established.id && f.data.applied > g.forkedAt
 	})
-}
-
-// savedState is a copy of Terraform's state, and of the configuration that it was applied with.
-type savedState struct {
-	applied  config
-	lastSeen cluster.LastSeen
-	roster   cluster.Roster
-}
-
-// useOldState puts an earlier state and its configuration in the place of the present ones. Terraform forgets the hosts
-// that came later, and makes new machines for those that are gone. The etcd_members live in another state.
-func (u *user) useOldState(n int) {
-	if len(u.states) == 0 || u.established == nil {
-		return
-	}
-	old, isMember := u.states[n%len(u.states)], func(s seat) bool { return s.owner != cluster.ClusterOwner }
-	u.newerTrust = cmp.Or(u.newerTrust, new(u.config.trust))
-	appliedMembers, configuredMembers := filter(u.applied.seats, isMember), filter(u.config.seats, isMember)
-	u.applied, u.config, u.lastSeen, u.roster = old.applied.clone(), old.applied.clone(), old.lastSeen, old.roster
-	u.applied.seats = append(old.applied.owned(cluster.ClusterOwner), appliedMembers...)
-	u.config.seats = append(old.applied.owned(cluster.ClusterOwner), configuredMembers...)
-	u.hosts, u.tried = config{seats: slices.Concat(u.config.seats, filter(u.tried, isMember), appliedMembers)}.distinctHosts(), filter(u.tried, isMember)
-	u.hosts = filter(u.hosts, func(h cluster.Host) bool { return !u.machineOf(h).destroyed })
-	for i, s := range u.config.seats {
-		if u.machineOf(s.Host).destroyed {
-			u.replace(u.seat(i))
-		}
-	}
-	u.wentBack = true
-}
-
-func (c config) distinctHosts() (hosts []cluster.Host) {
-	for _, h := range c.hosts() {
-		if !slices.ContainsFunc(hosts, func(other cluster.Host) bool { return other.ID == h.ID }) {
-			hosts = append(hosts, h)
-		}
-	}
-	return hosts
 }

@@ -51,7 +51,7 @@ func (s *session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspecti
 	err := s.read(ctx, "inspect", h, func(f *folder) error {
 		found = cluster.Inspection{
 			Machine: f.machine.id, Folder: f.path, Marker: f.marker, Running: f.process != nil, Enabled: f.enabled, Launch: f.launch,
-			Staged: slices.Clone(f.machine.staged), BusyPorts: filter(h.Ports(), f.machine.listensOn), Certificates: f.certificates,
+			Staged: slices.Clone(f.machine.staged), BusyPorts: filter(h.Ports(), f.machine.listensOn), Certificates: f.certificates, AppliedTrust: f.appliedTrust,
 			Edited: f.process != nil && f.launch != nil && !sameLaunch(f.process.launch, *f.launch),
 		}
 		if f.data != nil {
@@ -156,7 +156,7 @@ func (s *session) stop(f *folder) {
 
 func (s *session) Clear(ctx context.Context, h cluster.Host, marker cluster.Marker, erase bool) error {
 	return s.change(ctx, fmt.Sprintf("clear (erase %t)", erase), h,
-		func(f *folder) { s.stop(f); f.enabled, f.launch, f.certificates = false, nil, nil },
+		func(f *folder) { s.stop(f); f.enabled, f.launch, f.certificates, f.appliedTrust = false, nil, nil, nil },
 		func(f *folder) {
 			if erase && f.data != nil {
 				s.checkErasable(f)

@@ -99,6 +99,10 @@ func (w *world) canLead(p *process, running []*process) bool {
 			votes++
 		}
 	}
+	// A log that lacks committed entries wins only by the member list that it remembers, which is for fork to judge.
+	if w.wentBack && p.applied < p.group.committed {
+		return false
+	}
 	return p.folder.process == p && !p.hung && p.group.votes(p.id) && votes >= majority(p.group.voters())
 }
 

@@ -31,10 +31,10 @@ type user struct {
 	// raced is set from a fault during a run to the end of the next step: the provider may not have seen it.
 	raced     bool
 	converged bool
-	// lastSeen is part of the state, and states are the earlier ones. newerTrust is the PKI that an earlier state displaced.
-	lastSeen   cluster.LastSeen
-	states     []savedState
-	newerTrust *cluster.Trust
+	// lastSeen is part of the state, and states are the earlier ones.
+	lastSeen  cluster.LastSeen
+	states    []savedState
+	displaced *displacedPKI
 	// restored lists the ids of the restores that were installed, and failure is what the last run ended with.
 	restored      []string
 	failure       error
@@ -94,7 +94,7 @@ func (u *user) run(command func(*session, context.Context) error) {
 }
 
 func (s *session) want(owner cluster.Owner) cluster.Wanted {
-	w := cluster.Wanted{UID: s.uid, Name: "main", Token: "token", Owner: owner, Settings: s.config.settings, Trust: s.config.trust}
+	w := cluster.Wanted{UID: s.uid, Name: "main", Token: "token", Owner: owner, Settings: s.config.settings, Trust: s.config.trust, StateTrust: s.applied.trust}
 	for _, st := range s.config.owned(owner) {
 		w.Seats = append(w.Seats, st.Seat)
 	}
@@ -177,6 +177,8 @@ func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error 
 	s.applied.seats = append(filter(s.applied.seats, func(st seat) bool { return st.owner != owner }), s.config.owned(owner)...)
 	slices.SortStableFunc(s.applied.seats, func(a, b seat) int { return len(a.owner) - len(b.owner) })
 	if owner == cluster.ClusterOwner {
+		s.checkCAsKept()
+		s.recordTrust()
 		s.applied.settings, s.applied.trust, s.applied.restore = s.config.settings, s.config.trust, s.config.restore
 	}
 	return nil
@@ -283,7 +285,7 @@ func (s *session) destroy(ctx context.Context) error {
 		}
 	}
 	s.established, s.applied, s.tried, s.roster = nil, config{}, nil, cluster.Roster{}
-	s.lastSeen, s.states, s.config.restore = cluster.LastSeen{}, nil, nil
+	s.lastSeen, s.states, s.displaced, s.config.restore = cluster.LastSeen{}, nil, nil, nil
 	return nil
 }
 

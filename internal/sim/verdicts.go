@@ -66,6 +66,8 @@ func (u *user) justifies(err error) bool {
 		return true
 	case !refused:
 		return false
+	case refusal.Reason == cluster.OldState:
+		return u.displaced != nil
 	case refusal.Reason == cluster.OutOfHistory, says("may hold data that is needed"):
 		return u.holdsThePast()
 	case says("no marker accounts for"), says("is in use on"):

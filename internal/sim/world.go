@@ -52,6 +52,7 @@ type folder struct {
 	data         *store
 	launch       *cluster.Launch
 	certificates *cluster.Certificates
+	appliedTrust *cluster.AppliedTrust
 	enabled      bool
 	process      *process
 	log          cluster.Log

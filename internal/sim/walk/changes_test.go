@@ -33,6 +33,9 @@ func (c *change) wanted(w *world) cluster.Wanted {
 	if w.reverted {
 		wanted = c.before
 	}
+	if w.oldState {
+		wanted.StateTrust = c.before.Trust
+	}
 	if w.restore.ID != "" {
 		wanted.Restore, wanted.MayFound = new(w.restore), false
 	}
@@ -46,7 +49,7 @@ func (c *change) known(w *world) []cluster.Host {
 		hosts = append(hosts, seat.Host)
 	}
 	// A failed update leaves the host of a restore's first member in the state.
-	if c.after.Restore != nil {
+	if c.after.Restore != nil && !w.oldState {
 		hosts = append(hosts, c.after.Seats[0].Host)
 	}
 	return hosts
@@ -117,7 +120,9 @@ func changes(n, limit int) []*change {
 	edit("flags", same, func(w *cluster.Wanted) { w.Settings.Flags = cluster.Flags{"log-level": "warn"} })
 	edit("upgrade", same, func(w *cluster.Wanted) { w.Settings.Version = release(7) })
 	edit("downgrade", same, func(w *cluster.Wanted) { w.Settings.Version = release(5) })
-	edit("rotate the CA", same, func(w *cluster.Wanted) { w.Trust.Signer, w.Trust.CAs = "2", []cluster.Fingerprint{"2"} })
+	edit("rotate the CA", same, func(w *cluster.Wanted) {
+		w.Trust = cluster.Trust{PKI: "pki", Revision: 1, Signer: "2", CAs: []cluster.Fingerprint{"2"}}
+	})
 	edit("peer port", same, func(w *cluster.Wanted) { w.Seats[0].Host.PeerPort++ })
 	edit("maintenance", same, func(w *cluster.Wanted) { w.Seats[0].Host.Maintenance = true })
 	restore := func(w *cluster.Wanted) { w.Restore = &cluster.Restore{ID: "asked", From: "/backup.db"} }

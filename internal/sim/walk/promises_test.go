@@ -46,6 +46,9 @@ func checkAction(step plan.Step, before, after *world) error {
 
 // checkStep holds that a healthy member which the change does not concern keeps its process and its vote.
 func (c *change) checkStep(step plan.Step, w *world) error {
+	if w.oldState && c.before.Trust.Signer != c.after.Trust.Signer {
+		return errors.New("it goes by a state whose CA has been retired")
+	}
 	restoring := c.wanted(w).Restore != nil
 	if !restoring && (w.forks() > 0 && step.Kind != plan.Mount || step.Kind == plan.Halt || step.Kind == plan.InstallSeed) {
 		return errors.New("nobody has asked for a restore, or said which history to keep")
@@ -126,6 +129,9 @@ func (c *change) justified(w *world, failure error) bool {
 		return w.forks() > 0 || w.newest() < 0
 	}
 	wanted := c.wanted(w)
+	if w.oldState && c.before.Trust.Signer != c.after.Trust.Signer {
+		return true
+	}
 	if strings.Contains(failure.Error(), "Recover at that version first") {
 		return slices.ContainsFunc(w.disks[:], func(d disk) bool {
 			return d.launch != nil && d.launch.Version.Minor > wanted.Settings.Version.Minor && (d.past == nil || w.newest() < 0)

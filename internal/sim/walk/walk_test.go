@@ -130,6 +130,14 @@ func (k *walker) expand(w *world) error {
 		}
 	}
 	k.moments = earlier
+	if decision.Done() && len(k.before.Seats) > 0 {
+		old := *w
+		old.faulted, old.reverted, old.oldState = true, true, true
+		old.newRun()
+		if err := k.visit("FAULT the state and configuration from before the change are applied", old); err != nil {
+			return err
+		}
+	}
 	for event, struck := range k.faults(w) {
 		if err := k.visit("FAULT "+event, struck); err != nil {
 			return err

@@ -77,6 +77,8 @@ type world struct {
 
 	// faulted is set once the one fault has happened, and reverted when that was a change of mind.
 	faulted, reverted bool
+	// oldState is a revert after the change has succeeded, together with the state from before it.
+	oldState bool
 }
 
 var seed = maphash.MakeSeed()
@@ -185,6 +187,9 @@ func (c *change) findHosts(w *world) cluster.Observed {
 		for _, h := range hosts {
 			if i := c.nodeOf(h); !seen[i] {
 				site := w.site(i, h)
+				if w.oldState && site.Launch != nil {
+					site.AppliedTrust = new(c.after.Trust.Applied())
+				}
 				seen[i], o.Sites = true, append(o.Sites, site)
 				if site.Marker != nil && site.Marker.Roster.Epoch > o.Roster.Epoch {
 					o.Roster = site.Marker.Roster
