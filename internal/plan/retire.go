@@ -40,7 +40,8 @@ func (v *view) mayErase(p *place) bool {
 	removedOnPurpose := slices.Contains(v.Learned.Removed, id)
 	// A request to remove it may have failed, and without a quorum every copy may be needed.
 	clusterServesWithout := v.HasQuorum() && v.Member(id) == nil
-	return p.marked && removedOnPurpose && clusterServesWithout
+	markerAgrees := p.marked && p.Marker.MemberID == id
+	return markerAgrees && removedOnPurpose && clusterServesWithout
 }
 
 func possessive(owners int) string {

@@ -152,7 +152,7 @@ var edits = map[string]func(u *user, n int){
 		u.config = u.applied.clone()
 		u.config.trust.CAs, u.config.trust.Revision = slices.Compact(cas), revision
 		for i, s := range u.config.seats {
-			if !slices.ContainsFunc(u.hosts, func(h cluster.Host) bool { return h.ID == s.Host.ID }) {
+			if u.machineOf(s.Host).destroyed || !slices.ContainsFunc(u.hosts, func(h cluster.Host) bool { return h.ID == s.Host.ID }) {
 				u.replace(u.seat(i))
 			}
 		}

@@ -94,7 +94,7 @@ func (s *session) InstallSeed(ctx context.Context, h cluster.Host, seed cluster.
 		if slices.Contains(s.restored, g.restore) && !s.wentBack && !s.everDisturbed {
 			s.violate("the restore %s runs a second time", g.restore)
 		}
-		if reached := old.firstRevision + int64(old.committed); g.firstRevision <= reached && !s.wentBack {
+		if reached := old.firstRevision + int64(old.committed); g.firstRevision <= reached && old.committed > 0 && !s.wentBack {
 			s.violate("the revision goes back from %d to %d", reached, g.firstRevision)
 		}
 		f.data, f.seed, f.launch = f.seed, nil, nil

@@ -268,7 +268,7 @@ func (s *session) destroy(ctx context.Context) error {
 		s.heal()
 		again := &session{user: s.user, destroying: true}
 		s.killed = true
-		if _, err = again.engine().Destroy(context.Background(), wanted, s.hosts); err != nil {
+		if _, err = again.engine().Destroy(context.Background(), wanted, s.hosts); err != nil && findable {
 			s.violate("a destroy without faults failed: %s", err)
 		}
 	}
@@ -280,7 +280,7 @@ func (s *session) destroy(ctx context.Context) error {
 	for _, f := range s.folders() {
 		f.past = nil
 		f.machine.staged = nil // a plan cannot know what a new cluster's hosts already have
-		if f.marker == nil || !findable {
+		if f.marker == nil || !findable || f.data != nil && f.data.forgetful {
 			*f = folder{machine: f.machine, path: f.path} // the user clears what no marker accounts for
 		}
 	}
