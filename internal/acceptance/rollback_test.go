@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
@@ -57,7 +58,7 @@ func TestASplitBrainIsNamedAndSettledByTheUser(t *testing.T) {
 	f.ClusterHCL = restoreHCL("split", "survivor")
 	requireText(t, f.PlanError(), "two histories")
 	f.ClusterHCL = restoreHCL("split", "hosts", `member = "b"`)
-	requireText(t, f.PlanError(), "member chooses among survivors")
+	requireText(t, f.PlanError(), "chooses among survivors")
 	f.ClusterHCL = restoreHCL("split", "survivor", `member = "z"`)
 	requireText(t, f.PlanError(), `the member "z"`)
 	f.ClusterHCL = restoreHCL("split", "survivor", `member = "b"`)
@@ -226,6 +227,9 @@ func TestOneStoppedMemberThatWasRestoredByHandRegrowsTheCluster(t *testing.T) {
 	f.restoreByHand(snapshot, "a")
 
 	f.ClusterHCL = restoreHCL("by hand", "hosts")
+	f.Members = `{ a = etcd_host.node["a"] }`
+	requireText(t, f.PlanError(), `the machine of "b"`, "would be destroyed")
+	f.Members = "etcd_host.node"
 	f.Apply()
 	f.requireKey("key", "saved")
 	f.requireVoters("a", "b")
@@ -251,4 +255,83 @@ func TestAFailedRebuildNeverAdvisesMovingTheOnlyCopy(t *testing.T) {
 	f.succeed(os.Remove(f.memberPath("a", "restore")))
 	f.Apply()
 	f.requireKey("key", "last copy")
+}
+
+// The rolled-back pair reaches the term and passes the index of c, so raft takes c for an ordinary follower.
+func TestTwoHistoriesUnderOneLeaderAreFoundByTheirHashes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a", "b", "c")
+	f.Apply()
+	f.awaitMember("a")
+	f.awaitMember("b")
+	rollBack := f.copyDisks("a", "b")
+	stopped := f.crashAll("a", "b", "c")
+	stopped.boot("a", "b")
+	f.awaitMember("a")
+	stopped.boot("c")
+	for i := range 5 {
+		f.putThrough("c", fmt.Sprint("on c ", i), "new")
+	}
+	c := f.processOf("c")
+	f.succeed(c.Signal(syscall.SIGSTOP))
+	f.crashAll("a", "b")
+	rollBack()
+	stopped.boot("a", "b")
+	for i := range 20 {
+		f.putThrough("a", fmt.Sprint("on a ", i), "new")
+	}
+	f.succeed(c.Signal(syscall.SIGCONT))
+	f.startWriter()
+
+	f.requireUnhealthy()
+	f.setImage("v2", "c")
+	requireText(t, f.PlanError(), "two histories")
+}
+
+func TestMembersRestoredByHandFromDifferentSnapshotsStayUnhealthy(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a", "b", "c")
+	f.Apply()
+	older, newer := filepath.Join(t.TempDir(), "older.db"), filepath.Join(t.TempDir(), "newer.db")
+	for _, snapshot := range []string{older, newer} {
+		f.putKey("key", snapshot)
+		f.awaitMember("a")
+		f.saveWithEtcdctl(snapshot)
+	}
+	stopped := f.crashAll("a", "b", "c")
+	f.restoreByHand(older, "a", "b", "c")
+	f.succeed(os.Rename(f.memberPath("a", "data"), f.memberPath("a", "older")))
+	f.restoreByHand(newer, "a", "b", "c")
+	f.succeed(os.RemoveAll(f.memberPath("a", "data")))
+	f.succeed(os.Rename(f.memberPath("a", "older"), f.memberPath("a", "data")))
+	stopped.boot("a", "b", "c")
+	f.awaitMember("a")
+
+	f.ClusterHCL = restoreHCL("by hand", "hosts")
+	requireText(t, f.ApplyError(), "differs from the others'", "restore a snapshot")
+	f.requireUnhealthy()
+	f.ClusterHCL = restoreHCL("properly", newer)
+	f.Apply()
+	f.requireKey("key", newer)
+}
+
+func TestDataFromBeforeARestoreIsNotTakenForARestoreByHand(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a", "b")
+	f.Apply()
+	snapshot, earlier := filepath.Join(t.TempDir(), "saved.db"), filepath.Join(t.TempDir(), "data")
+	f.saveWithEtcdctl(snapshot)
+	f.crashAll("a")
+	f.succeed(os.CopyFS(earlier, os.DirFS(f.memberPath("a", "data"))))
+	f.ClusterHCL = restoreHCL("first", snapshot)
+	f.Apply()
+	f.putThrough("b", "key", "new")
+	f.crashAll("a", "b")
+	f.succeed(os.RemoveAll(f.memberPath("a", "data")))
+	f.succeed(os.CopyFS(f.memberPath("a", "data"), os.DirFS(earlier)))
+
+	requireText(t, f.ApplyError(), "from before a restore", "The newest data is on:\n  - \"b\"", `member = "b"`)
+	f.ClusterHCL = restoreHCL("second", "survivor", `member = "b"`)
+	f.Apply()
+	f.requireKey("key", "new")
 }

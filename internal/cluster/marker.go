@@ -66,6 +66,8 @@ type Roster struct {
 	Stragglers []Straggler `json:"stragglers,omitempty"`
 	// RevisionFloor is the revision at which the last restore started, which the next must exceed.
 	RevisionFloor int64 `json:"revision_floor,omitempty"`
+	// FormerIDs are the cluster IDs from before each restore, by which its earlier data is told from a restore by hand.
+	FormerIDs []ID `json:"former_ids,omitempty"`
 	// LastRestore is the last one that replaced the data.
 	LastRestore RestoreRecord `json:"last_restore,omitzero"`
 	// Listings are the only targets that the provider ever takes out of a target group, besides those of its present hosts.

@@ -25,6 +25,11 @@ func acceptHosts(v *view) Decision {
 		return refuse(cluster.Pinned, "cannot accept the data on the hosts while these may still be running on other data, with a quorum between them:\n%s\n%s",
 			v.describeAll(missing), goneAdvice(missing...))
 	}
+	givenUp := v.where(func(p *place) bool { return v.survives(p) && !slices.Contains(d.acceptable, p) })
+	if len(givenUp) > 0 && !slices.ContainsFunc(givenUp, v.outlastsApply) {
+		return refuse(cluster.Pinned, "cannot accept the data on the hosts while the machine of %q at %s leaves: it holds the data that is given up, which would be destroyed with it. "+
+			"Keep its host in members for this apply, and that data is set aside there.", givenUp[0].name, givenUp[0].Host.Address)
+	}
 	roster := v.acceptedRoster(*request, d.acceptable)
 	return take(Step{Kind: Accept, Unilateral: true, Targets: targets(d.acceptable, func(p *place, t *Target) {
 		t.Member = 0 // a marker that cannot be written is a failure
@@ -55,7 +60,7 @@ func (v *view) acceptedRoster(request cluster.Restore, accepted []*place) cluste
 	if seed.ClusterID == v.ClusterID {
 		return roster
 	}
-	roster.Entries = nil
+	roster.Entries, roster.FormerIDs = nil, append(slices.Clone(roster.FormerIDs), v.ClusterID)
 	for _, p := range v.where(func(p *place) bool { return p.entry != nil || slices.Contains(accepted, p) }) {
 		entry := v.entryFor(p)
 		entry.MemberID, entry.Voter = 0, false

@@ -85,7 +85,7 @@ func (v *view) disputeAmongLogs() *dispute {
 	found := &dispute{
 		summary:  "has members whose disks have gone back in time",
 		evidence: fmt.Sprintf("The newest data is on:\n%s\nThese lack committed entries that it holds:\n%s", v.describeData(newer), v.describeData(older)),
-		advice:   "The provider starts and deletes nothing. To keep every acknowledged write, rebuild the cluster from the newest data. " + v.restoreBlock(`"survivor"`),
+		advice:   "The provider starts and deletes nothing. To keep every write that a disk still holds, rebuild the cluster from the newest data. " + v.restoreBlock(`"survivor"`),
 	}
 	if h.conflict {
 		found.summary = "holds two histories"
@@ -169,6 +169,9 @@ func (v *view) disputeOverRestoreByHand() *dispute {
 	if !anyServes(restored) && !v.quorumDependsOn(restored) {
 		return nil
 	}
+	if !slices.ContainsFunc(restored, func(p *place) bool { return p.Log.ClusterID != restored[0].Log.ClusterID }) && slices.Contains(v.Roster.FormerIDs, restored[0].Log.ClusterID) {
+		return v.disputeOverDataFromBeforeARestore(restored)
+	}
 	found := &dispute{
 		summary:  "was restored by hand",
 		evidence: fmt.Sprintf("Its cluster ID was %s, but these hosts hold data with another, as etcdutl snapshot restore makes it:\n%s", v.ClusterID, v.describeData(restored)),
@@ -186,6 +189,23 @@ func (v *view) disputeOverRestoreByHand() *dispute {
 	default:
 		found.acceptable = restored
 		found.advice = "The provider starts and deletes nothing. " + toUndo + " To keep the restored data, with no outage, say so. " + v.restoreBlock(`"hosts"`)
+	}
+	return found
+}
+
+func (v *view) disputeOverDataFromBeforeARestore(older []*place) *dispute {
+	found := &dispute{
+		summary:  "has gone back in time",
+		evidence: "These hosts hold the data from before a restore, and none of the writes since:\n" + v.describeData(older),
+		advice:   "The provider starts and deletes nothing. If you have a newer snapshot, restore it. To go on with the older data, say so. " + v.restoreBlock(`"hosts"`),
+	}
+	if !v.HasQuorum() {
+		found.acceptable = older
+	}
+	if newer := v.where(v.survives); len(newer) > 0 {
+		found.evidence += "\nThe newest data is on:\n" + v.describeData(newer)
+		found.advice = "The provider starts and deletes nothing. Rebuild the cluster from the newest data. " +
+			v.restoreBlock(`"survivor"`, fmt.Sprintf("member = %q", v.labelOf(cmp.Or(v.fullestLog(newer), newer[0]))))
 	}
 	return found
 }

@@ -51,6 +51,10 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 		report.Healthy = false
 		note("is not healthy", fmt.Sprintf("%s\nIt has quorum and tolerates %s.", v.describeAll(troubled), count(max(0, v.Tally().Tolerated()), "more failure")))
 	}
+	if restoring := v.Roster.Restoring; restoring != nil && restoring.Switched {
+		report.Healthy = false
+		note("has a restore that is not finished", fmt.Sprintf("The restore %q has not yet shown that all members hold the same data. An apply goes on with it.", restoring.ID))
+	}
 	for _, finding := range v.cloudFindings() {
 		note(finding.Summary, finding.Detail)
 	}

@@ -196,6 +196,9 @@ func (v *view) announceRestore(request *cluster.Restore, seed *place) Decision {
 func (v *view) switchOver(seed *place) Decision {
 	roster, restoring := v.Roster, *v.Roster.Restoring
 	restoring.Switched = true
+	if roster.ClusterID != 0 {
+		roster.FormerIDs = append(slices.Clone(roster.FormerIDs), roster.ClusterID)
+	}
 	roster.Phase, roster.ClusterID, roster.Restoring = cluster.Running, restoring.Seed.ClusterID, &restoring
 	roster.Restored = cluster.JoinRestoreIDs(restoring.Seed.EarlierRestores, v.usedRestoreIDs(), []string{restoring.ID})
 	roster.RevisionFloor, roster.LastRestore = restoring.Seed.Revision, restoring.Record()

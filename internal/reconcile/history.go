@@ -37,8 +37,8 @@ type reading struct {
 	err    error
 }
 
-// addLogs gives the planner the evidence on whether all members hold one history. Members that follow one
-// leader do, so a healthy cluster's logs are never read.
+// addLogs gives the planner the evidence on whether all members hold one history. The logs of members
+// that follow one leader are read only if their data differs.
 func (s *survey) addLogs(ctx context.Context, o *cluster.Observed, answers []answer) {
 	if o.Roster.Phase != cluster.Running || o.Roster.Adoption.HasOld() || s.destroying {
 		return
@@ -93,7 +93,7 @@ func (s *survey) sitesToCompare(ctx context.Context, o cluster.Observed, answers
 			doubtful = append(doubtful, site)
 		}
 	}
-	if !s.revisionsAgree(ctx, following) {
+	if !s.dataAgrees(ctx, o, following) {
 		return slices.Concat(doubtful, following), nil
 	}
 	if voter := slices.IndexFunc(following, func(site cluster.Site) bool { return site.Answer.HasQuorum }); voter >= 0 {
@@ -116,26 +116,6 @@ func (s *survey) holdsData(o cluster.Observed, site cluster.Site) bool {
 func followsLeader(o cluster.Observed, site int, answers []answer) bool {
 	m := o.Member(o.Sites[site].AnswersAs)
 	return m != nil && m.Serving && slices.ContainsFunc(answers, func(a answer) bool { return a.site == site && a.err == nil && a.Leader == o.Leader })
-}
-
-// revisionsAgree looks for a member that follows the leader and yet has more than it. Raft cannot notice that once
-// rolled-back members have used its term again. A linearizable read must show every revision that was seen before it.
-func (s *survey) revisionsAgree(ctx context.Context, following []cluster.Site) bool {
-	if s.sawRevisionsAgree || len(following) == 0 {
-		return true
-	}
-	var highest int64
-	for _, site := range following {
-		highest = max(highest, site.Answer.Revision)
-	}
-	s.sawRevisionsAgree = !slices.Contains(inParallel(following, func(site cluster.Site) (behind bool) {
-		if !site.Answer.HasQuorum || site.Answer.Revision == highest {
-			return false
-		}
-		probe, err := s.probe(ctx, ownEndpoint(site), probeTimeout)
-		return err == nil && probe.Unreadable == "" && probe.Revision < highest
-	}), true)
-	return s.sawRevisionsAgree
 }
 
 // compareLogs finds what each log lacks of each other.

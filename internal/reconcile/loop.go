@@ -152,7 +152,7 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 		r.advanced = r.Clock.Now()
 		return err
 	}
-	if step.Kind == plan.Start && !r.survey.confirmsLogs() {
+	if step.Kind == plan.Start && !r.survey.confirmsLogs() || r.removesServingMember(step) && !r.survey.confirmsHashes() {
 		return nil
 	}
 	if r.begun.IsZero() {
@@ -179,13 +179,18 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 
 // noteRemoval comes before the request, whose reply may be lost. Only a member that serves is known to hold nothing that the others lack.
 func (r *run) noteRemoval(step plan.Step) {
-	if step.Kind != plan.Remove {
-		return
-	}
-	if m := r.observed.Member(step.Target().Member); m != nil && m.Serving {
-		r.learned.Removed = append(r.learned.Removed, m.ID)
+	if r.removesServingMember(step) {
+		r.learned.Removed = append(r.learned.Removed, step.Target().Member)
 		r.survey.removed = r.learned.Removed
 	}
+}
+
+func (r *run) removesServingMember(step plan.Step) bool {
+	if step.Kind != plan.Remove {
+		return false
+	}
+	m := r.observed.Member(step.Target().Member)
+	return m != nil && m.Serving
 }
 
 func (r *run) countRepeat(step plan.Step) error {

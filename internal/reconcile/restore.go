@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
@@ -67,6 +68,11 @@ func (r *run) compareHashes(ctx context.Context, members []plan.Target) error {
 	hash := func(t plan.Target, revision int64) (cluster.Hash, error) {
 		return r.Recovery.Hash(ctx, r.survey.endpointOf(r.observed, *r.observed.Member(t.Member)), revision)
 	}
+	const advice = "Do not use the cluster: restore a snapshot, under a new id"
+	voters := slices.DeleteFunc(slices.Clone(r.observed.Sites), func(site cluster.Site) bool { return site.AnswersAs == 0 || !site.Answer.HasQuorum })
+	if i := r.firstBehind(ctx, voters); i >= 0 {
+		return fmt.Errorf("the data of the member at %s differs from the others': it lacks revisions that they have. %s", voters[i].Host.ClientAddress(), advice)
+	}
 	first, err := hash(members[0], 0)
 	if err != nil {
 		return err
@@ -83,7 +89,7 @@ func (r *run) compareHashes(ctx context.Context, members []plan.Target) error {
 		case other.Revision != first.Revision || other.Compacted != first.Compacted:
 			return cluster.Transient(errors.New("it is at another revision"))
 		case other.Sum != first.Sum:
-			return fmt.Errorf("its data differs from that of %q at revision %d. Do not use the cluster: restore again, under a new id", members[0].Name, first.Revision)
+			return fmt.Errorf("its data differs from that of %q at revision %d. %s", members[0].Name, first.Revision, advice)
 		}
 		return nil
 	})

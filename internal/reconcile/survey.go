@@ -36,10 +36,10 @@ type survey struct {
 	destroying bool
 	// lastSeen grows with each observation.
 	lastSeen cluster.LastSeen
-	// compared, sawRevisionsAgree and removed spare the reading of logs that can tell nothing new.
-	compared          comparison
-	sawRevisionsAgree bool
-	removed           []cluster.ID
+	// compared, agreement and removed spare the reading of logs that can tell nothing new.
+	compared  comparison
+	agreement agreement
+	removed   []cluster.ID
 }
 
 func (e *Engine) newSurvey(uid string, fixed, leads []cluster.Host) *survey {

@@ -1,0 +1,80 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
+
+// Members that follow one leader can still hold different data: raft goes by term and index,
+// and members whose disks went back in time use both again. This file looks for that.
+
+// agreement is what a survey knows of the data of the members that follow the leader.
+type agreement struct {
+	revisionsAgree bool
+	// hashesWanted is set once a step depends on the hashes. A hash reads the whole database, so a survey takes them once.
+	hashesWanted, hashed, hashesDiffer bool
+}
+
+// dataAgrees is false if the members' logs have to be compared, although they all follow the leader.
+func (s *survey) dataAgrees(ctx context.Context, o cluster.Observed, following []cluster.Site) bool {
+	voters := slices.DeleteFunc(slices.Clone(following), func(site cluster.Site) bool { return !site.Answer.HasQuorum })
+	known := &s.agreement
+	if len(voters) < 2 {
+		known.hashed = known.hashed || known.hashesWanted
+		return true
+	}
+	known.revisionsAgree = known.revisionsAgree || s.firstBehind(ctx, voters) < 0
+	// A disk goes back with a restart, and that takes an election.
+	lastTerm := s.LastSeen.Position.Term
+	electedSince := lastTerm != 0 && s.LastSeen.ClusterID == o.ClusterID && voters[0].Answer.Term != lastTerm
+	if !known.hashed && (known.hashesWanted || electedSince) {
+		known.hashed, known.hashesDiffer = true, s.hashesDiffer(ctx, voters)
+	}
+	return known.revisionsAgree && !known.hashesDiffer
+}
+
+// confirmsHashes reports whether the members' hashes were compared, and has the next observation do so otherwise.
+func (s *survey) confirmsHashes() bool {
+	asked := s.agreement.hashesWanted
+	s.agreement.hashesWanted = true
+	return asked || s.agreement.hashed
+}
+
+// firstBehind is the index of a voter whose linearizable read lacks a revision that another had before it, or -1.
+func (e *Engine) firstBehind(ctx context.Context, voters []cluster.Site) int {
+	var highest int64
+	for _, site := range voters {
+		highest = max(highest, site.Answer.Revision)
+	}
+	return slices.Index(inParallel(voters, func(site cluster.Site) (behind bool) {
+		if site.Answer.Revision == highest {
+			return false
+		}
+		probe, err := e.probe(ctx, ownEndpoint(site), probeTimeout)
+		return err == nil && probe.Unreadable == "" && probe.Revision < highest
+	}), true)
+}
+
+// hashesDiffer goes by a revision that all have. A hash that fails, or that covers another compaction, proves nothing.
+func (e *Engine) hashesDiffer(ctx context.Context, voters []cluster.Site) bool {
+	ctx, cancel := context.WithTimeout(ctx, hashTimeout)
+	defer cancel()
+	revision := voters[0].Answer.Revision
+	for _, site := range voters {
+		revision = min(revision, site.Answer.Revision)
+	}
+	hashes := inParallel(voters, func(site cluster.Site) cluster.Hash {
+		hash, err := e.Recovery.Hash(ctx, ownEndpoint(site), revision)
+		if err != nil {
+			return cluster.Hash{}
+		}
+		return hash
+	})
+	return slices.ContainsFunc(hashes, func(a cluster.Hash) bool {
+		return slices.ContainsFunc(hashes, func(b cluster.Hash) bool {
+			return a.Revision == b.Revision && a.Compacted == b.Compacted && a.Sum != b.Sum
+		})
+	})
+}
