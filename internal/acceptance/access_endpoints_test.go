@@ -93,7 +93,12 @@ data "etcd_key" "missing" {
 data "etcd_cluster_status" "main" {}
 
 output "seen" {
-  value = format("%v %v %v %v %v", data.etcd_keys.app.values, data.etcd_keys.app.entries[0].value_base64, data.etcd_key.missing.found,
+  precondition {
+    condition = alltrue([for value in [data.etcd_keys.app.values, data.etcd_keys.app.entries[0].value, data.etcd_keys.app.entries[0].value_base64,
+    data.etcd_key.missing.value, data.etcd_key.missing.value_base64] : issensitive(value)])
+    error_message = "A value that was read is not sensitive."
+  }
+  value = format("%v %v %v %v %v", nonsensitive(data.etcd_keys.app.values), nonsensitive(data.etcd_keys.app.entries[0].value_base64), data.etcd_key.missing.found,
   data.etcd_cluster_status.main.healthy, data.etcd_cluster_status.main.versions)
 }
 `
@@ -211,13 +216,22 @@ func TestAccessThroughEndpoints(t *testing.T) {
 			t.Fatalf("auth should be enabled: %v, %v", status, err)
 		}
 
-		w.Destroy()
-		anyone := etcd.Client("", "")
-		requireStored(t, anyone, "/app/text", "theirs")
-		requireStored(t, anyone, "/secret", "")
-		if users, err := anyone.UserList(ctx); err != nil || !slices.Equal(users.Users, []string{"root"}) {
+		t.Log("a destroy leaves auth enabled, and only enabled = false ends that")
+		requireText(t, w.Destroy().Output, "The cluster keeps the auth setting")
+		root = etcd.Client("root", rootPassword)
+		if status, err := root.AuthStatus(ctx); err != nil || !status.Enabled {
+			t.Fatalf("auth should be enabled: %v, %v", status, err)
+		}
+		requireStored(t, root, "/app/text", "theirs")
+		requireStored(t, root, "/secret", "")
+		if users, err := root.UserList(ctx); err != nil || !slices.Equal(users.Users, []string{"root"}) {
 			t.Fatalf("only root should be left: %v, %v", users, err)
 		}
+		variables, _, _ := strings.Cut(endpointsHCL, "\nresource ")
+		w.Config(variables + `
+resource "etcd_auth" "main" { enabled = false }`)
+		w.Apply()
+		requireStored(t, etcd.Client("", ""), "/app/text", "theirs")
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 const awsHostsHCL = `
 variable "hosts" {
   type = map(object({
-    instance = optional(string), address = optional(string), protect = optional(bool), maintenance = optional(bool)
+    instance = optional(string), address = optional(string), protect = optional(bool, false), maintenance = optional(bool)
     volume   = optional(string), size = optional(number), group = optional(string), version = optional(number)
     data_dir = optional(string)
   }))
@@ -33,7 +33,7 @@ resource "etcd_host" "aws" {
   data_dir    = each.value.data_dir
   dynamic "ec2" {
     for_each = compact([each.value.instance])
-    content { protect = each.value.protect }
+    content { protect = each.value.protect ? null : false } # an ec2 block protects by default
   }
   dynamic "volume" {
     for_each = compact([each.value.volume])

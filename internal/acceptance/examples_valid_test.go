@@ -23,8 +23,6 @@ var surroundings = map[string]string{
 	"etcd_agent.main":               `destination = "s3://bucket/agent"`,
 	"etcd_role.app":                 `name = "app"`,
 	"etcd_user.apiserver":           `name = "apiserver"`,
-	"aws_instance.etcd":             "for_each = toset([\"a\", \"b\", \"c\"])\nami = var.ami\ninstance_type = \"m7i.large\"",
-	"aws_instance.far":              "ami = var.ami\ninstance_type = \"m7i.large\"",
 	"aws_ebs_volume.a":              "availability_zone = \"eu-west-1a\"\nsize = 8",
 	"aws_network_interface.a":       `subnet_id = "subnet-1"`,
 	"aws_iam_instance_profile.etcd": "",
@@ -108,4 +106,27 @@ func placeholderCA(t *testing.T) string {
 	authority, err := pki.New(pki.Spec{Generation: 1}, time.Now())
 	noError(t, err)
 	return authority.Public().Signer.PEM
+}
+
+var machineReference = regexp.MustCompile(`aws_(instance|autoscaling_group)[".]`)
+
+func TestWhereverTerraformMakesTheMachinesTheyAreBehindAGate(t *testing.T) {
+	repository, checked := os.DirFS("../.."), 0
+	for _, pattern := range []string{"README.md", "templates/guides/*.md", "examples/*/*.tf", "examples/*/*/*.tf", "modules/*/main.tf"} {
+		names, err := fs.Glob(repository, pattern)
+		noError(t, err)
+		for _, name := range names {
+			text, err := fs.ReadFile(repository, name)
+			noError(t, err)
+			if !machineReference.Match(text) {
+				continue
+			}
+			if checked++; !strings.Contains(string(text), "[ephemeral.etcd_gate.") {
+				t.Errorf("%s has machines, and no gate in their depends_on", name)
+			}
+		}
+	}
+	if checked < 5 {
+		t.Fatalf("found only %d files with machines", checked)
+	}
 }

@@ -120,9 +120,17 @@ func TestHostKeysAreAlwaysChecked(t *testing.T) {
 	f.HostHCL = fmt.Sprintf("ssh { host_key = %q }", other.Public)
 	requireText(t, f.ApplyError(), "host key mismatch")
 
-	t.Log("from known_hosts_file")
-	f.HostHCL, f.Login = "", usual+"\nknown_hosts_file = \"~/known_hosts\""
+	f.HostHCL = `ssh { host_key = "" }`
+	requireText(t, f.PlanError(), "host key is empty")
+
+	t.Log("from ~/.ssh/known_hosts")
+	f.HostHCL = ""
 	f.Setenv("HOME", f.Dir)
+	f.WriteFile(".ssh/known_hosts", h.Address+" "+other.Public+"\n")
+	requireText(t, f.ApplyError(), "host key mismatch", ".ssh/known_hosts")
+
+	t.Log("from known_hosts_file")
+	f.Login = usual + "\nknown_hosts_file = \"~/known_hosts\""
 	f.WriteFile("known_hosts", h.Address+" "+other.Public+"\n")
 	requireText(t, f.ApplyError(), "host key mismatch", "known_hosts")
 	h.Run(t, "test ! -e /var/lib/etcd-member")
@@ -130,8 +138,7 @@ func TestHostKeysAreAlwaysChecked(t *testing.T) {
 	f.Apply("-target=etcd_host.node")
 	f.Destroy("-target=etcd_host.node")
 
-	t.Log("pinned on first use, also with an empty host_key and a known_hosts_file that lacks the machine")
-	f.HostHCL = `ssh { host_key = "" }`
+	t.Log("pinned on first use, also with a known_hosts_file that lacks the machine")
 	f.WriteFile("known_hosts", "elsewhere "+other.Public+"\n")
 	f.start()
 	changeHostKey(t, h, other)

@@ -44,7 +44,16 @@ func TestActionsDefragmentRestartAndTakeASnapshot(t *testing.T) {
 	f.start()
 	u := f.newUpkeeper()
 
+	t.Log("history stays unless a compaction is asked for")
+	first := f.putKey("k", "1")
+	f.putKey("k", "2")
+	f.Apply(invoking("etcd_defragment"))
+	if reply, err := u.client.Get(t.Context(), "k", clientv3.WithRev(first)); err != nil || string(reply.Kvs[0].Value) != "1" {
+		t.Fatalf("revision %d was discarded: %v, %v", first, reply, err)
+	}
+
 	t.Log("compaction and defragmentation end a NOSPACE alarm")
+	f.ExtraHCL = strings.Replace(f.ExtraHCL, actionHCL("etcd_defragment"), actionHCL("etcd_defragment", "compact = true"), 1)
 	u.fillToQuota()
 	u.deleteBallast()
 	result := f.Apply(invoking("etcd_defragment"))

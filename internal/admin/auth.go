@@ -26,12 +26,10 @@ func (c *Cluster) Auth(ctx context.Context, claim Claim) (enabled bool, in clust
 	return enabled, in, err
 }
 
-// DisableAuth keeps the users and roles. It leaves another cluster than the claimed one with ErrForeign.
-func (c *Cluster) DisableAuth(ctx context.Context, claim Claim) (in cluster.ID, err error) {
+// DisableAuth keeps the users and roles.
+func (c *Cluster) DisableAuth(ctx context.Context) (in cluster.ID, err error) {
 	err = c.change(ctx, func(m member) error {
-		if in = m.ClusterID; !m.owns(claim) {
-			return ErrForeign
-		}
+		in = m.ClusterID
 		if enabled, err := m.AuthEnabled(ctx); err != nil || !enabled {
 			return err
 		}

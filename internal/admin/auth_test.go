@@ -91,8 +91,7 @@ func TestPasswordsNeverLockOut(t *testing.T) {
 		stray := Claim{ClusterID: 1}
 		_, _, err := d.Auth(ctx, stray)
 		requireIs(t, err, ErrAbsent)
-		requireIs(t, errorOf(d.DisableAuth(ctx, stray)), ErrForeign)
-		succeed(t, errorOf(d.DisableAuth(ctx, anyOne)))
+		succeed(t, errorOf(d.DisableAuth(ctx)))
 		requireIs(t, d.DeleteUser(ctx, "app", stray), ErrForeign)
 		requireIs(t, d.DeleteUser(ctx, Root, stray), ErrForeign)
 		succeed(t, d.DeleteUser(ctx, Root, anyOne))

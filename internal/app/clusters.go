@@ -22,6 +22,8 @@ type Request struct {
 	Leads []cluster.Host
 	// LastSeen is what the resource's state remembers of the cluster.
 	LastSeen cluster.LastSeen
+	// Promised is that of the preview that the user approved.
+	Promised []string
 }
 
 // TrustOf gives the planner its view of a PKI.
@@ -48,7 +50,7 @@ func (a *App) CheckVersion(ctx context.Context, version cluster.Version) error {
 
 func (a *App) beginFor(ctx context.Context, r Request) *session {
 	s := a.begin(ctx, r.Authority)
-	s.engine.LastSeen = r.LastSeen
+	s.engine.LastSeen, s.engine.Promised = r.LastSeen, r.Promised
 	return s
 }
 

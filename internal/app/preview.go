@@ -11,6 +11,8 @@ import (
 // Preview is what terraform plan says about one resource. It comes from state and configuration alone.
 type Preview struct {
 	Steps []string
+	// Promised holds the IDs of the hosts whose members the steps start, restart or stop.
+	Promised []string
 	// Work reports that an update is needed, even if the configuration has not changed.
 	Work bool
 	// Restores reports that the cluster's data is to be replaced.
@@ -45,19 +47,19 @@ func PreviewCreate(wanted cluster.Wanted) Preview {
 // because terraform destroy makes an ordinary plan first.
 func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback cluster.Observed) Preview {
 	outlook := plan.Forecast(wanted, observed)
-	refusal := outlook.Refusal
-	var preview Preview
+	refusal, of := outlook.Refusal, " ("+wanted.Subject()+")"
+	preview := Preview{Promised: outlook.Promised}
 	switch {
 	case refusal == nil:
 	case !changed && refusal.Reason == cluster.OutOfHistory:
 		// An empty plan would pass for a sound cluster, and a failed one would block a destroy. So it is the apply that fails.
-		preview.warn("The apply will be refused", refusal.Message)
+		preview.warn("The apply will be refused"+of, refusal.Message)
 		outlook.Work, outlook.Repairs = true, true
 	case !changed && observed.HasQuorum():
-		preview.warn("A repair cannot be finished as things stand", refusal.Message)
+		preview.warn("A repair cannot be finished as things stand"+of, refusal.Message)
 	case !changed: // the refresh has said why
 	case slices.Contains([]cluster.Reason{cluster.NoQuorum, cluster.Unreachable, cluster.Missing}, refusal.Reason):
-		preview.warn("The apply will be refused unless this clears up first", refusal.Message)
+		preview.warn("The apply will be refused unless this clears up first"+of, refusal.Message)
 		if outlook.Steps = nil; fallback.Roster.Exists() {
 			outlook = plan.Forecast(wanted, fallback)
 			if outlook.Refusal != nil && !outlook.Refusal.MayPass() && !observed.Roster.Exists() {

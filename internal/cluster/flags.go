@@ -35,7 +35,7 @@ var ownedFlags = []struct {
 func ParseFlagName(text string) (string, error) {
 	name := strings.TrimLeft(strings.TrimSpace(text), "-")
 	if !flagPattern.MatchString(name) {
-		return "", fmt.Errorf("%q is not the name of an etcd flag, such as quota-backend-bytes", text)
+		return "", fmt.Errorf("%.100q is not the name of an etcd flag, such as quota-backend-bytes", text)
 	}
 	for _, owned := range ownedFlags {
 		if owned.pattern.MatchString(strings.TrimPrefix(name, "experimental-")) {

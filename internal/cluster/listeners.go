@@ -89,11 +89,17 @@ func (l Launch) Listeners() (clients, metrics []Listener) {
 
 // LaunchFlags are the user's flags with the extra listeners, so that both are rolled out, undone and revived alike.
 func (s Settings) LaunchFlags() Flags {
-	if len(s.ClientListeners)+len(s.MetricsListeners) == 0 {
+	_, hasMode := s.Flags[CompactionModeFlag]
+	lacksRetention := hasMode && s.Flags[RetentionFlag] == ""
+	if len(s.ClientListeners)+len(s.MetricsListeners) == 0 && !lacksRetention {
 		return s.Flags
 	}
 	flags := Flags{}
 	maps.Copy(flags, s.Flags)
+	// As part of the launch, this default also reaches members that already run with a mode alone, and so never compact.
+	if lacksRetention && s.Flags[CompactionModeFlag] != "revision" {
+		flags[RetentionFlag] = DefaultRetention
+	}
 	for flag, urls := range map[string][]string{ClientListenersFlag: s.ClientListeners, MetricsListenersFlag: s.MetricsListeners} {
 		if len(urls) > 0 {
 			flags[flag] = strings.Join(urls, ",")

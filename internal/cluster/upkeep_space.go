@@ -30,6 +30,9 @@ func (f Flags) Quota() int64 {
 	return DefaultQuota
 }
 
+// QuotaIsLower compares two quotas, of which a negative one is no limit.
+func QuotaIsLower(quota, than int64) bool { return quota > 0 && (than < 0 || quota < than) }
+
 // Unused is what defragmentation would give back.
 func (s Space) Unused() int64 { return s.Size - s.InUse }
 

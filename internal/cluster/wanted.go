@@ -143,3 +143,11 @@ func CheckSeats(seats []Seat) error {
 	}
 	return errors.Join(problems...)
 }
+
+// Subject names the resource in a warning's title. Terraform shows only the first of the warnings that share a title.
+func (w Wanted) Subject() string {
+	if w.Owner != ClusterOwner && len(w.Seats) == 1 {
+		return fmt.Sprintf("member %q", w.Seats[0].Name)
+	}
+	return fmt.Sprintf("cluster %q", w.Name)
+}

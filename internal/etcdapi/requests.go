@@ -4,6 +4,8 @@ import (
 	"context"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -12,6 +14,20 @@ import (
 func (c *Client) Nudge(ctx context.Context, at cluster.Endpoint) error {
 	return c.call(at, func(conn *connection) error {
 		_, err := pb.NewMaintenanceClient(conn.grpc).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
+		return err
+	})
+}
+
+// TryWrite sends a transaction whose put never runs. etcd still holds it to its limits, its quota and its alarms.
+func (c *Client) TryWrite(ctx context.Context, at cluster.Endpoint) error {
+	key := []byte("/terraform-provider-etcd/never-written")
+	never := &pb.Compare{Key: key, Target: pb.Compare_VERSION, Result: pb.Compare_LESS, TargetUnion: &pb.Compare_Version{}}
+	put := &pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: key, Value: make([]byte, 1<<10)}}}
+	return c.call(at, func(conn *connection) error {
+		_, err := pb.NewKVClient(conn.grpc).Txn(ctx, &pb.TxnRequest{Compare: []*pb.Compare{never}, Success: []*pb.RequestOp{put}})
+		if status.Code(err) == codes.PermissionDenied {
+			return nil // that is about the provider's user, and not about the member
+		}
 		return err
 	})
 }

@@ -77,9 +77,8 @@ func withDefaults(user cluster.Flags, version cluster.Version) cluster.Flags {
 	flags := cluster.Flags{}
 	maps.Copy(flags, user)
 	given := func(name string) bool { _, present := user[name]; return present }
-	// Kubernetes compacts every 5 minutes, so this only ever acts where nothing else does.
-	if !given("auto-compaction-mode") && !given("auto-compaction-retention") {
-		flags["auto-compaction-mode"], flags["auto-compaction-retention"] = "periodic", "8h"
+	if !given(cluster.CompactionModeFlag) && !given(cluster.RetentionFlag) {
+		flags[cluster.CompactionModeFlag], flags[cluster.RetentionFlag] = "periodic", cluster.DefaultRetention
 	}
 	for _, check := range corruptionChecks {
 		switch {

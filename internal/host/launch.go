@@ -61,7 +61,7 @@ func (p *Place) Start(ctx context.Context, launch cluster.Launch, trusted []pki.
 		return err
 	}
 	argv := append([]string{etcd}, p.arguments(launch)...)
-	definition := p.service.definition(launch.Name, argv)
+	definition := p.service.definition(launch, argv)
 	record, err := json.MarshalIndent(launchRecord{launchFormat, launch, argv, digest(definition)}, "", "  ")
 	if err != nil {
 		return err

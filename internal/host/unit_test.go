@@ -13,7 +13,7 @@ func TestSystemdReloadsOnlyForAChangedUnit(t *testing.T) {
 	p := placeOn(t, h)
 	succeed(t, p.WriteMarker(t.Context(), someMarker))
 	h.Run(t, `mkdir "$1/data"; cp /bin/sleep /opt/etcd; systemctl is-system-running --wait || true`, p.host.DataDir)
-	definition := func(seconds string) string { return p.service.definition("a", []string{"/opt/etcd", seconds}) }
+	definition := func(seconds string) string { return p.service.definition(usualLaunch, []string{"/opt/etcd", seconds}) }
 	start := func(why, seconds string, wantReload bool) {
 		t.Helper()
 		// A reload empties the generators' folder.

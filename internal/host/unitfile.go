@@ -2,10 +2,12 @@ package host
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	systemd "github.com/coreos/go-systemd/v22/unit"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 )
@@ -24,7 +26,7 @@ var sandbox = []string{
 }
 
 // definition renders the unit file. Every value that a user chose is quoted, and holds no control character.
-func (u unit) definition(name string, argv []string) string {
+func (u unit) definition(launch cluster.Launch, argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
 		words[i] = `"` + argumentEscaper.Replace(word) + `"`
@@ -60,13 +62,13 @@ func (u unit) definition(name string, argv []string) string {
 	if !uses("/tmp/", "/var/tmp/") {
 		service = append(service, "PrivateTmp=true")
 	}
-	if u.needsLowPort() {
+	if needsLowPort(launch) {
 		service = append(service, "CapabilityBoundingSet=CAP_NET_BIND_SERVICE", "AmbientCapabilities=CAP_NET_BIND_SERVICE")
 	} else {
 		service = append(service, "CapabilityBoundingSet=")
 	}
 	general := []string{
-		"Description=etcd member " + name, "Wants=network-online.target", "After=network-online.target",
+		"Description=etcd member " + launch.Name, "Wants=network-online.target", "After=network-online.target",
 		"RequiresMountsFor=" + quote(u.host.DataDir), "StartLimitIntervalSec=0",
 	}
 	if u.host.Volume.Exists() {
@@ -82,13 +84,11 @@ func (u unit) definition(name string, argv []string) string {
 	return scripts.UnitHeading + string(text)
 }
 
-func (u unit) needsLowPort() bool {
-	for _, port := range u.host.Ports() {
-		if port < 1024 {
-			return true
-		}
-	}
-	return false
+// needsLowPort goes by the launch and not by the host, whose ports are others while a change is being undone.
+func needsLowPort(launch cluster.Launch) bool {
+	const firstFreePort = 1024
+	clients, metrics := launch.Listeners()
+	return launch.PeerPort < firstFreePort || slices.ContainsFunc(slices.Concat(clients, metrics), func(l cluster.Listener) bool { return l.At.Port() < firstFreePort })
 }
 
 func unitSection(name string, assignments ...string) *systemd.UnitSection {

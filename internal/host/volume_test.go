@@ -106,7 +106,7 @@ func startStandIn(t *testing.T, h *testbed.Host, p *Place) {
 	succeed(t, p.WriteMarker(t.Context(), someMarker))
 	h.Run(t, `cd "$1"; mkdir -p tls programs/native/3.6.18; touch tls/server.pem tls/peer.pem tls/admin.pem; cp /bin/sleep programs/native/3.6.18/etcd`, p.host.DataDir)
 	argv := []string{p.path("programs/native/3.6.18/etcd"), "infinity"}
-	definition := p.service.definition("a", argv)
+	definition := p.service.definition(usualLaunch, argv)
 	record := fmt.Sprintf(`{"format":1,"argv":[%q,"infinity"],"definition_sha256":%q}`, argv[0], digest(definition))
 	succeed(t, p.write(t.Context(), prepareData, "", file{name: "launch.json", content: []byte(record)}))
 	succeed(t, p.service.start(t.Context(), definition, argv, nil))

@@ -33,12 +33,21 @@ type hostTrust struct {
 	revoked      func(ssh.PublicKey) bool
 }
 
-// ValidateHostKey checks text for use as a HostKey. Empty text gives no key, and is valid.
+// ValidateHostKey checks text that a user gave as a HostKey.
 func ValidateHostKey(text string) error {
-	if text == "" {
-		return nil
-	}
 	_, err := parseHostKey(text)
+	switch {
+	case strings.TrimSpace(text) == "":
+		return errors.New("the host key is empty, as a failed ssh-keyscan leaves it, and so names no key to trust. Give the machine's key, or null to trust the first one seen")
+	case err == nil:
+		return nil
+	case strings.Contains(text, "BEGIN SSH2 PUBLIC KEY"):
+		return errors.New("the host key is in the RFC 4716 format; convert it with ssh-keygen -i -f FILE")
+	case strings.Contains(text, "PUBLIC KEY-----"):
+		return errors.New("the host key is in the PEM format; convert it with ssh-keygen -i -m PKCS8 -f FILE")
+	case strings.Contains(text, `\n`) && !strings.Contains(text, "PRIVATE KEY"):
+		return fmt.Errorf(`the host key has a literal \n where a line break belongs: %w`, err)
+	}
 	return err
 }
 
@@ -57,6 +66,8 @@ func parseHostKey(text string) (hostTrust, error) {
 		fields := strings.Fields(line)
 		key, fingerprint := findKey(fields), findFingerprint(fields)
 		switch {
+		case key != nil && strings.Contains(line, `\n`) && strings.Count(line, " AAAA") > 1:
+			return hostTrust{}, fmt.Errorf("line %d holds several keys", i+1)
 		case key != nil && fields[0] == "@cert-authority":
 			trust.authorities = append(trust.authorities, key)
 		case key != nil && fields[0] == "@revoked":

@@ -8,11 +8,27 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 )
+
+// UsualKnownHosts lists those of OpenSSH's default known_hosts files that exist.
+func UsualKnownHosts() (files []string) {
+	for _, name := range []string{"~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts"} {
+		file, err := ExpandHome(name)
+		if err != nil {
+			continue // there is no home folder
+		}
+		// One that is there but cannot be read is listed, so that the login fails with the cause.
+		if _, err := os.Stat(file); !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
 
 // knownHostsTrust looks address up in known_hosts files. A file that cannot be read, or a damaged
 // entry, is an error: skipping it would silently fall back to trust on first use.
@@ -25,7 +41,7 @@ func knownHostsTrust(files []string, address string) (hostTrust, error) {
 		}
 		content, err := readKnownHosts(path)
 		if err != nil {
-			return hostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; correct its path or leave it out", err)
+			return hostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; correct its path or its permissions, or name another in known_hosts_file", err)
 		}
 		lines = append(lines, cleanLines(string(content))...)
 	}

@@ -136,7 +136,11 @@ func TestHostKeyForms(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		" ":                         "names no key",
+		"":                                 "is empty",
+		" ":                                "names no key",
+		line + `\n`:                        `literal \n`,
+		line + `\n` + authorizedKey(other): `literal \n`,
+		"---- BEGIN SSH2 PUBLIC KEY ----\n" + strings.Fields(line)[1] + "\n---- END SSH2 PUBLIC KEY ----": "ssh-keygen -i",
 		"# only a comment":          "names no key",
 		"@revoked * " + line:        "names no key",
 		"@authority * " + line:      "@cert-authority or @revoked",

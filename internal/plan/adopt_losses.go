@@ -12,12 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-const (
-	retentionFlag = "auto-compaction-retention"
-	trustFlag     = "trusted-ca-file"
-	// ecdsaSuites keep TLS 1.2 clients working. The provider's own probes use 1.3, and would not notice their lack.
-	ecdsaSuites = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"
-)
+const trustFlag = "trusted-ca-file"
 
 // losses collects what the old members have and ours would lack, by the argument that keeps it.
 type losses struct {
@@ -112,8 +107,8 @@ func (l *losses) compareFlags(old cluster.Flags, version cluster.Version) {
 		logsElsewhere := strings.HasPrefix(name, "log-output")
 		switch {
 		case replacedFlags.MatchString(name), logsElsewhere && journalOutputs.MatchString(value), (gone || err != nil) && value == "false":
-		case name == "cipher-suites" && !strings.Contains(value, "_ECDSA_"):
-			l.keepFlag(name, value+","+ecdsaSuites, "the flag %s=%s would be dropped, and the provider's certificates need an ECDSA suite as well", name, value)
+		case name == cluster.CipherSuitesFlag && !cluster.ServesTLS12(value):
+			l.keepFlag(name, value+","+cluster.ECDSASuites, "the flag %s=%s would be dropped, and the provider's certificates need an ECDSA suite as well", name, value)
 		case gone && successor != "":
 			l.keepFlag(successor, value, "the flag %s=%s would be dropped", name, value)
 		case gone || err != nil || logsElsewhere:
@@ -127,10 +122,10 @@ func (l *losses) compareFlags(old cluster.Flags, version cluster.Version) {
 // compareDefaults covers what differs although no flag is seen to be dropped.
 func (l *losses) compareDefaults(old []cluster.Member, flagsKnown bool) {
 	const compacts = "the provider's members discard history older than 8h, "
-	if flagsKnown && l.flags[retentionFlag] == "" {
-		l.keepFlag(retentionFlag, "0", compacts+"and the old ones never do")
+	if flagsKnown && l.flags[cluster.RetentionFlag] == "" {
+		l.keepFlag(cluster.RetentionFlag, "0", compacts+"and the old ones never do")
 	} else if !flagsKnown {
-		l.keepFlag(retentionFlag, "0", compacts+"unless told otherwise. Give the old members' setting, which is 0 if they have none")
+		l.keepFlag(cluster.RetentionFlag, "0", compacts+"unless told otherwise. Give the old members' setting, which is 0 if they have none")
 	}
 	quota := l.settings.Flags.Quota()
 	for _, m := range old {

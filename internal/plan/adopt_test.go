@@ -77,7 +77,7 @@ const firstOldID cluster.ID = 0xa1
 func parseAdoption(t *testing.T, input string) *scenario {
 	s := parseScenario(t, "")
 	s.wanted.Adopt = &cluster.Adopt{}
-	s.wanted.Settings.Flags = cluster.Flags{retentionFlag: "0"}
+	s.wanted.Settings.Flags = cluster.Flags{cluster.RetentionFlag: "0"}
 	o := &s.observed
 	var oldSites []cluster.Site
 	for line := range strings.Lines(input) {

@@ -15,6 +15,8 @@ const forecastLimit = 1000
 type Outlook struct {
 	// Steps describes the steps that users care about, each with the failures that the cluster tolerates meanwhile.
 	Steps []string
+	// Promised holds the IDs of the hosts whose members the steps start, restart or stop.
+	Promised []string
 	// Work reports that an apply is needed, even if only for bookkeeping.
 	Work bool
 	// Repairs reports a step that leaves the cluster better off even if a refusal follows.
@@ -86,6 +88,7 @@ func (p *prediction) take(step Step, wanted cluster.Wanted, outlook *Outlook) {
 	outlook.Restores = outlook.Restores || step.Kind == InstallSeed
 	outlook.Pauses = outlook.Pauses || paused
 	outlook.Repairs = outlook.Repairs || !slices.Contains([]Kind{Record, Stage, Snapshot}, step.Kind)
+	outlook.Promised = append(outlook.Promised, step.StartsOrStops()...)
 	if step.Kind == Record {
 		return
 	}

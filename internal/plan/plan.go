@@ -33,6 +33,7 @@ var phases = []func(*view) Decision{
 	checkHosts,
 	checkLosses,
 	checkVersion,
+	checkQuota,
 	checkPKI,
 	finishTakeOver,
 	acceptHosts,

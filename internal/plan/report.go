@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -49,7 +50,7 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 		note("has no quorum", v.noQuorum().Message)
 	case len(troubled) > 0:
 		report.Healthy = false
-		note("is not healthy", fmt.Sprintf("%s\nIt has quorum and tolerates %s.", v.describeAll(troubled), count(max(0, v.Tally().Tolerated()), "more failure")))
+		note("is not healthy: "+v.summarise(troubled), fmt.Sprintf("%s\nIt has quorum and tolerates %s.", v.describeAll(troubled), count(max(0, v.Tally().Tolerated()), "more failure")))
 	}
 	if restoring := v.Roster.Restoring; restoring != nil && restoring.Switched {
 		report.Healthy = false
@@ -64,7 +65,7 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	for _, m := range v.strangers {
 		report.Healthy = report.Healthy && m.Serving
 		if v.Roster.Adoption == nil || !m.Started() {
-			note("has a member that the provider did not add", describeStranger(m))
+			note(fmt.Sprintf("has a member that the provider did not add: %q", cmp.Or(m.Name, m.ID.String())), describeStranger(m))
 		}
 	}
 	if len(v.oldMembers()) > 0 && !v.retiring() {
@@ -84,6 +85,15 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	report.Healthy = report.Healthy && len(v.alarms()) == 0
 	v.noteUpkeep(note)
 	return report
+}
+
+// summarise puts what is wrong into a title, since Terraform shows only the first of the warnings that share one.
+func (v *view) summarise(troubled []*place) string {
+	parts := make([]string, len(troubled))
+	for i, p := range troubled {
+		parts[i] = fmt.Sprintf("%q (%s)", p.name, strings.ReplaceAll(string(v.condition(p)), "_", " "))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func describeStranger(m cluster.Member) string {

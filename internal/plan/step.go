@@ -202,3 +202,13 @@ func quoted(names []string) string {
 	}
 	return strings.Join(list, ", ")
 }
+
+// StartsOrStops gives the IDs of the hosts whose members the step starts, restarts or stops.
+func (s Step) StartsOrStops() (hostIDs []string) {
+	if s.Kind == Start || s.Kind == Restart || s.Kind == Stop {
+		for _, t := range s.Targets {
+			hostIDs = append(hostIDs, t.Host.ID)
+		}
+	}
+	return hostIDs
+}

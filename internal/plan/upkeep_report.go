@@ -65,7 +65,7 @@ func (v *view) waysToRoom(members []cluster.Member) string {
 		quota = max(quota, v.space(m).Quota, m.Space.Size)
 	}
 	const mebibyte = 1 << 20
-	return fmt.Sprintf("Raise the quota and apply, for example with flags = { %s = \"%d\" }. Or delete keys, then compact and defragment, as the etcd_defragment action does.",
+	return fmt.Sprintf("Raise the quota and apply, for example with flags = { %s = \"%d\" }. Or delete keys, then compact and defragment, as the etcd_defragment action does with compact = true.",
 		cluster.QuotaFlag, (2*quota+mebibyte-1)/mebibyte*mebibyte)
 }
 

@@ -19,6 +19,29 @@ func (v *view) space(m cluster.Member) cluster.Space {
 	return space
 }
 
+// checkQuota refuses to lower the quota to where the database fills it. One member over its quota stops all writes.
+func checkQuota(v *view) Decision {
+	if !v.ownsSettings() {
+		return Decision{}
+	}
+	quota := v.settings().Flags.Quota()
+	overfilled := slices.DeleteFunc(slices.Clone(v.Members), func(m cluster.Member) bool {
+		present := v.space(m)
+		return present.Size == 0 || !cluster.QuotaIsLower(quota, present.Quota) || cluster.Space{Size: present.Size, Quota: quota}.HasRoom()
+	})
+	if len(overfilled) == 0 {
+		return Decision{}
+	}
+	return refuse(cluster.Unsupported, "a quota of %d bytes (%s) leaves no room for writes, so etcd would refuse them all:\n%s\nGive a higher %s. To lower it that far, delete keys, compact and defragment first.",
+		quota, cluster.Mebibytes(quota), v.describeSpace(overfilled), cluster.QuotaFlag)
+}
+
+// AfterPutBack gives the step that disarms the NOSPACE alarm of a change that was undone, if every member has room again.
+func AfterPutBack(observed cluster.Observed) Decision {
+	v := newView(cluster.Wanted{UID: observed.Roster.UID, Owner: bystander}, observed)
+	return v.gated(disarmNoSpace(v))
+}
+
 // cramped lists the members that would raise NOSPACE again, or may.
 func (v *view) cramped() []cluster.Member {
 	return slices.DeleteFunc(slices.Clone(v.Members), func(m cluster.Member) bool { return m.Version.Minor == 0 || v.space(m).HasRoom() })

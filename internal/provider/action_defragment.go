@@ -32,23 +32,23 @@ func (a *defragmentAction) Metadata(_ context.Context, req action.MetadataReques
 }
 
 func (a *defragmentAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = actionSchema(ctx, "Compacts the history, then defragments every voter: one at a time, the leader last, and only while all of them serve. "+
+	resp.Schema = actionSchema(ctx, "Defragments every voter: one at a time, the leader last, and only while all of them serve. It discards no history unless asked. "+
 		"If that leaves every member with room, it disarms a NOSPACE alarm.", map[string]schema.Attribute{
 		"compact": schema.BoolAttribute{
 			Optional:            true,
-			MarkdownDescription: "Discards old revisions first, for good. Keys keep their present values, and a watcher that is behind has to read them again. Defaults to `true`.",
+			MarkdownDescription: "Discards old revisions first, for good. Keys keep their present values, and a watcher that is behind has to read them again. Defaults to `false`, unless `keep_revisions` is set.",
 		},
 		"keep_revisions": schema.Int64Attribute{
 			Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)},
-			MarkdownDescription: "How many revisions before the present one the compaction leaves. Defaults to 0.",
+			MarkdownDescription: "Compacts, and leaves this many revisions before the present one. With `compact` alone, none is left.",
 		},
 		"allow_pause": allowPauseAttribute(),
 	})
 }
 
 func (m defragmentActionModel) chore(diags *diag.Diagnostics) cluster.Chore {
-	compact := !m.Compact.Equal(types.BoolValue(false))
-	if !compact && !m.KeepRevisions.IsNull() && !m.KeepRevisions.IsUnknown() {
+	compact := m.Compact.ValueBool() || m.Compact.IsNull() && !m.KeepRevisions.IsNull()
+	if m.Compact.Equal(types.BoolValue(false)) && !m.KeepRevisions.IsNull() && !m.KeepRevisions.IsUnknown() {
 		addInvalid(diags, path.Root("keep_revisions"), errors.New("it limits a compaction, and compact is false. Remove one of the two"))
 	}
 	return cluster.Chore{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}

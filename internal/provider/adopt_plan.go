@@ -77,6 +77,6 @@ func existingMachines(ctx context.Context, members types.Map) []string {
 // warnOfIdleAdopt points out a block that is added to a cluster that has nothing to adopt.
 func warnOfIdleAdopt(plan, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) {
 	if !plan.Adopt.IsNull() && state.Adopt.IsNull() && observed.Roster.Exists() && observed.Roster.Adoption == nil {
-		diags.AddAttributeWarning(path.Root("adopt"), "Nothing will be adopted", "The block takes effect when an etcd_cluster is created, and "+plan.describe()+" exists already.")
+		diags.AddAttributeWarning(path.Root("adopt"), "Nothing will be adopted by "+plan.describe(), "The block takes effect when an etcd_cluster is created, and "+plan.describe()+" exists already.")
 	}
 }

@@ -17,6 +17,8 @@ import (
 
 const authID = "auth"
 
+var errAuthStaysOn = errors.New("auth stays enabled. Only an etcd_auth with enabled = false disables it")
+
 type authModel struct {
 	residenceModel
 	plainResident[authModel] `tfsdk:"-"`
@@ -30,7 +32,7 @@ func (*authModel) typeName() string { return "auth" }
 func (*authModel) schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Whether etcd checks users and permissions. It adds the user and the role `root` if they are missing, and refuses to lock out the provider. " +
-			"Name your users in its `depends_on`, so that their clients are not shut out meanwhile. Destroying it disables auth.",
+			"Name your users in its `depends_on`, so that their clients are not shut out meanwhile. Destroying it leaves auth as it is: only `enabled = false` disables it.",
 		Attributes: withResidence("Always `auth`.", map[string]schema.Attribute{
 			"enabled": schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(true), MarkdownDescription: "Defaults to `true`."},
 		}),
@@ -64,12 +66,13 @@ func (m *authModel) write(ctx context.Context, c *admin.Cluster, _ admin.Claim, 
 	if m.Enabled.ValueBool() {
 		return c.EnableAuth(ctx)
 	}
-	return c.DisableAuth(ctx, admin.Claim{Importing: true})
+	return c.DisableAuth(ctx)
 }
 
-func (m *authModel) remove(ctx context.Context, c *admin.Cluster, claim admin.Claim) (err error) {
+// remove leaves auth on: without it, every client could read and write every key.
+func (m *authModel) remove(context.Context, *admin.Cluster, admin.Claim) error {
 	if m.Enabled.ValueBool() {
-		_, err = c.DisableAuth(ctx, claim)
+		return errAuthStaysOn
 	}
-	return err
+	return nil
 }

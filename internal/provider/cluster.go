@@ -156,6 +156,8 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 		return
 	}
 	if plan.Healthy.IsUnknown() { // otherwise only Terraform's side changes, which must work without the cluster
+		preview, _ := previewUpdate(ctx, plan, state, req.Private, diags)
+		request.Promised = preview.Promised
 		observed, err := r.converge(ctx, plan, state, request, diags)
 		if diags.HasError() {
 			return

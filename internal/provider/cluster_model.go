@@ -79,17 +79,8 @@ func (m clusterModel) settings(ctx context.Context, before cluster.Settings, dia
 		s.Version, _ = cluster.ParseVersion(m.Version.ValueString())
 	}
 	if known(ctx, m.Flags) {
-		typed := map[string]string{}
-		for name, value := range m.Flags.Elements() {
-			if _, err := cluster.ParseFlagName(name); err != nil {
-				continue
-			}
-			for _, text := range stringsOf([]attr.Value{value}) { // null leaves the flag out
-				typed[name] = text
-			}
-		}
 		var err error
-		s.Flags, err = cluster.ParseFlags(typed)
+		s.Flags, err = flagsOf(m.Flags)
 		addInvalid(diags, path.Root("flags"), err)
 	}
 	if known(ctx, m.ExtraSANs) {

@@ -39,9 +39,9 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			},
 			"flags": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators: []validator.Map{mapvalidator.KeysAre(parsedBy(cluster.ParseFlagName)...)},
+				Validators: []validator.Map{mapvalidator.KeysAre(parsedBy(cluster.ParseFlagName)...), flagsCheck{}},
 				MarkdownDescription: "etcd's command-line options, such as `{ quota-backend-bytes = \"8589934592\" }`, but for those that the provider owns: " +
-					"names, folders, URLs, certificates, membership and log outputs. Everyone on a host can read them.",
+					"names, folders, URLs, certificates, membership and log outputs. Everyone on a host can read them. At most 32 KiB in all.",
 			},
 			"extra_sans": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,

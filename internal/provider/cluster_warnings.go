@@ -17,7 +17,7 @@ import (
 func warnOfLayout(plan clusterModel, seats []cluster.Seat, diags *diag.Diagnostics) {
 	voters := len(seats)
 	if voters > 0 && voters%2 == 0 {
-		diags.AddAttributeWarning(path.Root("members"), "An even number of voters", fmt.Sprintf(
+		diags.AddAttributeWarning(path.Root("members"), "An even number of voters in "+plan.describe(), fmt.Sprintf(
 			"%d voters tolerate no more failures than %d do, and need one more of them for a quorum. Use an odd number.", voters, voters-1))
 	}
 	inZone := map[string]int{}
@@ -26,7 +26,7 @@ func warnOfLayout(plan clusterModel, seats []cluster.Seat, diags *diag.Diagnosti
 	}
 	for _, zone := range slices.Sorted(maps.Keys(inZone)) {
 		if zone != "" && voters > 1 && voters-inZone[zone] < cluster.Majority(voters) {
-			diags.AddAttributeWarning(path.Root("members"), "Losing one zone would lose quorum", fmt.Sprintf(
+			diags.AddAttributeWarning(path.Root("members"), fmt.Sprintf("Losing one zone would lose quorum: %q in %s", zone, plan.describe()), fmt.Sprintf(
 				"Zone %q holds %d of the %d voters of %s. Spread them over at least three zones.", zone, inZone[zone], voters, plan.describe()))
 		}
 	}

@@ -115,7 +115,7 @@ func (r *agentResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	defer cancel()
 	switch err := r.provider.app.CheckAgents(checking, state.builds()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		resp.Diagnostics.AddWarning("A build of etcd-agent is missing", "New instances cannot heal: "+err.Error()+
+		resp.Diagnostics.AddWarning("A build of etcd-agent is missing from "+state.Destination.ValueString(), "New instances cannot heal: "+err.Error()+
 			". An apply uploads the builds of the provider in use. If those are newer, the user data changes, and so each group's instance is replaced.")
 		resp.State.RemoveResource(ctx)
 	case err != nil:

@@ -84,7 +84,7 @@ func (r *hostResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		resp.RequiresReplace = machineChanges(ctx, state.hostModel, plan.hostModel)
 	}
 	plan.ID, plan.PinnedHostKey, plan.PinnedBastionKey = state.ID, state.PinnedHostKey, state.PinnedBastionKey
-	if given := plan.givenKey(ctx); !given.IsNull() {
+	if given := plan.ssh(ctx).HostKey; !given.IsNull() {
 		plan.PinnedHostKey = given
 	}
 	if config.DataDir.IsNull() {

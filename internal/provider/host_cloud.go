@@ -43,12 +43,12 @@ const notYetKnown = "(known after apply)"
 
 func ec2Block() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Says that `machine_id` is an EC2 instance ID. An instance that EC2 calls terminated then needs no `gone_machines`.",
+		MarkdownDescription: "Says that `machine_id` is an EC2 instance ID, and protects the instance. One that EC2 calls terminated then needs no `gone_machines`.",
 		Attributes: map[string]schema.Attribute{
 			"protect": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Keeps termination and stop protection on from before the member starts until this host is deleted, so that neither `-target` nor a change of " +
-					"`instance_type` can take it down. `maintenance` lifts it once the member has stopped.",
+					"`instance_type` can take it down. `maintenance` lifts it once the member has stopped. Defaults to `true`.",
 			},
 		},
 	}
@@ -144,7 +144,8 @@ func (m hostModel) addCloud(ctx context.Context, h *cluster.Host) {
 		}
 		return value.ValueString()
 	}
-	h.EC2 = cluster.EC2{Instance: !m.EC2.IsNull(), Protect: objectAs[hostEC2Model](ctx, m.EC2, &diag.Diagnostics{}).Protect.ValueBool()}
+	unprotected := objectAs[hostEC2Model](ctx, m.EC2, &diag.Diagnostics{}).Protect.Equal(types.BoolValue(false))
+	h.EC2 = cluster.EC2{Instance: !m.EC2.IsNull(), Protect: !m.EC2.IsNull() && !unprotected}
 	volume := m.volume(ctx)
 	h.Volume = cluster.Volume{EBS: orUnknown(volume.EBSID), Device: orUnknown(volume.Device), GiB: volume.Size.ValueInt64()}
 	if device, err := parseDevice(h.Volume.Device); err == nil {

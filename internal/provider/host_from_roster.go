@@ -28,10 +28,7 @@ func hostModelOf(_ context.Context, h cluster.Host) hostModel {
 		}
 		return types.Int64Value(n)
 	}
-	protect, version := types.BoolNull(), types.StringNull()
-	if h.EC2.Protect {
-		protect = types.BoolValue(true)
-	}
+	version := types.StringNull()
 	if h.Group.Version != 0 {
 		version = types.StringValue(strconv.FormatInt(h.Group.Version, 10))
 	}
@@ -44,7 +41,7 @@ func hostModelOf(_ context.Context, h cluster.Host) hostModel {
 			"address": stringOrNull(h.SSH.Address), "port": number(int64(h.SSH.Port)), "user": stringOrNull(h.SSH.User), "host_key": types.StringNull(),
 		}),
 		Local:  block("local", h.IsLocal(), map[string]attr.Value{"directory": types.StringValue(h.LocalDirectory)}),
-		EC2:    block("ec2", h.EC2.Instance, map[string]attr.Value{"protect": protect}),
+		EC2:    block("ec2", h.EC2.Instance, map[string]attr.Value{"protect": types.BoolValue(h.EC2.Protect)}),
 		Volume: block("volume", h.Volume.Exists(), map[string]attr.Value{"ebs_id": stringOrNull(h.Volume.EBS), "device": stringOrNull(h.Volume.Device), "size": number(h.Volume.GiB)}),
 		Group:  block("autoscaling_group", h.InGroup(), map[string]attr.Value{"arn": types.StringValue(h.Group.ARN), "launch_template_version": version}),
 	}

@@ -60,14 +60,6 @@ func (m hostModel) ssh(ctx context.Context) hostSSHModel {
 	return objectAs[hostSSHModel](ctx, m.SSH, &diag.Diagnostics{}) // the schema fixes its shape
 }
 
-// givenKey takes an empty host_key, as a module's variable may default to, for none.
-func (m hostModel) givenKey(ctx context.Context) types.String {
-	if key := m.ssh(ctx).HostKey; !key.Equal(types.StringValue("")) {
-		return key
-	}
-	return types.StringNull()
-}
-
 func (m hostModel) directory(ctx context.Context) types.String {
 	if m.Local.IsUnknown() {
 		return types.StringUnknown()

@@ -62,7 +62,7 @@ func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 					"user":    schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The user to log in as."},
 					"host_key": schema.StringAttribute{
 						Optional: true, Validators: checkedBy(machine.ValidateHostKey),
-						MarkdownDescription: "The machine's public keys, one a line: as in a `.pub` or `known_hosts` file (`@cert-authority` included), or as `SHA256:` fingerprints.",
+						MarkdownDescription: "The machine's public keys, one a line: as in a `.pub` or `known_hosts` file (`@cert-authority` included), or as `SHA256:` fingerprints. An empty value is refused.",
 					},
 				},
 			},

@@ -64,7 +64,7 @@ func (d *keysDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 			"keys_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leaves the values null."},
 			"revision":  schema.Int64Attribute{Computed: true, MarkdownDescription: "The revision at which the keys were read."},
 			"entries":   schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "The keys, in order."},
-			"values":    schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Each entry's `value` by its `key`, where it has one."},
+			"values":    schema.MapAttribute{Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Each entry's `value` by its `key`, where it has one."},
 		},
 	}
 }

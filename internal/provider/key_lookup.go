@@ -31,8 +31,8 @@ type keyFacts struct {
 
 func keyFactsAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"value":           schema.StringAttribute{Computed: true, MarkdownDescription: "The value as text, which Terraform normalises to NFC. Null if it is not UTF-8."},
-		"value_base64":    schema.StringAttribute{Computed: true, MarkdownDescription: "The value's exact bytes, in base64."},
+		"value":           schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The value as text, which Terraform normalises to NFC. Null if it is not UTF-8."},
+		"value_base64":    schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The value's exact bytes, in base64."},
 		"create_revision": schema.Int64Attribute{Computed: true, MarkdownDescription: createRevisionDescription},
 		"mod_revision":    schema.Int64Attribute{Computed: true, MarkdownDescription: modRevisionDescription},
 		"version":         schema.Int64Attribute{Computed: true, MarkdownDescription: "How often the key was written since it was created."},

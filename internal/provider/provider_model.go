@@ -79,7 +79,7 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 	config := app.Config{
 		Releases:     release.Source{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
 		GoneMachines: append(stringsOf(m.GoneMachines.Elements()), strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
-		SSH:          machine.SSHConfig{ConnectTimeout: defaultConnectTimeout},
+		SSH:          machine.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: machine.UsualKnownHosts()},
 		Progress:     func(ctx context.Context, line string) { tflog.Info(ctx, line) },
 	}
 	if err := config.Releases.Validate(); err != nil && !data.mirrorUnknown {
@@ -102,7 +102,7 @@ func (m sshModel) config(diags *diag.Diagnostics) machine.SSHConfig {
 	timeout, _ := parseDuration(m.ConnectTimeout.ValueString())
 	config := machine.SSHConfig{
 		User: m.User.ValueString(), Port: int(m.Port.ValueInt64()), Credentials: m.credentials(at, diags),
-		ProxyCommand: m.ProxyCommand.ValueString(), ConnectTimeout: cmp.Or(timeout, defaultConnectTimeout),
+		ProxyCommand: m.ProxyCommand.ValueString(), ConnectTimeout: cmp.Or(timeout, defaultConnectTimeout), KnownHostsFiles: machine.UsualKnownHosts(),
 	}
 	if !m.KnownHostsFile.IsNull() {
 		file, err := machine.ExpandHome(m.KnownHostsFile.ValueString())

@@ -52,7 +52,7 @@ func sshBlock() schema.SingleNestedBlock {
 	maps.Copy(host, map[string]schema.Attribute{
 		"known_hosts_file": schema.StringAttribute{
 			Optional: true,
-			MarkdownDescription: "An OpenSSH `known_hosts` file on the machine that runs Terraform. " +
+			MarkdownDescription: "An OpenSSH `known_hosts` file on the machine that runs Terraform, instead of `~/.ssh/known_hosts` and `/etc/ssh/ssh_known_hosts`. " +
 				"A machine that has no `host_key` and is not listed there is trusted on first use, and its key is then pinned.",
 		},
 		"proxy_command": schema.StringAttribute{
@@ -69,7 +69,7 @@ func sshBlock() schema.SingleNestedBlock {
 		"address": schema.StringAttribute{Optional: true, MarkdownDescription: "Its IP address or DNS name. Required."},
 		"host_key": schema.StringAttribute{
 			Optional: true, Validators: checkedBy(machine.ValidateHostKey),
-			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or an entry in `known_hosts_file`, each `etcd_host` pins the key that it first saw at this address.",
+			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or an entry in `known_hosts`, each `etcd_host` pins the key that it first saw at this address.",
 		},
 	})
 	return schema.SingleNestedBlock{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -198,14 +199,14 @@ func (r *residentResource[Model, Pointer]) Read(ctx context.Context, req resourc
 		state.residence().ClusterID = idValue(in)
 		diags.Append(resp.State.Set(ctx, state)...)
 	case errors.Is(err, admin.ErrForeign):
-		diags.AddWarning("An object is no longer Terraform's", fmt.Sprintf("The cluster has %s, but not the one that this resource created: it was deleted and created again, "+
+		diags.AddWarning("An object is no longer Terraform's: "+state.describe(), fmt.Sprintf("The cluster has %s, but not the one that this resource created: it was deleted and created again, "+
 			"or the cluster was restored, or the endpoints lead to another. It will be neither changed nor deleted. To manage it, import it with the ID %q.", state.describe(), importID(state.residence(), state.identifier())))
 		resp.State.RemoveResource(ctx)
 	case errors.Is(err, admin.ErrAbsent):
 		resp.State.RemoveResource(ctx)
 	case outOfReach && !claim.Importing:
-		// One summary for all, because Terraform then shows only the first.
-		diags.AddWarning("Cannot refresh what is stored in a cluster", fmt.Sprintf("This plan goes by what was last seen of %s. %s", state.describe(), sentence(err)))
+		// One title for all that a cluster holds, because Terraform then shows only the first.
+		diags.AddWarning(strings.TrimSpace("Cannot refresh what is stored in a cluster "+state.residence().ClusterID.ValueString()), fmt.Sprintf("This plan goes by what was last seen of %s. %s", state.describe(), sentence(err)))
 	default:
 		diags.AddError("Cannot read "+state.describe(), sentence(err))
 	}
@@ -236,9 +237,7 @@ func (r *residentResource[Model, Pointer]) Update(ctx context.Context, req resou
 func (r *residentResource[Model, Pointer]) leave(ctx context.Context, old Pointer, newCluster types.String, diags *diag.Diagnostics) {
 	at := old.residence()
 	err := errors.New("the provider's endpoints may by now lead elsewhere")
-	if old.typeName() == authID {
-		err = errors.New("disabling auth would open that cluster to all its clients")
-	} else if !at.Cluster.IsNull() {
+	if !at.Cluster.IsNull() {
 		var c *admin.Cluster
 		var in cluster.ID
 		if c, err = r.provider.reach(ctx, at.Cluster); err == nil {
@@ -278,7 +277,7 @@ func (r *residentResource[Model, Pointer]) Delete(ctx context.Context, req resou
 		diags.AddWarning("Nothing is left to delete", fmt.Sprintf("No host that is known for %s holds its cluster any more.", state.describe()))
 	case errors.Is(err, admin.ErrForeign):
 		diags.AddWarning("The cluster keeps "+state.describe(), "It is not the one that this resource created.")
-	case errors.Is(err, admin.ErrKept) || state.residence().awaitsCluster():
+	case errors.Is(err, admin.ErrKept) || errors.Is(err, errAuthStaysOn) || state.residence().awaitsCluster():
 		diags.AddWarning("The cluster keeps "+state.describe(), sentence(err))
 	case errors.Is(err, cluster.ErrTransient):
 		diags.AddError("Cannot delete "+state.describe(), sentence(err)+

@@ -109,7 +109,7 @@ func (p restorePlan) warn(ctx context.Context, plan, state clusterModel, forecas
 	switch id := block.ID.ValueString(); {
 	case plan.Restore.IsNull() || plan.Restore.Equal(state.Restore) || installed != nil && installed.ID == id:
 	case hasRun(id, observed):
-		diags.AddAttributeWarning(at, "Nothing will be restored", fmt.Sprintf("The restore with id %s has been done. To restore again, give a new id.", block.ID))
+		diags.AddAttributeWarning(at, "Nothing will be restored in "+plan.describe(), fmt.Sprintf("The restore with id %s has been done. To restore again, give a new id.", block.ID))
 	case block.request().FromSnapshot():
 		diags.AddAttributeWarning(at, "THIS APPLY REPLACES ALL DATA of "+plan.describe(), p.describe(ctx, plan, diags)+
 			"\n\nEvery member is stopped, and the cluster starts again from it. Every write since that snapshot is lost to clients. "+
@@ -125,7 +125,7 @@ func (p restorePlan) warn(ctx context.Context, plan, state clusterModel, forecas
 		diags.AddAttributeWarning(at, "THIS APPLY REBUILDS "+plan.describe()+" from a survivor",
 			"Every member is stopped, and the cluster starts again from the most advanced one. Writes that only the lost members had are gone for good.")
 	default:
-		diags.AddAttributeWarning(at, "A rebuild should not be needed",
+		diags.AddAttributeWarning(at, "A rebuild should not be needed for "+plan.describe(),
 			"The cluster has quorum, or gets it back when its stopped members start. The apply rebuilds it from a survivor only if that fails; either way this id is then used up.")
 	}
 }
@@ -141,7 +141,7 @@ func warnOfLostSafetySnapshot(plan clusterModel, members seating, roster cluster
 		return holds && e.Host.Volume.EBS == "" && !slices.Contains(hostIDs(members.seats), e.Host.ID)
 	}
 	if slices.ContainsFunc(roster.Entries, leaves) {
-		diags.AddWarning("A safety snapshot leaves with its host", fmt.Sprintf(
+		diags.AddWarning("A safety snapshot leaves with its host in "+plan.describe(), fmt.Sprintf(
 			"The way back from the restore %q is %s, and this plan takes that host out of the cluster. If you may still need the file, copy it first.", roster.LastRestore.ID, safety))
 	}
 }

@@ -60,7 +60,7 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 	if h.InGroup() && h.ID == "" && !known(ctx, model.Address, model.DataDir, model.ClientPort, model.PeerPort, model.MetricsPort, model.BinaryDir, model.SSH, model.Volume, model.Group) {
 		s.unsettled = append(s.unsettled, name)
 	}
-	if !model.givenKey(ctx).IsNull() {
+	if !model.ssh(ctx).HostKey.IsNull() {
 		s.vouched = append(s.vouched, h.ID)
 	}
 	if !model.Local.IsNull() && !model.Local.IsUnknown() {

@@ -126,7 +126,7 @@ func (r *snapshotResource) Read(ctx context.Context, req resource.ReadRequest, r
 	defer cancel()
 	switch err := r.provider.app.CheckSnapshot(checking, url.ValueString()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		resp.Diagnostics.AddWarning("A snapshot is missing", url.ValueString()+" is no longer there. An apply takes a new one, of the cluster as it is now.")
+		resp.Diagnostics.AddWarning("A snapshot is missing: "+url.ValueString(), "It is no longer there. An apply takes a new one, of the cluster as it is now.")
 		resp.State.RemoveResource(ctx)
 	case err != nil:
 		resp.Diagnostics.AddWarning("Cannot vouch for the snapshot "+url.ValueString(), sentence(err))

@@ -47,6 +47,8 @@ type Etcd interface {
 	Identify(ctx context.Context, at cluster.Endpoint) (clusterID, memberID cluster.ID, err error)
 	// Nudge adds an entry to the raft log that changes no key.
 	Nudge(ctx context.Context, at cluster.Endpoint) error
+	// TryWrite sends a request that etcd treats as a write, and that changes no key.
+	TryWrite(ctx context.Context, at cluster.Endpoint) error
 	AddLearner(ctx context.Context, at cluster.Endpoint, peerURL string) error
 	Promote(ctx context.Context, at cluster.Endpoint, member cluster.ID) error
 	Remove(ctx context.Context, at cluster.Endpoint, member cluster.ID) error
@@ -79,6 +81,8 @@ type Engine struct {
 	GoneMachines []string
 	// LastSeen is what Terraform's state remembers of the cluster, if anything.
 	LastSeen cluster.LastSeen
+	// Promised holds the IDs of the hosts whose members the plan said would be started, restarted or stopped.
+	Promised []string
 }
 
 // SystemClock is the real time.

@@ -38,6 +38,8 @@ type run struct {
 	repeats         map[string]int
 	// cutShort holds the starts and restarts that failed halfway, and so may have left a member stopped.
 	cutShort []plan.Step
+	// tended holds the IDs of the hosts whose members this run has started, restarted or stopped.
+	tended []string
 	// silentSince holds the hosts that have answered in this run: zero while they do, and otherwise when they stopped.
 	silentSince map[cluster.Location]time.Time
 	// checked holds the first launches that their hosts accept.
@@ -101,20 +103,6 @@ func (r *run) justLostAHost() (lost bool) {
 	return lost
 }
 
-// unfinished keeps an apply from succeeding while a member that it may have stopped is out of sight.
-// The planner lets an unreachable host pass, since it cannot know who stopped the member.
-func (r *run) unfinished() *cluster.Refusal {
-	for _, step := range r.cutShort {
-		for _, t := range step.Targets {
-			if site := r.observed.Site(t.Host); site != nil && !site.Reachable() && !site.Gone && r.observed.Member(t.Member) != nil {
-				return cluster.Refuse(cluster.Unreachable, "could not %s: the host of %q went out of reach halfway, so the member may be stopped (%s). Bring it back and apply again.",
-					step, t.Name, site.Unreachable)
-			}
-		}
-	}
-	return nil
-}
-
 func (r *run) interrupted(ctx context.Context) error {
 	during := ""
 	if r.current != "" {
@@ -173,6 +161,7 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 		return fmt.Errorf("could not %s: %w", step, err)
 	}
 	r.Progress(fmt.Sprintf("step done: %s (%s)", r.current, r.since(r.begun).Round(time.Millisecond)))
+	r.tended = append(r.tended, step.StartsOrStops()...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	return r.countRepeat(step)
 }

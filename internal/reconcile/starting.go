@@ -142,6 +142,9 @@ func (r *run) found(ctx context.Context, step plan.Step) error {
 		if err == nil {
 			err = r.awaitServing(together, t.Host, t.Launch)
 		}
+		if err == nil {
+			err = r.checkWrites(together, t.Host, t.Launch)
+		}
 		if err == nil || together.Err() != nil {
 			return nil
 		}
@@ -217,7 +220,7 @@ func (r *run) revive(ctx context.Context, targets []plan.Target) error {
 	return err
 }
 
-// restart stops a member and starts it again. If a change keeps it from serving, it is put back as it was.
+// restart stops a member and starts it again. If a change keeps it from serving or from taking writes, it is put back as it was.
 func (r *run) restart(ctx context.Context, t plan.Target) error {
 	if err := r.Hosts.CheckLaunch(ctx, t.Host, t.Launch); err != nil {
 		return err
@@ -238,6 +241,9 @@ func (r *run) restart(ctx context.Context, t plan.Target) error {
 		if err = r.Hosts.Start(whole, t.Host, t.Launch, cluster.Bootstrap{}); err == nil {
 			err = r.awaitServing(ctx, t.Host, t.Launch)
 		}
+		if err == nil && len(t.Undo.Changes(t.Launch)) > 0 {
+			err = r.checkWrites(ctx, t.Host, t.Launch)
+		}
 		if err == nil || ctx.Err() != nil || errors.Is(err, cluster.ErrTransient) {
 			return err
 		}
@@ -256,5 +262,6 @@ func (r *run) putBack(ctx context.Context, t plan.Target, failure error) error {
 	if err != nil {
 		return fmt.Errorf("%s\nPutting %q back as it was failed too: %w", failure.Error(), t.Name, r.withLog(ctx, t.Host, err))
 	}
+	r.liftAlarm(ctx)
 	return fmt.Errorf("%s\n%q was put back as it was, and the change stopped there", failure.Error(), t.Name)
 }

@@ -113,6 +113,8 @@ func (s *session) Nudge(ctx context.Context, at cluster.Endpoint) error {
 	return s.look(ctx, "nudge "+at.Address, s.propose(at, func(*process) error { return nil }))
 }
 
+func (s *session) TryWrite(ctx context.Context, at cluster.Endpoint) error { return s.Nudge(ctx, at) }
+
 func (s *session) AddLearner(ctx context.Context, at cluster.Endpoint, url string) error {
 	return s.act(ctx, "add learner "+url, s.propose(at, func(p *process) error {
 		g, limit := p.group, 8

@@ -1,7 +1,6 @@
 # terraform apply -invoke=action.etcd_defragment.main
 action "etcd_defragment" "main" {
   config {
-    cluster        = etcd_cluster.main.ref
-    keep_revisions = 1000
+    cluster = etcd_cluster.main.ref
   }
 }

@@ -4,5 +4,5 @@ data "etcd_key" "region" {
 }
 
 output "region" {
-  value = data.etcd_key.region.value
+  value = nonsensitive(data.etcd_key.region.value) # values are sensitive until you say otherwise
 }

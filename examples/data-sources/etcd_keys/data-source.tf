@@ -5,5 +5,6 @@ data "etcd_keys" "services" {
 }
 
 output "services" {
-  value = data.etcd_keys.services.values
+  value     = data.etcd_keys.services.values
+  sensitive = true
 }

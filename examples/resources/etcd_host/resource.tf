@@ -1,3 +1,16 @@
+# Refuses a plan that includes the machines but not their cluster, as -target can make.
+ephemeral "etcd_gate" "main" {
+  applying = terraform.applying
+  cluster  = "main" # the name of the etcd_cluster
+}
+
+resource "aws_instance" "etcd" {
+  for_each      = toset(["a", "b", "c"])
+  ami           = var.ami
+  instance_type = "m7i.large"
+  depends_on    = [ephemeral.etcd_gate.main]
+}
+
 # One host for each machine. It is replaced when machine_id changes.
 resource "etcd_host" "node" {
   for_each   = toset(["a", "b", "c"]) # as on aws_instance.etcd

@@ -1,3 +1,15 @@
+# Refuses a plan that includes the machine but not its member, as -target can make.
+ephemeral "etcd_gate" "far" {
+  applying = terraform.applying
+  member   = "far"
+}
+
+resource "aws_instance" "far" {
+  ami           = var.ami
+  instance_type = "m7i.large"
+  depends_on    = [ephemeral.etcd_gate.far]
+}
+
 resource "etcd_host" "far" {
   address    = aws_instance.far.private_ip
   machine_id = aws_instance.far.id

@@ -56,6 +56,7 @@ func NewRunner(dir string, pluginDirs ...string) (*Runner, error) {
 	configFile := filepath.Join(dir, "cli.tfrc")
 	r.env = map[string]string{
 		"TF_CLI_CONFIG_FILE":        configFile,
+		"HOME":                      dir, // the user's own known_hosts may list a test's address
 		"TF_IN_AUTOMATION":          "1",
 		"TF_INPUT":                  "0",
 		"TF_LOG_PROVIDER":           "INFO",

@@ -1,0 +1,90 @@
+package acceptance_test
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"testing"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
+)
+
+func TestFlagsThatWouldFailClientsAreRefusedInThePlan(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	f.Apply()
+	f.newUpkeeper().fill(16)
+	pids := f.localPIDs("a")
+	for flags, cause := range map[string]string{
+		`quota-backend-bytes = "8589934"`:                         "leaves no room for writes",
+		`quota-backend-bytes = "8"`:                               "is in bytes",
+		`cipher-suites = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"`: "every TLS 1.2 client",
+		`auto-compaction-mode = "revision"`:                       "would turn compaction off",
+		`auto-compaction-retention = ""`:                          "would turn compaction off",
+		`cors = "` + strings.Repeat("x", 180_000) + `"`:           "the limit is 32768",
+	} {
+		f.ClusterHCL = "flags = { " + flags + " }"
+		requireText(t, f.PlanError(), cause)
+	}
+	f.requireLocalPIDs(pids, "a")
+
+	f.ClusterHCL = `flags = { auto-compaction-mode = "periodic", quota-backend-bytes = "67108864", cipher-suites = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256" }`
+	f.Apply()
+	requireText(t, strings.Join(f.localProcess("a").Args, " "), "--auto-compaction-retention=8h")
+	config, err := f.Cluster().TLS()
+	f.succeed(err)
+	config.MaxVersion = tls.VersionTLS12
+	conn, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", f.Machines.Named("a").Address+":2379")
+	f.succeed(err)
+	f.succeed(conn.Close())
+	f.requireCalmPlan()
+}
+
+func TestARollGoesBackWhenWritesStop(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a", "b", "c")
+	f.Apply()
+	requireRestarted := f.watchProcesses()
+
+	t.Log("the first member refuses writes")
+	f.ClusterHCL = `flags = { max-request-bytes = "150" }`
+	requireText(t, f.ApplyError(), "refuses writes", "request is too large", "was put back as it was")
+	requireRestarted(1)
+
+	t.Log("an alarm is raised while the first member restarts")
+	u := f.newUpkeeper()
+	f.ClusterHCL = `flags = { max-txn-ops = "256" }`
+	apply := f.StartApply()
+	if !apply.AwaitLog("step started: restart", 1) {
+		t.Fatalf("no member restarted:\n%s", apply.Wait().Output)
+	}
+	u.retry(func(ctx context.Context) error {
+		members, err := u.client.MemberList(ctx)
+		if err != nil {
+			return err
+		}
+		raise := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: members.Members[0].ID, Alarm: pb.AlarmType_NOSPACE}
+		_, err = pb.NewMaintenanceClient(u.client.ActiveConnection()).Alarm(ctx, raise)
+		return err
+	})
+	result := apply.Wait()
+	requireText(t, fmt.Sprint("exit ", result.ExitCode, strings.Join(strings.Fields(result.Output), " ")), "exit 1", "has raised the alarm NOSPACE", "was put back as it was")
+	u.requireNoAlarm()
+	f.putKey("key", "value")
+}
+
+func TestOldMembersStayWhileNewOnesRefuseWrites(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	f.Apply()
+	f.ClusterHCL = `flags = { max-request-bytes = "150" }`
+	f.setImage("v2", "a")
+	requireText(t, f.ApplyError(), "refuses writes", "The old members were kept")
+	f.ClusterHCL = ""
+	f.Apply()
+	f.putKey("key", strings.Repeat("x", 1000))
+	f.requireCalmPlan()
+}

@@ -1,0 +1,52 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
+
+// flagsOf leaves out a flag that is null, and one whose name the schema's validator refuses.
+func flagsOf(value types.Map) (cluster.Flags, error) {
+	typed := map[string]string{}
+	for name, value := range value.Elements() {
+		if _, err := cluster.ParseFlagName(name); err != nil {
+			continue
+		}
+		for _, text := range stringsOf([]attr.Value{value}) {
+			typed[name] = text
+		}
+	}
+	return cluster.ParseFlags(typed)
+}
+
+// flagsCheck judges the flags together, once all are known.
+type flagsCheck struct{}
+
+func (flagsCheck) Description(context.Context) string {
+	return "must leave etcd able to serve its clients"
+}
+
+func (c flagsCheck) MarkdownDescription(ctx context.Context) string { return c.Description(ctx) }
+
+func (flagsCheck) ValidateMap(ctx context.Context, req validator.MapRequest, resp *validator.MapResponse) {
+	if !known(ctx, req.ConfigValue) {
+		return
+	}
+	flags, err := flagsOf(req.ConfigValue)
+	if size := flags.Size(); size > cluster.MaxFlagsSize {
+		// The cause is in the title, because Terraform drops the rest when it quotes a very long line.
+		resp.Diagnostics.AddAttributeError(req.Path, fmt.Sprintf("flags has %d bytes, and the limit is %d", size, cluster.MaxFlagsSize),
+			"A flag that names a file takes its path, not its content.")
+		return
+	}
+	if err == nil {
+		err = flags.Check()
+	}
+	addInvalid(&resp.Diagnostics, req.Path, err)
+}

@@ -1,0 +1,79 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// A member that serves reads may still refuse every write. This file keeps such a change from spreading to the other members.
+
+// checkWrites fails if a member that runs with a new launch has an alarm that the cluster did not have, or takes no write.
+func (r *run) checkWrites(ctx context.Context, h cluster.Host, launch cluster.Launch) error {
+	if slices.ContainsFunc(r.observed.Members, r.mayRefuseWrites) {
+		return nil
+	}
+	at := cluster.Endpoint{Address: launch.ClientAddress(), Via: h}
+	for begun := r.Clock.Now(); ; {
+		err := r.tryWrite(ctx, at)
+		if !errors.Is(err, cluster.ErrTransient) {
+			return err
+		}
+		// A host that has gone out of reach says nothing about the launch.
+		if _, unreachable := r.Hosts.Inspect(ctx, h); unreachable != nil {
+			return cluster.Transient(unreachable)
+		}
+		if r.since(begun) > refusalPatience {
+			return errors.New("no write goes through: " + err.Error())
+		}
+		if err := r.Clock.Pause(ctx, retryPause); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) tryWrite(ctx context.Context, at cluster.Endpoint) error {
+	probe, err := r.probe(ctx, at, probeTimeout)
+	switch {
+	case err != nil:
+		return cluster.Transient(err)
+	case len(probe.Alarms) > 0:
+		return fmt.Errorf("etcd has raised the alarm %s, and refuses writes", probe.Alarms[0])
+	case probe.Learner:
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if err := r.Etcd.TryWrite(ctx, at); err != nil {
+		return fmt.Errorf("etcd serves reads, but refuses writes: %w", err)
+	}
+	return nil
+}
+
+// mayRefuseWrites reports trouble from before the step, which the change may be meant to cure.
+func (r *run) mayRefuseWrites(m cluster.Member) bool {
+	space := m.Space
+	for _, site := range r.observed.Sites {
+		if site.AnswersAs == m.ID && site.Launch != nil && space.Quota == 0 {
+			space.Quota = site.Launch.Flags.Quota()
+		}
+	}
+	return len(m.Alarms) > 0 || space.Quota > 0 && !space.HasRoom()
+}
+
+// liftAlarm lets writes go on after a member was put back, since an alarm outlasts its cause.
+func (r *run) liftAlarm(ctx context.Context) {
+	if r.observed.Alarmed(cluster.NoSpaceAlarm) {
+		return
+	}
+	r.observed = r.survey.observe(ctx)
+	if step := plan.AfterPutBack(r.observed).Step; step != nil {
+		if err := r.execute(ctx, *step); err != nil {
+			r.Progress(fmt.Sprintf("it is left for the next apply to %s: %s", step, err))
+		}
+	}
+}
