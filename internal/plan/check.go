@@ -84,7 +84,7 @@ func (v *view) checkHost(p *place) Decision {
 	case p.markedByAnother() && !v.unfinishedAttempt(p):
 		return refuse(cluster.Occupied, "%s belongs to another cluster, named %q. Choose another data_dir, or destroy that cluster first. If Terraform's state has lost it, import it.", where, p.Marker.Roster.Name)
 	case (p.Marker == nil && !p.claimed() || !p.marked && p.Marker != nil && p.Marker.Retired) && (p.Data != cluster.NoData || p.Running):
-		return refuse(cluster.Occupied, "%s holds etcd data that no marker accounts for. Choose another data_dir, or move that folder away.", where)
+		return refuse(cluster.Occupied, "%s holds etcd data that no marker accounts for. It may be the only copy of a cluster, so keep it: choose another data_dir, or rename that folder.", where)
 	case p.Host.Maintenance && v.founding():
 		return refuse(cluster.Unsupported, "the host of %q has maintenance set, and a cluster is founded only with all of its members.", p.name)
 	}
