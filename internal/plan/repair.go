@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -18,12 +19,19 @@ func (v *view) revivable(p *place) bool {
 	if !v.HasQuorum() {
 		// Any of ours may be the voter that is missing. Of two copies of one member's data, only one may run.
 		twin := v.first(func(other *place) bool {
-			return other != p && !other.rolledBack && other.Data == cluster.WholeData && v.dataOwner(other) == id && (other.Running || other.wanted && !p.wanted)
+			return other != p && !other.rolledBack && other.Data == cluster.WholeData && v.dataOwner(other) == id && (other.Running || v.startsBefore(other, p))
 		})
 		return twin == nil
 	}
 	// Another resource's member that is not enabled was stopped on purpose.
 	return p.holds && p.kept() && (p.mine || v.ownsSettings() && p.Enabled)
+}
+
+// startsBefore chooses between two stopped copies of one member's data, which a move of data_dir leaves if it is cut short.
+// Where neither is wanted, one that is enabled is the one that ran last.
+func (v *view) startsBefore(p, other *place) bool {
+	inOrder := cmp.Compare(slices.Index(v.places, p), slices.Index(v.places, other))
+	return cmp.Or(trueFirst(p.wanted, other.wanted), trueFirst(p.Enabled, other.Enabled), trueFirst(p.Launch != nil, other.Launch != nil), inOrder) < 0
 }
 
 // startStopped starts all stopped members together, since a quorum may need several.
