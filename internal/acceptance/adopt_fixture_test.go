@@ -59,7 +59,7 @@ func newInPlaceAdoption(t *testing.T, tool foreign.Tool, version string, names .
 func (a *adoption) caHCL(prefix string, ca *foreign.CA) string {
 	a.WriteFile(prefix+".crt", ca.CertPEM)
 	a.WriteFile(prefix+".key", ca.KeyPEM)
-	return fmt.Sprintf("%[1]s_cert_pem = file(\"%[1]s.crt\")\n%[1]s_key_pem = file(\"%[1]s.key\")\n", prefix)
+	return fmt.Sprintf("%[1]s_cert_pem = file(\"%[1]s.crt\")\n%[1]s_key_pem_wo = file(\"%[1]s.key\")\n", prefix)
 }
 
 // adopt writes the cluster's block. With no endpoints it keeps those that the old cluster began with.

@@ -35,6 +35,8 @@ func TestAWSVolumesMoveToNewInstances(t *testing.T) {
 	ids := f.begin()
 	old := f.instancesOf("a", "b", "c")
 
+	oldKeys := keysOn(t, old[0].Host())
+
 	decoy := f.cloud.NewVolume(0, 1)
 	f.attachByHand(decoy, f.replaceInstance("a", awsbed.Machine{}), "/dev/sdf")
 	f.replaceInstance("b", awsbed.Machine{Type: "t2.small"})
@@ -54,6 +56,8 @@ func TestAWSVolumesMoveToNewInstances(t *testing.T) {
 	f.Apply()
 	f.terminate(old...)
 	f.requireSettledAs(ids)
+	keysOn(t, f.instanceOf("a").Host()).requireAccepted(t, f.Cluster(), true)
+	oldKeys.requireAccepted(t, f.Cluster(), false)
 	if found := f.instanceOf("a").Host().Run(t, "blkid -p /dev/nvme1n1 || true"); found != "" {
 		t.Errorf("the decoy was formatted: %s", found)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
 // oddlySpelt holds arguments that the roster keeps in another form, or not at all.
@@ -196,8 +197,9 @@ func TestImportOfAnOwnCA(t *testing.T) {
 	for name, key := range map[string]string{"readable": "ca_key_pem", "sealed": "ca_key_pem_wo"} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, machines.Local, "a")
-			if name == "sealed" {
-				f.ProviderHCL = `state_key = "a secret of this test"`
+			if name == "readable" {
+				f.Unsetenv(workspace.StateKeyVariable)
+				f.ProviderHCL = "allow_readable_keys = true"
 			}
 			for _, file := range []string{"ca", "peer", "other"} {
 				ca := newCompanyCA(t, "company "+file, nil)
@@ -230,7 +232,7 @@ func TestImportOfAnOwnCA(t *testing.T) {
 
 func keyPEMOf(t *testing.T, ca *companyCA) (key string) {
 	t.Helper()
-	_, quoted, _ := strings.Cut(ca.arguments(t), "ca_key_pem = ")
+	_, quoted, _ := strings.Cut(ca.arguments(t), "ca_key_pem_wo = ")
 	noError(t, json.Unmarshal([]byte(quoted), &key))
 	return key
 }

@@ -23,6 +23,7 @@ func tarball(t *testing.T, args ...string) {
 // inReleasedRoot gives one run at a time the folder that the archives' markers name.
 func inReleasedRoot(t *testing.T, work func(w *workspace.Workspace)) {
 	w := workspace.New(t)
+	w.Unsetenv(workspace.StateKeyVariable) // the first release stored its CA's key readable, which must block nothing
 	noError(t, cache.Locked(releasedRoot+".lock", func() error {
 		noError(t, os.RemoveAll(releasedRoot))
 		noError(t, os.Mkdir(releasedRoot, 0o700))

@@ -16,6 +16,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/process"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
 const (
@@ -33,6 +34,7 @@ func TestCertificatesRenewWithNoRestart(t *testing.T) {
 	f.startWatched()
 	requireRestarted := f.watchProcesses()
 
+	f.requireFreshCertificates()
 	f.ageCertificates(certificateYear * 6 / 10)
 	f.RequireEmptyPlan()
 	f.ageCertificates(certificateYear * 7 / 10)
@@ -47,9 +49,12 @@ func TestCertificatesRenewWithNoRestart(t *testing.T) {
 		noError(t, leaf.VerifyHostname("etcd.example.com"))
 		noError(t, leaf.VerifyHostname("192.0.2.7"))
 	}
-	f.ClusterHCL = ""
+	f.ClusterHCL = `certificate_validity = "720h"`
 	f.Apply()
 	for _, leaf := range requireHandshakes(t, f.Cluster()) {
+		if time.Until(leaf.NotAfter) > 720*time.Hour {
+			t.Fatalf("the certificate still lasts until %s", leaf.NotAfter)
+		}
 		if leaf.VerifyHostname("etcd.example.com") == nil {
 			t.Fatal("the certificate still has a name that was taken out")
 		}
@@ -111,10 +116,10 @@ func TestShortLivedCertificatesExpireAndAreRepaired(t *testing.T) {
 	f.finish()
 }
 
-// ageCertificates gives the local members the certificates that they would hold had theirs been issued that long ago.
+// ageCertificates gives the local members the certificates that they would hold had theirs been issued that long ago, for a year.
 func (f *fixture) ageCertificates(age time.Duration) {
 	f.t.Helper()
-	authority, err := pki.Open(f.OutputString("material"), pki.Keys{})
+	authority, err := pki.Open(f.OutputString("material"), pki.Keys{Current: workspace.StateKey})
 	noError(f.t, err)
 	for name := range f.Images {
 		address := f.Machines.Named(name).Address
@@ -131,10 +136,11 @@ func (f *fixture) ageCertificates(age time.Duration) {
 	}
 }
 
+// requireFreshCertificates expects them to last as long as a generated CA.
 func (f *fixture) requireFreshCertificates() {
 	f.t.Helper()
 	for _, leaf := range requireHandshakes(f.t, f.Cluster()) {
-		if time.Until(leaf.NotAfter) < certificateYear*9/10 {
+		if time.Until(leaf.NotAfter) < 9*certificateYear {
 			f.t.Fatalf("the certificate for %s ends as early as %s", leaf.IPAddresses, leaf.NotAfter)
 		}
 	}

@@ -158,10 +158,15 @@ func (f *fixture) watchProcesses() (requireRestarted func(count int)) {
 func (f *fixture) restartByHand(name string, more ...string) {
 	f.t.Helper()
 	args := slices.DeleteFunc(f.localProcess(name).Args, func(arg string) bool { return arg == "" })
+	f.restartAs(name, append(args, more...))
+}
+
+func (f *fixture) restartAs(name string, args []string) {
+	f.t.Helper()
 	noError(f.t, process.KillMembers(f.Machines.Named(name).Directory))
 	log, err := os.Create(filepath.Join(f.t.TempDir(), "by-hand.log"))
 	noError(f.t, err)
-	command := &exec.Cmd{Path: args[0], Args: append(args, more...), Env: []string{}, Stderr: log}
+	command := &exec.Cmd{Path: args[0], Args: args, Env: []string{}, Stderr: log}
 	noError(f.t, command.Start())
 	noError(f.t, log.Close())
 	go func() { _ = command.Wait() }() // It ends by a signal.

@@ -43,7 +43,30 @@ func TestCARotatesAndRetires(t *testing.T) {
 	f.PKIHCL = rotatedHCL + retiredHCL
 	f.roll(4)
 	requireShutOut(t, old, current)
+	// Nor can a client that has only the old ca_pem verify any member.
+	current.CAPEM = old.CAPEM
+	for _, endpoint := range everyMember {
+		_, err := handshake(current, endpoint)
+		requireText(t, fmt.Sprint(err), "unknown authority")
+	}
 	f.finishWithoutFailure()
+}
+
+func TestRetiringAfterAReturnShutsOutTheAbandonedCA(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	f.Apply()
+	first := f.Cluster()
+	f.PKIHCL = rotatedHCL
+	f.Apply()
+	abandoned := f.Cluster()
+	f.PKIHCL = ""
+	f.Apply()
+	f.PKIHCL = retiredHCL
+	f.Apply()
+	requireShutOut(t, abandoned, f.Cluster())
+	requireHandshakes(t, first)
+	f.RequireEmptyPlan()
 }
 
 type rotationPhase struct {
@@ -237,5 +260,5 @@ func (ca *companyCA) arguments(t *testing.T, parents ...*companyCA) string {
 	}
 	der, err := x509.MarshalPKCS8PrivateKey(ca.key)
 	noError(t, err)
-	return fmt.Sprintf("ca_cert_pem = %q\nca_key_pem = %q\n", chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	return fmt.Sprintf("ca_cert_pem = %q\nca_key_pem_wo = %q\n", chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }

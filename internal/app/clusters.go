@@ -29,6 +29,8 @@ type Request struct {
 // TrustOf gives the planner its view of a PKI.
 func TrustOf(public pki.Public) cluster.Trust {
 	trust := cluster.Trust{PKI: public.ID, Signer: cluster.Fingerprint(public.Signer.Fingerprint), PeerSigner: cluster.Fingerprint(public.PeerSigner.Fingerprint)}
+	trust.Names = cluster.Retyped[cluster.IssuerName](public.Names)
+	trust.Chain, trust.Revoked = cluster.Retyped[cluster.Serial](public.Chain), cluster.Retyped[cluster.Serial](public.Revoked)
 	for _, ca := range public.ClientCAs {
 		trust.ClientCAs = append(trust.ClientCAs, cluster.Fingerprint(ca.Fingerprint))
 	}

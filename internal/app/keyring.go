@@ -19,17 +19,19 @@ import (
 type keyring struct {
 	// authority is nil when the operation has no CA key.
 	authority *pki.Authority
-	mu        sync.Mutex
-	cas       map[cluster.Fingerprint]pki.CA
-	issued    *tls.Certificate
-	admins    map[cluster.Location]*tls.Certificate
+	// revoked also knows of the certificates that were revoked after the keyring read them.
+	revoked func(cluster.Serial) bool
+	mu      sync.Mutex
+	cas     map[cluster.Fingerprint]pki.CA
+	issued  *tls.Certificate
+	admins  map[cluster.Location]*tls.Certificate
 }
 
 // operatorValidity outlasts any apply.
 const operatorValidity = 48 * time.Hour
 
-func newKeyring(authority *pki.Authority) *keyring {
-	k := &keyring{authority: authority, cas: map[cluster.Fingerprint]pki.CA{}, admins: map[cluster.Location]*tls.Certificate{}}
+func newKeyring(authority *pki.Authority, revoked func(cluster.Serial) bool) *keyring {
+	k := &keyring{authority: authority, revoked: revoked, cas: map[cluster.Fingerprint]pki.CA{}, admins: map[cluster.Location]*tls.Certificate{}}
 	if authority == nil {
 		return k
 	}
@@ -88,7 +90,12 @@ func (k *keyring) lookUp(trust []cluster.Fingerprint) ([]pki.CA, error) {
 	return cas, nil
 }
 
-// TLS offers the first unexpired certificate that the member says it accepts.
+// valid matters because a member refuses a revoked certificate only after the handshake, when it is too late to offer another.
+func (k *keyring) valid(leaf *x509.Certificate) bool {
+	return time.Now().Before(leaf.NotAfter) && !k.revoked(cluster.Serial(pki.SerialOf(leaf)))
+}
+
+// TLS offers the first valid certificate that the member says it accepts.
 func (k *keyring) TLS(at cluster.Endpoint) *tls.Config {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -99,10 +106,10 @@ func (k *keyring) TLS(at cluster.Endpoint) *tls.Config {
 	candidates := slices.AppendSeq([]*tls.Certificate{k.admins[at.Via.Location()], k.issued}, maps.Values(k.admins))
 	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		for _, candidate := range candidates {
-			if candidate != nil && time.Now().Before(candidate.Leaf.NotAfter) && request.SupportsCertificate(candidate) == nil {
+			if candidate != nil && k.valid(candidate.Leaf) && request.SupportsCertificate(candidate) == nil {
 				return candidate, nil
 			}
 		}
-		return nil, fmt.Errorf("the provider has no unexpired certificate from a CA that %s trusts", at.Address)
+		return nil, fmt.Errorf("the provider has no valid certificate from a CA that %s trusts", at.Address)
 	}}
 }

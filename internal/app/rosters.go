@@ -37,6 +37,18 @@ func (r *rosters) empty() bool {
 	return len(r.newest) == 0
 }
 
+// revoke reports whether any cluster has revoked the serial.
+func (r *rosters) revoke(serial cluster.Serial) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, roster := range r.newest {
+		if roster.Ledger.Revokes(serial) {
+			return true
+		}
+	}
+	return false
+}
+
 // pinned gives a group's instance the keys that a roster has for it, where the caller knows none.
 func (r *rosters) pinned(h cluster.Host) cluster.Host {
 	r.mu.Lock()

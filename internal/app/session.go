@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +15,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
-
-// DefaultCertificateValidity is how long members' certificates last unless the cluster says otherwise.
-const DefaultCertificateValidity = 365 * 24 * time.Hour
 
 // fallbackTimeout ends a direct connection attempt well before the probe does, so that a firewall does not pass for a silent member.
 const fallbackTimeout = 2 * time.Second
@@ -36,7 +32,7 @@ type session struct {
 }
 
 func (a *App) begin(ctx context.Context, authority *pki.Authority) *session {
-	s := &session{App: a, keyring: newKeyring(authority)}
+	s := &session{App: a, keyring: newKeyring(authority, a.rosters.revoke)}
 	s.etcd = etcdapi.New(s)
 	s.engine = &reconcile.Engine{
 		Hosts: s, Etcd: s.etcd, Recovery: s, Upkeep: s, Adoption: s, Cloud: a.cloud, Disks: s, Clock: reconcile.SystemClock{}, GoneMachines: a.config.GoneMachines,
@@ -108,7 +104,7 @@ func (s *session) WriteMarker(ctx context.Context, h cluster.Host, marker cluste
 	return s.at(ctx, h, func(p *host.Place) error { return p.WriteMarker(ctx, marker) })
 }
 
-func (s *session) Certify(ctx context.Context, h cluster.Host, names []string, trust []cluster.Fingerprint) error {
+func (s *session) Certify(ctx context.Context, h cluster.Host, names []string, serials []cluster.Serial, trust []cluster.Fingerprint) error {
 	if s.authority == nil {
 		return errNoCAKey
 	}
@@ -116,7 +112,7 @@ func (s *session) Certify(ctx context.Context, h cluster.Host, names []string, t
 	roster := s.rosters.naming(ctx, h.ID, cluster.Roster{}, 0)
 	leaves, err := s.authority.IssueMember(pki.MemberRequest{
 		ServerNames: names, PeerNames: names, PeerCommonName: roster.Adoption.BorrowedName(),
-		Validity: cmp.Or(roster.Settings.CertificateValidity, DefaultCertificateValidity),
+		Validity: roster.Settings.MemberValidity(), Serials: cluster.Retyped[string](serials),
 	})
 	if err != nil {
 		return err

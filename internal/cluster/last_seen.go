@@ -19,6 +19,7 @@ type LastSeen struct {
 	HighestRevision int64 `json:"highest_revision,omitempty"`
 	// Mounts outlast the markers, which go missing with the mount that they are on.
 	Mounts Mounts `json:"mounts,omitempty"`
+	Ledger Ledger `json:"ledger,omitzero"`
 }
 
 // Position is how far a member has got. Within one history, none of its numbers ever falls.
@@ -34,7 +35,7 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 	if o.Roster.Exists() && o.Roster.UID != seen.UID {
 		seen = LastSeen{UID: o.Roster.UID}
 	}
-	seen.Mounts = seen.mountsAfter(o)
+	seen.Mounts, seen.Ledger = seen.mountsAfter(o), seen.ledgerAfter(o)
 	if roster := o.Roster; roster.Phase == Running && roster.Epoch >= seen.Epoch {
 		newRestores := slices.DeleteFunc(slices.Clone(roster.Restored), func(id string) bool { return slices.Contains(seen.Restored, id) })
 		if len(newRestores) > 0 || roster.ClusterID != seen.ClusterID {

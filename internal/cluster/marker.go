@@ -72,6 +72,8 @@ type Roster struct {
 	LastRestore RestoreRecord `json:"last_restore,omitzero"`
 	// Listings are the only targets that the provider ever takes out of a target group, besides those of its present hosts.
 	Listings []Listing `json:"listings,omitempty"`
+	// Ledger has the members' certificates, and those that are revoked.
+	Ledger Ledger `json:"ledger,omitzero"`
 }
 
 // Entry is a host that holds a member, or may.

@@ -45,6 +45,10 @@ type Inspection struct {
 	Neighbours []string `json:"neighbours,omitempty"`
 	// Certificates is nil unless all of the member's certificates are there and readable.
 	Certificates *Certificates `json:"certificates,omitempty"`
+	// BrokenRevocationList is set when the list is missing, unreadable, or not what the marker says.
+	BrokenRevocationList bool `json:"broken_revocation_list,omitempty"`
+	// IgnoresRevocations is set when the member was started without that list.
+	IgnoresRevocations bool `json:"ignores_revocations,omitempty"`
 	// ExpiredCAs are those on the host that have expired by its own clock, which is the one that its member goes by.
 	ExpiredCAs []Fingerprint `json:"expired_cas,omitempty"`
 	// Log is read only where some member with data is not known to follow the quorum. It is nil if it is damaged.
@@ -90,6 +94,10 @@ type Certificates struct {
 	BorrowedName string      `json:"borrowed_name,omitempty"`
 	// Capped certificates end with their CA, so renewing them gains nothing.
 	Capped bool `json:"capped,omitempty"`
+	// Issued has the serials of the admin, peer and server certificate, in that order.
+	Issued
+	// Chain has the serials of the cross-certificates and intermediates that the member sends with them.
+	Chain []Serial `json:"chain,omitempty"`
 }
 
 // Site is a host and what was found there.

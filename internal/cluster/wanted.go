@@ -73,6 +73,10 @@ type Trust struct {
 	PeerSigner Fingerprint
 	// ClientCAs are trusted besides, on the client port alone.
 	ClientCAs []Fingerprint
+	// Names are those of all these CAs.
+	Names []IssuerName
+	// Chain has the serials of the certificates that follow a new leaf, and Revoked those that the etcd_pki revokes.
+	Chain, Revoked []Serial
 }
 
 // All lists the CAs of both ports, sorted.

@@ -36,6 +36,11 @@ func (f folder) arguments(l cluster.Launch) []string {
 		"peer-trusted-ca-file":        f.path(trustFile(l.PeerCAs())),
 		"peer-client-cert-auth":       "true",
 	})
+	for _, name := range []string{cluster.ClientRevocationFlag, cluster.PeerRevocationFlag} {
+		if _, own := flags[name]; !own {
+			flags[name] = f.path(revocationList)
+		}
+	}
 	if l.Guests != cluster.AnyGuest {
 		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+l.Guests, ",")
 	}

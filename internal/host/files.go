@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -42,13 +43,22 @@ func (p *Place) write(ctx context.Context, before, after string, files ...file) 
 	return err
 }
 
-// WriteMarker replaces the marker.
+// WriteMarker replaces the marker and, before it, the revocation list that follows from its roster.
 func (p *Place) WriteMarker(ctx context.Context, marker cluster.Marker) error {
 	stored := marker.Encode()
 	if len(stored) > cluster.MaxMarkerSize {
-		return fmt.Errorf("the marker would be larger than %d bytes, and could not be read again. Shorten flags, extra_sans or the restore's id", cluster.MaxMarkerSize)
+		return fmt.Errorf("the marker would be larger than %d bytes, and could not be read again. Shorten flags, extra_sans or the restore's id, "+
+			"or rotate and retire the CA, which empties the list of revoked certificates", cluster.MaxMarkerSize)
 	}
-	return p.write(ctx, "", "", file{name: "marker.json", content: stored})
+	files := []file{{name: "marker.json", content: stored}}
+	if !marker.Retired {
+		list, err := revocationFile(revocationList, marker.Roster.Ledger)
+		if err != nil {
+			return err
+		}
+		files = slices.Insert(files, 0, list)
+	}
+	return p.write(ctx, "", "", files...)
 }
 
 // RecordTrust notes the CAs with which an apply has succeeded.

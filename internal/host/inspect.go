@@ -74,7 +74,9 @@ func (p *Place) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	if record, ok := decodeLaunchRecord(found["launch"]); ok {
 		findings.Launch, findings.Edited = &record.Launch, !record.matches(state)
 		findings.Edited = findings.Edited || !trusts(findings.CAs, record.Launch.AllCAs())
+		findings.IgnoresRevocations = !record.namesRevocationLists()
 	}
+	findings.readRevocationList(found)
 	for _, text := range strings.Fields(found["staged"]) {
 		if version := cluster.ReportedVersion(text); version.Minor != 0 {
 			findings.Staged = append(findings.Staged, version)
@@ -128,6 +130,7 @@ func (f *Findings) readCertificates(found sections, known []pki.CA) {
 	first := slices.MinFunc(leaves, func(a, b pki.Leaf) int { return a.NotAfter.Compare(b.NotAfter) })
 	f.Certificates = &cluster.Certificates{
 		Issuer: cluster.Fingerprint(server.Issuer), ServerNames: server.Names, PeerNames: peer.Names, NotAfter: first.NotAfter,
+		Issued: issuedOf(leaves), Chain: cluster.Retyped[cluster.Serial](slices.Concat(server.Chain, peer.Chain)),
 		Capped: slices.ContainsFunc(candidates, func(ca pki.CA) bool { return ca.Fingerprint == first.Issuer && !first.NotAfter.Before(ca.NotAfter) }),
 	}
 	if peer.Issuer != server.Issuer {

@@ -77,7 +77,13 @@ func (p *Place) Start(ctx context.Context, launch cluster.Launch, trusted []pki.
 	if len(launch.PeerTrust) > 0 {
 		files = slices.Insert(files, 1, trust(launch.PeerTrust))
 	}
-	if err := p.write(ctx, prepareData, dropOldTrust, files...); err != nil {
+	empty, err := revocationFile(emptyRevocationList, cluster.Ledger{})
+	if err != nil {
+		return err
+	}
+	// The list comes before the launch record, which stays the last and largest file.
+	files = slices.Insert(files, len(files)-1, empty)
+	if err := p.write(ctx, prepareData, dropOldTrust+ensureRevocationList, files...); err != nil {
 		return err
 	}
 	return p.service.start(ctx, definition, argv, bootstrapEnvironment(bootstrap))

@@ -37,6 +37,12 @@ type Public struct {
 	PeerSigner CA
 	// ClientCAs are trusted besides, on the client port alone. They are sorted by fingerprint.
 	ClientCAs []CA
+	// Names has a digest of the subject of every CA above.
+	Names []string
+	// Chain has the serials of the cross-certificates and intermediates that follow a new leaf, on either port.
+	Chain []string
+	// Revoked has the serials that the user named, and those of the cross-certificates of retired CAs. It is sorted.
+	Revoked []string
 }
 
 // TrustedPEM returns the bundle for members.
@@ -57,6 +63,8 @@ type Authority struct {
 	// chain is sent after every leaf.
 	chain []*x509.Certificate
 	extras
+	// revoked has the serials that the user named, sorted.
+	revoked []string
 	// sealedWith is the state key that opened the material, if it needed one.
 	sealedWith string
 }
@@ -69,9 +77,27 @@ type issuer struct {
 	key crypto.Signer
 	// generation is 0 for a CA that the user brought.
 	generation int64
-	// crossSigned records that this CA has vouched for another, which cannot be undone.
-	crossSigned bool
+	vouched    crossSignatures
 }
+
+// crossSignatures are those by which a CA has vouched for others. While it is trusted, so are they, until these are revoked.
+type crossSignatures struct {
+	// standing and withdrawn hold the serials of the cross-certificates.
+	standing, withdrawn []string
+	// unrecorded is set if an earlier release made one and kept no serial.
+	unrecorded bool
+}
+
+func (a *Authority) allRevoked() []string {
+	revoked := slices.Clone(a.revoked)
+	for _, issuer := range a.issuers {
+		revoked = append(revoked, issuer.vouched.withdrawn...)
+	}
+	return sortedSet(revoked)
+}
+
+// Revoked lists the serials that the user named.
+func (a *Authority) Revoked() []string { return slices.Clone(a.revoked) }
 
 func (i issuer) generated() bool { return i.generation != 0 }
 
@@ -84,7 +110,11 @@ func (a *Authority) signer() issuer { return a.issuers[0] }
 
 // Public returns the authority's identity and certificates.
 func (a *Authority) Public() Public {
-	public := Public{ID: a.id, Signer: newCA(a.signer().cert)}
+	public := Public{ID: a.id, Signer: newCA(a.signer().cert), Revoked: a.allRevoked()}
+	public.Chain = sortedSet(serialsOf(slices.Concat(a.chain, a.forPeers().chain)))
+	for _, issuer := range a.keyed() {
+		public.Names = append(public.Names, nameDigest(issuer.cert.RawSubject))
+	}
 	var parents []CA
 	for _, issuer := range a.issuers {
 		public.Trusted = append(public.Trusted, newCA(issuer.cert))
@@ -97,7 +127,9 @@ func (a *Authority) Public() Public {
 	}
 	for _, cert := range a.clientCAs {
 		public.ClientCAs = append(public.ClientCAs, newCA(cert))
+		public.Names = append(public.Names, nameDigest(cert.RawSubject))
 	}
+	public.Names = sortedSet(public.Names)
 	public.Trusted, public.ClientCAs = sortCAs(public.Trusted), sortCAs(public.ClientCAs)
 	public.ClientBundle = public.TrustedPEM()
 	for _, parent := range sortCAs(parents) {

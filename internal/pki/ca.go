@@ -108,7 +108,7 @@ func (a *Authority) buildChain(now time.Time) error {
 		if err != nil {
 			return err
 		}
-		voucher.crossSigned = true
+		voucher.vouched.standing = append(slices.Clip(voucher.vouched.standing), formatSerial(cross.SerialNumber))
 		a.chain = append(a.chain, cross)
 		lineages = append(lineages, voucher.lineage()...)
 		subject = *voucher

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/x509"
 	"errors"
@@ -22,6 +23,8 @@ type Spec struct {
 	// Peer signs the certificates of the peer port, where no other CA is then trusted.
 	Peer      *OwnCA
 	ClientCAs ClientCAs
+	// Revoked holds serials as ParseSerial returns them.
+	Revoked []string
 }
 
 func (s Spec) generation() int64 { return max(s.Generation, 1) }
@@ -32,6 +35,10 @@ type Change struct {
 	Certificates bool
 	// Extras is true when the peer CA or the further client CAs change.
 	Extras bool
+	// Revoked is true when the serials that the user names change.
+	Revoked bool
+	// NewKey is true when a private key is to be stored that is not yet.
+	NewKey bool
 	// Warnings name the guarantees that this change cannot give.
 	Warnings []string
 }
@@ -61,16 +68,41 @@ func PlanChange(material string, spec Spec, now time.Time) (Change, error) {
 		return Change{}, err
 	}
 	change := Change{Certificates: !sameCertificates(current.issuers, issuers), Extras: !extras.equal(current.extras)}
+	next := &Authority{issuers: issuers, extras: extras}
+	if !change.Certificates {
+		next.chain = current.chain
+	}
+	if err := checkRevocable(spec.Revoked, next.inUse()); err != nil {
+		return Change{}, err
+	}
+	change.Revoked, change.NewKey = !slices.Equal(sortedSet(spec.Revoked), current.revoked), next.hasKeyBeyond(current)
 	if change.Certificates {
 		_, change.Warnings = planLinks(issuers, now)
 	}
-	if len(issuers) < len(current.issuers) && issuers[0].crossSigned {
+	if len(issuers) < len(current.issuers) && issuers[0].vouched.unrecorded {
 		change.Warnings = append(change.Warnings, fmt.Sprintf(
-			"%q once cross-signed a CA that is now being retired, and that cannot be revoked: certificates that carry the "+
-				"cross-certificate are still accepted. To shut them out, rotate to a new CA and then retire this one too.",
+			"%q once cross-signed a CA that is now being retired, under a release of the provider that kept no record by which to revoke that. "+
+				"Certificates that carry the cross-certificate are still accepted. To shut them out, rotate to a new CA and then retire this one too.",
 			issuers[0].cert.Subject))
 	}
 	return change, nil
+}
+
+// inUse lists the CA certificates that members or their clients may send.
+func (a *Authority) inUse() []*x509.Certificate {
+	certs := slices.Clone(a.chain)
+	for _, issuer := range a.keyed() {
+		certs = append(certs, issuer.lineage()...)
+	}
+	return certs
+}
+
+func (a *Authority) hasKeyBeyond(other *Authority) bool {
+	return slices.ContainsFunc(a.keyed(), func(ours *issuer) bool {
+		return !slices.ContainsFunc(other.keyed(), func(theirs *issuer) bool {
+			return bytes.Equal(ours.cert.RawSubjectPublicKeyInfo, theirs.cert.RawSubjectPublicKeyInfo)
+		})
+	})
 }
 
 // Update returns the authority that spec asks for.
@@ -87,10 +119,14 @@ func (a *Authority) Update(spec Spec, now time.Time) (*Authority, error) {
 		return nil, errors.New("the CA certificate came without its private key. Pass both")
 	}
 	next := &Authority{id: a.id, generation: spec.generation(), issuers: issuers, chain: a.chain, extras: extras, sealedWith: a.sealedWith}
+	next.revoked = sortedSet(spec.Revoked)
 	if !sameCertificates(a.issuers, issuers) {
 		if err := next.buildChain(now); err != nil {
 			return nil, err
 		}
+	}
+	if err := checkRevocable(next.revoked, next.inUse()); err != nil {
+		return nil, err
 	}
 	return next, nil
 }
@@ -117,10 +153,14 @@ func (a *Authority) arrange(spec Spec, now time.Time) ([]issuer, error) {
 	issuers := []issuer{signer}
 	for _, held := range a.issuers {
 		if sameCA(held.cert, signer.cert) {
-			issuers[0].crossSigned = held.crossSigned
+			issuers[0].vouched = held.vouched
 		} else if !spec.RetirePrevious {
 			issuers = append(issuers, held)
 		}
+	}
+	if vouched := &issuers[0].vouched; spec.RetirePrevious {
+		// After a return to an earlier CA, the signer itself has vouched for one that is now retired.
+		vouched.standing, vouched.withdrawn = nil, slices.Concat(vouched.withdrawn, vouched.standing)
 	}
 	return issuers, nil
 }

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"crypto/x509"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,10 +44,20 @@ func TestRevert(t *testing.T) {
 		t.Errorf("a client that trusts only the abandoned CA: %v", err)
 	}
 
-	// The first CA vouched for the abandoned one, so only a further rotation shuts that out.
+	// The first CA vouched for the abandoned one, so retiring has to revoke that cross-certificate.
 	retired, change := update(t, reverted, Spec{Generation: 1, RetirePrevious: true})
-	if err := handshake(memberOf(retired), clientOf(second)); err != nil || len(change.Warnings) != 1 {
-		t.Errorf("handshake %v, warnings %q: want it accepted, with a warning", err, change.Warnings)
+	cross := must(ReadLeaf([]byte(clientOf(second).file), nil)).Chain
+	if revoked := retired.Public().Revoked; len(cross) != 1 || !slices.Equal(revoked, cross) || len(change.Warnings) > 0 {
+		t.Errorf("revoked %q with the warnings %q, want %q and none", revoked, change.Warnings, cross)
+	}
+	if next, _ := update(t, retired, Spec{Generation: 2}); !slices.Equal(next.Public().Revoked, cross) {
+		t.Errorf("the next rotation revokes %q, want %q", next.Public().Revoked, cross)
+	}
+	older := *reverted
+	older.issuers = slices.Clone(reverted.issuers)
+	older.issuers[0].vouched = crossSignatures{unrecorded: true}
+	if _, change := update(t, &older, Spec{Generation: 1, RetirePrevious: true}); len(change.Warnings) != 1 {
+		t.Errorf("a cross-certificate with no serial on record gives the warnings %q, want one", change.Warnings)
 	}
 	again, _ := update(t, reverted, Spec{Generation: 2})
 	wantAllConnect(t, first, second, reverted, again)

@@ -96,5 +96,5 @@ func (a *Authority) IssueVisitor(commonName string, names []string) (Client, err
 			return Client{}, err
 		}
 	}
-	return a.forPeers().issue(template, validity, time.Time{})
+	return a.forPeers().issue(template, nil, validity, time.Time{})
 }

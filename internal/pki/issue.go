@@ -2,6 +2,7 @@ package pki
 
 import (
 	"cmp"
+	"crypto"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
@@ -21,14 +22,20 @@ const (
 	AdminCommonName = "root"
 )
 
+// beyondAnyCA is a validity that signing cuts to the CA's own.
+const beyondAnyCA = 200 * 365 * 24 * time.Hour
+
 // MemberRequest asks for a member's certificates. Names are IP addresses or DNS
 // names, wildcards included. A zero Now means the present.
 type MemberRequest struct {
 	ServerNames, PeerNames []string
 	// PeerCommonName stands in for the usual one, for as long as another tool's members demand theirs.
 	PeerCommonName string
-	Validity       time.Duration
-	Now            time.Time
+	// Validity is zero for certificates that last as long as their CA.
+	Validity time.Duration
+	// Serials are for the admin, peer and server certificate, in that order. Without them, each is random.
+	Serials []string
+	Now     time.Time
 }
 
 // MemberFiles holds three PEM files, each a leaf, its chain and then its private key.
@@ -38,13 +45,16 @@ type MemberFiles struct{ Server, Peer, Admin []byte }
 type ClientRequest struct {
 	CommonName    string
 	Organizations []string
-	Validity      time.Duration
-	Now           time.Time
+	// PublicKey is that of a client which keeps its own private key. Without it, a key is generated.
+	PublicKey crypto.PublicKey
+	Validity  time.Duration
+	Now       time.Time
 }
 
-// Client is a client certificate, followed by its chain, and its key.
+// Client is a client certificate, followed by its chain, and its key if one was generated.
 type Client struct {
 	CertPEM, KeyPEM string
+	Serial          string
 	NotAfter        time.Time
 }
 
@@ -59,26 +69,29 @@ func (a *Authority) IssueMember(request MemberRequest) (MemberFiles, error) {
 		return MemberFiles{}, err
 	}
 	var files [3][]byte
-	for i, template := range []*x509.Certificate{server, peer, clientTemplate(AdminCommonName, nil)} {
+	for i, template := range []*x509.Certificate{clientTemplate(AdminCommonName, nil), peer, server} {
 		signing := a
 		if template == peer {
 			signing = a.forPeers()
 		}
-		issued, err := signing.issue(template, request.Validity, request.Now)
+		if i < len(request.Serials) {
+			template.SerialNumber = serialNumber(request.Serials[i])
+		}
+		issued, err := signing.issue(template, nil, cmp.Or(request.Validity, beyondAnyCA), request.Now)
 		if err != nil {
 			return MemberFiles{}, err
 		}
 		files[i] = []byte(issued.CertPEM + issued.KeyPEM)
 	}
-	return MemberFiles{Server: files[0], Peer: files[1], Admin: files[2]}, nil
+	return MemberFiles{Admin: files[0], Peer: files[1], Server: files[2]}, nil
 }
 
-// IssueClient issues a certificate for the client port, with a new key.
+// IssueClient issues a certificate for the client port.
 func (a *Authority) IssueClient(request ClientRequest) (Client, error) {
 	if err := CheckClientName(request.CommonName); err != nil {
 		return Client{}, err
 	}
-	return a.issue(clientTemplate(request.CommonName, request.Organizations), request.Validity, request.Now)
+	return a.issue(clientTemplate(request.CommonName, request.Organizations), request.PublicKey, request.Validity, request.Now)
 }
 
 // CheckClientName reports why a client cannot have this common name.
@@ -123,7 +136,8 @@ func memberTemplate(commonName string, names []string) (*x509.Certificate, error
 	return template, nil
 }
 
-func (a *Authority) issue(template *x509.Certificate, validity time.Duration, now time.Time) (Client, error) {
+// issue generates a key unless it is given a public one.
+func (a *Authority) issue(template *x509.Certificate, public crypto.PublicKey, validity time.Duration, now time.Time) (Client, error) {
 	if now.IsZero() {
 		now = time.Now()
 	}
@@ -139,26 +153,32 @@ func (a *Authority) issue(template *x509.Certificate, validity time.Duration, no
 		return Client{}, fmt.Errorf("the CA %q expired at %s and cannot issue certificates. %s",
 			signer.cert.Subject, formatTime(signer.cert.NotAfter), wayOut)
 	}
-	key, err := generateKey()
-	if err != nil {
-		return Client{}, err
+	var keyPEM string
+	if public == nil {
+		key, err := generateKey()
+		if err != nil {
+			return Client{}, err
+		}
+		if keyPEM, err = encodeKey(key); err != nil {
+			return Client{}, err
+		}
+		public = key.Public()
 	}
 	template.NotBefore = now.Add(-backdating)
 	template.NotAfter = now.Add(validity)
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.BasicConstraintsValid = true
-	cert, err := signer.sign(template, key.Public())
+	cert, err := signer.sign(template, public)
 	if err != nil {
 		return Client{}, err
 	}
 	if err := checkAccepted(cert, signer.cert, now); err != nil {
 		return Client{}, err
 	}
-	keyPEM, err := encodeKey(key)
-	if err != nil {
-		return Client{}, err
-	}
-	return Client{CertPEM: encodeCertificates(cert) + encodeCertificates(a.chain...), KeyPEM: keyPEM, NotAfter: cert.NotAfter}, nil
+	return Client{
+		CertPEM: encodeCertificates(cert) + encodeCertificates(a.chain...), KeyPEM: keyPEM,
+		Serial: formatSerial(cert.SerialNumber), NotAfter: cert.NotAfter,
+	}, nil
 }
 
 // checkAccepted catches the constraints of a user's CA before a member is given a

@@ -14,17 +14,21 @@ func TestMemberFiles(t *testing.T) {
 	files := must(authority.IssueMember(MemberRequest{
 		ServerNames: []string{"Etcd.Example.com.", "*.example.com", "[FD00:0::1]", "10.0.0.1", "::ffff:10.0.0.1"},
 		PeerNames:   []string{" fe80::1%eth0 "},
-		Validity:    day, Now: testNow,
+		Validity:    day, Now: testNow, Serials: []string{"0A", "0B", "0C"},
 	}))
 	for _, test := range []struct {
 		file []byte
 		want Leaf
 	}{
-		{files.Server, Leaf{CommonName: "etcd-server", Names: []string{"*.example.com", "10.0.0.1", "etcd.example.com", "fd00::1"}}},
-		{files.Peer, Leaf{CommonName: "etcd-peer", Names: []string{"fe80::1"}}},
-		{files.Admin, Leaf{CommonName: "root"}},
+		{files.Server, Leaf{Serial: "0C", CommonName: "etcd-server", Names: []string{"*.example.com", "10.0.0.1", "etcd.example.com", "fd00::1"}}},
+		{files.Peer, Leaf{Serial: "0B", CommonName: "etcd-peer", Names: []string{"fe80::1"}}},
+		{files.Admin, Leaf{Serial: "0A", CommonName: "root"}},
 	} {
 		test.want.Issuer, test.want.NotBefore, test.want.NotAfter = public.Signer.Fingerprint, testNow.Add(-time.Hour), testNow.Add(day)
+		test.want.Chain = public.Chain
+		for _, issuer := range authority.issuers {
+			test.want.IssuerNames = append(test.want.IssuerNames, nameDigest(issuer.cert.RawSubject))
+		}
 		if got := must(ReadLeaf(test.file, public.Trusted)); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("got %+v, want %+v", got, test.want)
 		}

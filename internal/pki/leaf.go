@@ -18,6 +18,11 @@ type Leaf struct {
 	// Names is in the form that CanonicalNames returns.
 	Names               []string
 	NotBefore, NotAfter time.Time
+	Serial              string
+	// Chain has the serials of the certificates that follow it in its file.
+	Chain []string
+	// IssuerNames has a digest of the name of each CA that signed it or one of those.
+	IssuerNames []string
 }
 
 // ReadLeaf describes the first certificate in pem. A key in the same file must match it.
@@ -38,6 +43,10 @@ func ReadLeaf(pem []byte, candidates []CA) (Leaf, error) {
 	}
 
 	leaf := Leaf{CommonName: cert.Subject.CommonName, NotBefore: cert.NotBefore, NotAfter: cert.NotAfter}
+	leaf.Serial, leaf.Chain = formatSerial(cert.SerialNumber), serialsOf(certs[1:])
+	for _, link := range certs {
+		leaf.IssuerNames = append(leaf.IssuerNames, nameDigest(link.RawIssuer))
+	}
 	for _, name := range cert.DNSNames {
 		leaf.Names = append(leaf.Names, canonicalDNSName(name))
 	}

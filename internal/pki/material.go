@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -32,6 +33,8 @@ type envelope struct {
 	// Keys holds one PEM block for each issuer, in order, and then one for any peer CA.
 	Keys       string `json:"keys,omitempty"`
 	SealedKeys []byte `json:"sealed_keys,omitempty"`
+	// Revoked is outside the seal, so that WithRevoked can change it.
+	Revoked []string `json:"revoked,omitempty"`
 }
 
 type storedPublic struct {
@@ -44,9 +47,11 @@ type storedPublic struct {
 }
 
 type storedIssuer struct {
-	Lineage     string `json:"lineage"`
-	Generation  int64  `json:"generation,omitempty"`
-	CrossSigned bool   `json:"cross_signed,omitempty"`
+	Lineage      string   `json:"lineage"`
+	Generation   int64    `json:"generation,omitempty"`
+	CrossSigned  bool     `json:"cross_signed,omitempty"`
+	CrossSerials []string `json:"cross_serials,omitempty"`
+	Withdrawn    []string `json:"withdrawn,omitempty"`
 }
 
 // ReadPublic reads the certificates in material. It needs no key, and so cannot
@@ -106,7 +111,7 @@ func (a *Authority) keyed() []*issuer {
 }
 
 // NeedsReseal reports whether the material that was opened is stored otherwise than keys ask.
-func (a *Authority) NeedsReseal(keys Keys) bool { return a.sealedWith != keys.Current }
+func (a *Authority) NeedsReseal(keys Keys) bool { return a.sealedWith != canonicalKey(keys.Current) }
 
 // Seal returns the authority as material, with its private keys sealed under keys.Current.
 func (a *Authority) Seal(keys Keys) (string, error) {
@@ -116,9 +121,11 @@ func (a *Authority) Seal(keys Keys) (string, error) {
 	}
 	for _, issuer := range a.issuers {
 		public.Issuers = append(public.Issuers, storedIssuer{
-			Lineage:     encodeCertificates(issuer.lineage()...),
-			Generation:  issuer.generation,
-			CrossSigned: issuer.crossSigned,
+			Lineage:      encodeCertificates(issuer.lineage()...),
+			Generation:   issuer.generation,
+			CrossSigned:  issuer.vouched.unrecorded,
+			CrossSerials: issuer.vouched.standing,
+			Withdrawn:    issuer.vouched.withdrawn,
 		})
 	}
 	var plain strings.Builder
@@ -134,14 +141,14 @@ func (a *Authority) Seal(keys Keys) (string, error) {
 		return "", fmt.Errorf("encoding the authority: %w", err)
 	}
 
-	stored := envelope{Version: firstFormat, Public: publicJSON}
+	stored := envelope{Version: firstFormat, Public: publicJSON, Revoked: a.revoked}
 	if !a.equal(extras{}) {
 		stored.Version = extrasFormat
 	}
 	if keys.Current == "" {
 		stored.Keys = plain.String()
 	} else {
-		aead, err := newCipher(keys.Current, a.id)
+		aead, err := newCipher(canonicalKey(keys.Current), a.id)
 		if err != nil {
 			return "", err
 		}
@@ -172,14 +179,15 @@ func decode(material string) (*Authority, envelope, error) {
 		return nil, envelope{}, ErrMalformed
 	}
 
-	authority := &Authority{id: public.ID, generation: public.Generation}
+	authority := &Authority{id: public.ID, generation: public.Generation, revoked: stored.Revoked}
 	for _, entry := range public.Issuers {
 		var lineage []*x509.Certificate
 		if lineage, _, err = readCertificates(entry.Lineage); err != nil {
 			return nil, envelope{}, ErrMalformed
 		}
 		authority.issuers = append(authority.issuers, issuer{
-			cert: lineage[0], parents: lineage[1:], generation: entry.Generation, crossSigned: entry.CrossSigned,
+			cert: lineage[0], parents: lineage[1:], generation: entry.Generation,
+			vouched: crossSignatures{standing: entry.CrossSerials, withdrawn: entry.Withdrawn, unrecorded: entry.CrossSigned},
 		})
 	}
 	var peer []*x509.Certificate
@@ -187,6 +195,9 @@ func decode(material string) (*Authority, envelope, error) {
 		if *into, _, err = readCertificates(text); err != nil && text != "" {
 			return nil, envelope{}, ErrMalformed
 		}
+	}
+	if slices.ContainsFunc(authority.allRevoked(), func(serial string) bool { return serialNumber(serial) == nil }) {
+		return nil, envelope{}, ErrMalformed
 	}
 	if peer != nil {
 		authority.peer = &issuer{cert: peer[0], parents: peer[1:]}

@@ -1,19 +1,32 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"fmt"
+	"strings"
 	"sync"
 
 	"golang.org/x/crypto/argon2"
 )
 
 // Keys holds the provider's state_key and previous_state_keys. An empty Current
-// means that material is stored unsealed.
+// means that material is stored unsealed. Line breaks at the end of a key are no part of it.
 type Keys struct {
 	Current  string
 	Previous []string
+}
+
+// canonicalKey drops the line breaks that a file or a shell leaves at the end. A key that is nothing else keeps them, so as not to pass for none.
+func canonicalKey(stateKey string) string {
+	return cmp.Or(strings.TrimRight(stateKey, "\r\n"), stateKey)
+}
+
+// spellings are the forms in which a key may have sealed material: earlier releases used it as it was given.
+func spellings(stateKey string) []string {
+	bare := canonicalKey(stateKey)
+	return []string{bare, stateKey, bare + "\n", bare + "\r\n"}
 }
 
 // KeyError reports sealed material that none of the given keys opens.
@@ -24,8 +37,8 @@ type KeyError struct {
 
 func (e *KeyError) Error() string {
 	if e.Missing {
-		return "the CA's private key is sealed, but the provider has no state_key. " +
-			"Set state_key to the key that sealed it; to stop sealing, list that key in previous_state_keys for one apply"
+		return "the CA's private key is sealed, but the provider has no state_key, and TF_ETCD_STATE_KEY is unset or empty. " +
+			"Set either to the key that sealed it; to stop sealing, set allow_readable_keys and list that key in previous_state_keys for one apply"
 	}
 	return "neither state_key nor any of previous_state_keys opens the CA's private key: the key is wrong, or the state was altered. " +
 		"To change the key, set state_key to the new one and list the old one in previous_state_keys for one apply"
@@ -73,12 +86,14 @@ func unseal(sealed, public []byte, authorityID string, keys Keys) ([]byte, strin
 			continue
 		}
 		missing = false
-		aead, err := newCipher(stateKey, authorityID)
-		if err != nil {
-			return nil, "", err
-		}
-		if plain, err := aead.Open(nil, nil, sealed, public); err == nil {
-			return plain, stateKey, nil
+		for _, spelling := range spellings(stateKey) {
+			aead, err := newCipher(spelling, authorityID)
+			if err != nil {
+				return nil, "", err
+			}
+			if plain, err := aead.Open(nil, nil, sealed, public); err == nil {
+				return plain, canonicalKey(stateKey), nil
+			}
 		}
 	}
 	return nil, "", &KeyError{Missing: missing}

@@ -56,6 +56,7 @@ func (v *view) acceptedRoster(request cluster.Restore, accepted []*place) cluste
 	// Stopped members do not tell their revision, but no snapshot of this cluster is beyond the highest one seen.
 	roster.ClusterID, roster.RevisionFloor = seed.ClusterID, cmp.Or(seed.Revision, seed.Floor)
 	roster.Restored, roster.LastRestore = append(v.usedRestoreIDs(), request.ID), roster.Restoring.Record()
+	roster.Ledger = v.knownLedger()
 	roster.Epoch = max(v.LastSeen.Epoch+1, uint64(max(0, v.At.Unix())))
 	if seed.ClusterID == v.ClusterID {
 		return roster

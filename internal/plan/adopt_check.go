@@ -76,7 +76,7 @@ func (v *view) checkEndpoints() Decision {
 			return refuse(cluster.Unsupported, "%s serves plaintext. %s", at.Address, cluster.PlaintextAdvice)
 		case at.Barrier == cluster.UnknownCA:
 			return refuse(cluster.Unsupported, "the CA in pki is not the cluster's: %s %s. Give the etcd_pki the CA that signed the members' certificates:\n\n"+
-				"  ca_cert_pem = file(\"ca.crt\")\n  ca_key_pem  = file(\"ca.key\")", at.Address, at.Problem)
+				"  ca_cert_pem   = file(\"ca.crt\")\n  ca_key_pem_wo = file(\"ca.key\")", at.Address, at.Problem)
 		case at.Barrier == cluster.TurnedAway:
 			return refuse(cluster.Unsupported, "%s refuses a client certificate from the CA in pki (%s). Its --trusted-ca-file has to hold that CA.", at.Address, at.Problem)
 		case at.Barrier == cluster.BadCertificate:
@@ -208,7 +208,7 @@ func (v *view) checkOldPeers() Decision {
 		case "":
 		case cluster.UnknownCA:
 			return refuse(cluster.Unsupported, "the peer port %s has a CA of its own: it %s. Give that CA to the etcd_pki too:\n\n"+
-				"  peer_ca_cert_pem = file(\"peer-ca.crt\")\n  peer_ca_key_pem  = file(\"peer-ca.key\")\n\n"+
+				"  peer_ca_cert_pem   = file(\"peer-ca.crt\")\n  peer_ca_key_pem_wo = file(\"peer-ca.key\")\n\n"+
 				"If there is none, as with --peer-auto-tls, move the data through a snapshot and a restore block.", at.Address, at.Problem)
 		case cluster.BadCertificate:
 			return refuse(cluster.Unsupported, "the certificate on the peer port %s cannot be accepted: %s. Have the old tool renew it.", at.Address, at.Problem)

@@ -87,9 +87,10 @@ func (p *prediction) take(step Step, wanted cluster.Wanted, outlook *Outlook) {
 	outlook.Work = outlook.Work || !step.Incidental
 	outlook.Restores = outlook.Restores || step.Kind == InstallSeed
 	outlook.Pauses = outlook.Pauses || paused
-	outlook.Repairs = outlook.Repairs || !slices.Contains([]Kind{Record, Stage, Snapshot}, step.Kind)
+	bookkeeping := step.Kind == Record && step.Why == ""
+	outlook.Repairs = outlook.Repairs || !bookkeeping && step.Kind != Stage && step.Kind != Snapshot
 	outlook.Promised = append(outlook.Promised, step.StartsOrStops()...)
-	if step.Kind == Record {
+	if bookkeeping {
 		return
 	}
 	if !disruptive || step.Kind == AddLearner || step.Kind == Promote {

@@ -66,7 +66,10 @@ func (v *view) abandon(stale []*place, roster cluster.Roster) Decision {
 
 func (v *view) blankRoster() cluster.Roster {
 	w := v.wanted
-	return cluster.Roster{UID: w.UID, Name: w.Name, Token: w.Token, PKI: w.Trust.PKI, Phase: cluster.Founding, Settings: w.Settings, Epoch: v.Roster.Epoch + 1}
+	return cluster.Roster{
+		UID: w.UID, Name: w.Name, Token: w.Token, PKI: w.Trust.PKI, Phase: cluster.Founding, Settings: w.Settings, Epoch: v.Roster.Epoch + 1,
+		Ledger: v.Roster.Ledger,
+	}
 }
 
 func (v *view) resumable() bool {

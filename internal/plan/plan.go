@@ -35,6 +35,7 @@ var phases = []func(*view) Decision{
 	checkVersion,
 	checkQuota,
 	checkPKI,
+	checkRevocationList,
 	finishTakeOver,
 	acceptHosts,
 	restore,
@@ -75,6 +76,7 @@ var phases = []func(*view) Decision{
 	scheduleBackups,
 	scheduleDefrag,
 	refuseHalfRotation,
+	refuseHalfRevocation,
 }
 
 // Next decides what to do now to bring a cluster closer to what is wanted.

@@ -79,6 +79,7 @@ func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
 	case Record, Accept:
 		site.Marker, p.Roster = &t.Marker, t.Marker.Roster
 		p.addTargetGroups()
+		p.mendRevocationList(site, t)
 		if id := p.Roster.ClusterID; id != 0 && id != p.ClusterID { // a restore has switched over
 			p.ClusterID, p.Members, p.Leader, p.ClusterVersion, p.Downgrade = id, nil, 0, 0, 0
 		}
@@ -92,8 +93,12 @@ func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
 		if expired := site.Certificates != nil && !site.Certificates.NotAfter.After(p.At); expired && site.Running && site.Launch != nil && !closedToProvider(*site, wanted.Trust) {
 			p.answer(site, Target{Name: t.Name, Member: site.Marker.MemberID, Launch: *site.Launch})
 		}
-		validity := max(wanted.Settings.CertificateValidity, p.Roster.Settings.CertificateValidity, 1)
+		validity := p.Roster.Settings.MemberValidity()
 		site.Certificates = &cluster.Certificates{Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: []string{t.Host.Address}, NotAfter: p.At.Add(validity)}
+		if site.Certificates.Serials = t.Serials; validity == 0 {
+			site.Certificates.Capped, site.Certificates.NotAfter = true, p.At.AddDate(1, 0, 0) // any time to come will do
+		}
+		site.Certificates.Chain = wanted.Trust.Chain
 		site.Certificates.PeerIssuer, site.Certificates.BorrowedName = wanted.Trust.PeerSigner, p.Roster.Adoption.BorrowedName()
 	case Found:
 		p.ClusterID, p.ClusterVersion = 1, t.Launch.Version.Minor
@@ -138,7 +143,16 @@ func (p *prediction) recorded(id cluster.ID) bool {
 
 func (p *prediction) start(site *cluster.Site, t Target) {
 	site.Running, site.Enabled, site.Edited, site.Data, site.Launch = true, true, false, cluster.WholeData, &t.Launch
+	site.IgnoresRevocations = false
 	p.answer(site, t)
+}
+
+// mendRevocationList supposes that the list was all that kept a running member from answering.
+func (p *prediction) mendRevocationList(site *cluster.Site, t Target) {
+	if site.BrokenRevocationList && site.Running && site.Launch != nil && site.AnswersAs == 0 {
+		p.answer(site, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *site.Launch})
+	}
+	site.BrokenRevocationList = false
 }
 
 func (p *prediction) answer(site *cluster.Site, t Target) {

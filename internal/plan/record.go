@@ -19,7 +19,7 @@ func record(v *view) Decision {
 			continue
 		}
 		marker := v.markerFor(p, roster)
-		if p.marked && marker.Equal(*p.Marker) {
+		if p.marked && marker.Equal(*p.Marker) && !p.BrokenRevocationList {
 			continue
 		}
 		if p.mine && (!p.marked || marker.HostID != p.Marker.HostID) {
@@ -32,6 +32,7 @@ func record(v *view) Decision {
 	if len(step.Targets) == 0 {
 		return Decision{}
 	}
+	v.explainRevocations(&step, roster.Ledger)
 	return take(step)
 }
 
@@ -92,7 +93,7 @@ func (v *view) nextRoster() cluster.Roster {
 		}
 		roster.Entries = append(roster.Entries, entry)
 	}
-	roster.Listings, roster.Adoption = v.nextListings(), v.nextAdoption()
+	roster.Listings, roster.Adoption, roster.Ledger = v.nextListings(), v.nextAdoption(), v.nextLedger()
 	roster.Departed = slices.Clone(roster.Departed)
 	for _, entry := range v.Roster.Entries {
 		if !roster.Mentions(entry.Host.ID) {
@@ -123,7 +124,8 @@ func (v *view) entryFor(p *place) cluster.Entry {
 // ownPart is what the resource being planned answers for in a roster.
 func (v *view) ownPart(r cluster.Roster) cluster.Roster {
 	r.Epoch, r.Departed, r.Stragglers, r.Listings = 0, nil, nil, nil
-	r.Adoption = nil
+	r.Adoption, r.Ledger = nil, cluster.Ledger{}
+	r.Settings.CertificateValidity = 0 // earlier releases recorded their default, and a change by the user is an apply anyway
 	r.Entries = slices.DeleteFunc(slices.Clone(r.Entries), func(e cluster.Entry) bool { return e.Owner != v.wanted.Owner })
 	for i, entry := range r.Entries {
 		r.Entries[i].Mount = ""

@@ -84,6 +84,7 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	}
 	report.Healthy = report.Healthy && len(v.alarms()) == 0
 	v.noteUpkeep(note)
+	v.noteRevocations(note)
 	return report
 }
 

@@ -202,6 +202,7 @@ func (v *view) switchOver(seed *place) Decision {
 	roster.Phase, roster.ClusterID, roster.Restoring = cluster.Running, restoring.Seed.ClusterID, &restoring
 	roster.Restored = cluster.JoinRestoreIDs(restoring.Seed.EarlierRestores, v.usedRestoreIDs(), []string{restoring.ID})
 	roster.RevisionFloor, roster.LastRestore = restoring.Seed.Revision, restoring.Record()
+	roster.Ledger = v.knownLedger()
 	// A host that comes back may hold a roster of any earlier epoch, and the clock is above them all.
 	roster.Epoch = max(roster.Epoch+1, v.LastSeen.Epoch+1, uint64(max(0, v.At.Unix())))
 	roster.Entries, roster.Departed, roster.Stragglers = nil, slices.Clone(roster.Departed), slices.Clone(roster.Stragglers)

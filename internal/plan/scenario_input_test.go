@@ -110,6 +110,13 @@ func (s *scenario) want(t *testing.T, words []string) {
 				w.Trust.Signer = cluster.Fingerprint(ca)
 				w.Trust.CAs = append(w.Trust.CAs, w.Trust.Signer)
 			}
+		case key == "revoked":
+			w.Trust.Revoked = []cluster.Serial{cluster.Serial(value)}
+		case key == "chain":
+			w.Trust.Chain = cluster.Retyped[cluster.Serial](strings.Fields(value))
+		case key == "validity_days": // 0 is as long as the CA
+			days, _ := strconv.Atoi(value)
+			w.Settings.CertificateValidity = time.Duration(days) * day
 		case key == "peer_ca":
 			w.Trust.PeerSigner = cluster.Fingerprint(value)
 		case key == "maintenance":

@@ -18,6 +18,9 @@ func (v *view) outdated(p *place) string {
 	if v.ownsSettings() && (!known || p.Edited || !p.Enabled) {
 		return "because its service was changed by hand"
 	}
+	if v.mustReadRevocations(p) {
+		return "so that it refuses revoked certificates"
+	}
 	return ""
 }
 

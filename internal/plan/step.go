@@ -91,6 +91,8 @@ type Target struct {
 	// Erase lets Clear delete the data. Otherwise it is set aside.
 	Erase       bool
 	ServerNames []string
+	// Serials are those that the roster has reserved for the certificates that Certify issues.
+	Serials []cluster.Serial
 }
 
 // Step is one thing to do, as data.

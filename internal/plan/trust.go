@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -65,12 +66,13 @@ func (v *view) signerTrusted() bool { return v.first(v.distrustsSigner) == nil }
 
 // certify issues certificates where they are missing, due or outdated.
 func certify(v *view) Decision {
-	why := ""
+	why, canWait := "", true
 	due := v.where(func(p *place) bool {
 		fault := v.certificateFault(p)
 		if fault != "" && why == "" && p.Certificates != nil {
 			why = "because " + fault
 		}
+		canWait = canWait && (fault == "" || fault == otherLifetime)
 		return fault != ""
 	})
 	if len(due) == 0 {
@@ -79,8 +81,9 @@ func certify(v *view) Decision {
 	if !v.ownsSettings() && (!v.signerTrusted() || slices.Contains(v.outdatedInRef(), v.wanted.Trust.Signer)) {
 		return refuse(cluster.Unsupported, "the members of cluster %q do not trust the CA in the ref given as cluster. Apply the cluster first, then use its current ref.", v.wanted.Name)
 	}
-	return take(Step{Kind: Certify, Why: why, Targets: targets(due, func(p *place, t *Target) {
+	return take(Step{Kind: Certify, Why: why, Incidental: canWait, Targets: targets(due, func(p *place, t *Target) {
 		t.ServerNames, t.Launch.Trust = v.certificateNames(p), union(v.trusted(), v.trustedByPeers())
+		t.Serials = reservedFor(v.Roster.Ledger, p)
 	})})
 }
 
@@ -117,7 +120,7 @@ func (v *view) certificateFault(p *place) string {
 	if !v.tends(p) || !p.marked || p.Marker.Retired || !p.wanted && (p.Data != cluster.WholeData && !p.Running || v.HasQuorum() && p.member == nil) {
 		return ""
 	}
-	c, settings := p.Certificates, v.settings()
+	c := p.Certificates
 	switch {
 	case c == nil:
 		return "they are missing"
@@ -125,6 +128,8 @@ func (v *view) certificateFault(p *place) string {
 		return "theirs have expired"
 	case !slices.Contains(c.PeerNames, p.Host.Address):
 		return "the address has changed"
+	case v.ledgerFault(p) != "":
+		return v.ledgerFault(p)
 	case !v.ownsSettings() && p.Data != cluster.NoData && (c.Issuer != v.wanted.Trust.Signer || slices.Equal(c.ServerNames, v.certificateNames(p))):
 		return "" // renewal and rotation are the cluster's, but an etcd_member finishes its own move
 	case c.Issuer == "":
@@ -139,8 +144,28 @@ func (v *view) certificateFault(p *place) string {
 		return "no old member demands its own name of them any more"
 	case !slices.Equal(c.ServerNames, v.certificateNames(p)):
 		return "their names have changed"
-	case !c.Capped && c.NotAfter.Sub(v.At) < settings.CertificateValidity/3:
+	case len(without(c.Chain, v.wanted.Trust.Chain)) > 0:
+		return "theirs carry a signature that the etcd_pki has dropped"
+	}
+	return lifetimeFault(c, v.settings().MemberValidity(), v.At)
+}
+
+const (
+	// otherLifetime is no reason for an apply, so that a new default does not show in the plans of an upgraded provider.
+	otherLifetime = "their lifetime has changed"
+	// lastRenewalWindow is for certificates that should last as long as their CA, but do not: it is a third of a year.
+	lastRenewalWindow = 365 * 24 * time.Hour / 3
+	// clockAllowance is how far the clock of the machine that issued a certificate may be ahead.
+	clockAllowance = time.Hour
+)
+
+// lifetimeFault takes a validity of zero for as long as the CA.
+func lifetimeFault(c *cluster.Certificates, validity time.Duration, now time.Time) string {
+	switch left := c.NotAfter.Sub(now); {
+	case !c.Capped && left < cmp.Or(validity/3, lastRenewalWindow):
 		return "theirs are due for renewal"
+	case validity == 0 && !c.Capped, validity != 0 && left > validity+clockAllowance:
+		return otherLifetime
 	}
 	return ""
 }

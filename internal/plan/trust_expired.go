@@ -53,8 +53,12 @@ func (v *view) trustAdvice() string {
 		return p.marked && (closedToProvider(p.Site, v.wanted.Trust) || p.closedToPeers())
 	})
 	stranded := v.where(func(p *place) bool { return v.stranded(p) && (p.AnswersAs == 0 || p.closedToPeers()) })
+	listless := v.where(func(p *place) bool { return p.marked && p.Running && p.BrokenRevocationList })
 	switch {
 	case !v.majoritySurvives():
+	case len(listless) > 0:
+		return fmt.Sprintf("The revocation list of %s is missing or damaged, so they accept no new connection. That needs no restore: apply, which writes it again.",
+			quotedNames(listless))
 	case len(stranded) > 0:
 		advice := fmt.Sprintf("The certificates of %s come from a CA that their processes do not trust yet, which is enough to keep them from answering, and needs no restore. "+
 			"They may still be serving clients, so the provider does not stop them. %s", quotedNames(stranded), stopAllAdvice)

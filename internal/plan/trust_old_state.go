@@ -85,11 +85,11 @@ func (v *view) outdatedInRef() []cluster.Fingerprint {
 	return nil
 }
 
-func without(cas, others []cluster.Fingerprint) []cluster.Fingerprint {
-	return slices.DeleteFunc(slices.Clone(cas), func(ca cluster.Fingerprint) bool { return slices.Contains(others, ca) })
+func without[Item comparable](items, others []Item) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return slices.Contains(others, item) })
 }
 
-func common(a, b []cluster.Fingerprint) []cluster.Fingerprint { return without(a, without(a, b)) }
+func common[Item comparable](a, b []Item) []Item { return without(a, without(a, b)) }
 
 func abbreviated(cas []cluster.Fingerprint) string {
 	const digits = 16

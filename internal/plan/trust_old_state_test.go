@@ -79,7 +79,7 @@ func TestAnOldRefBringsNoRetiredCABack(t *testing.T) {
 		}
 	}
 	s = parseScenario(t, "have a b x:voter cas=2\nbut x expired stopped\nbut a,b stopped\nwant x:voter cas=1\n")
-	if decision := s.next(s.observed); decision.Refusal == nil || !strings.Contains(decision.Refusal.Message, "use its current ref") {
-		t.Errorf("got %v and %v, want no certificate from the retired CA", decision.Step, decision.Refusal)
+	if outlook := Forecast(s.wanted, s.observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
+		t.Errorf("got %q and %v, want no certificate from the retired CA", outlook.Steps, outlook.Refusal)
 	}
 }

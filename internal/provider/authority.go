@@ -30,7 +30,7 @@ var authorityAttrTypes = map[string]attr.Type{
 
 const (
 	authorityIDDescription       = "The identity of the `etcd_pki`. It stays the same through every rotation."
-	authorityRevisionDescription = "Rises when the signing CA or the set of trusted CAs changes, and not when only `state_key` does."
+	authorityRevisionDescription = "Rises when the signing CA, the set of trusted CAs or `revoked_serials` changes, and not when only `state_key` does."
 	authorityMaterialDescription = "The CA certificates and their private keys, in a format of the provider's own. " +
 		"The keys are sealed when the provider has a `state_key`."
 )

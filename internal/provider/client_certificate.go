@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -44,11 +45,13 @@ func (r *clientCertificateResource) Metadata(_ context.Context, req resource.Met
 func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "A certificate and key for a client of the cluster. It is useless on the peer port.\n\n" +
-			"It is reissued in place, with a new key, when its arguments change, when the signing CA changes, and by the first apply inside " +
-			"its renewal window. Retiring an old CA changes only `ca_pem`. In a rotation Terraform may reissue it before the members trust the " +
+			"It is reissued in place, with a new key, when its arguments change, when the signing CA changes, when its `serial` is revoked, " +
+			"and by the first apply inside its renewal window. Retiring an old CA changes only `ca_pem`. In a rotation Terraform may reissue it before the members trust the " +
 			"new CA; the cross-certificate in `cert_pem` makes them accept it anyway.\n\n" +
-			"etcd does not learn that a certificate was reissued or destroyed: the old one works until it expires or its CA is retired.\n\n" +
-			"~> `key_pem` is readable in state, even with a `state_key`. The ephemeral resource of the same name stores nothing.",
+			"etcd does not learn that a certificate was reissued or destroyed: the old one works until it expires, its CA is retired, " +
+			"or its `serial` is in `revoked_serials` of the `etcd_pki`.\n\n" +
+			"~> `key_pem` is readable in state, even with a `state_key`. With `csr_pem` the key stays with the client, " +
+			"and the ephemeral resource of the same name stores nothing.",
 		Attributes: map[string]schema.Attribute{
 			"pki":         authorityInputAttribute(clientPKIDescription),
 			"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
@@ -75,6 +78,8 @@ func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaR
 				Computed: true,
 				Default:  booldefault.StaticBool(false),
 			},
+			"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
+			"serial":     schema.StringAttribute{MarkdownDescription: clientSerialDescription, Computed: true},
 			"cert_pem":   schema.StringAttribute{MarkdownDescription: clientCertDescription, Computed: true},
 			"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
 			"ca_pem":     schema.StringAttribute{MarkdownDescription: clientCADescription, Computed: true},
@@ -116,10 +121,10 @@ func (r *clientCertificateResource) ModifyPlan(ctx context.Context, req resource
 		if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
 			return
 		}
-		var sameSigner bool
-		sameSigner, plan.CAPEM = compareClientAuthority(ctx, &state, &plan, &resp.Diagnostics)
-		if sameSigner && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, &resp.Diagnostics) {
-			plan.CertPEM, plan.KeyPEM, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.ExpiresAt
+		var stillVouches bool
+		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, &plan, &resp.Diagnostics)
+		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, &resp.Diagnostics) {
+			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial, state.ExpiresAt
 		}
 	}
 	// A key that cannot sign should stop the plan, not the apply.
@@ -130,7 +135,7 @@ func (r *clientCertificateResource) ModifyPlan(ctx context.Context, req resource
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
-// compareClientAuthority reports whether the signer is known to stay, and plans ca_pem.
+// compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate, and plans ca_pem.
 // Where it cannot tell yet, the second plan that Terraform makes during apply can.
 func compareClientAuthority(ctx context.Context, state, plan *renewedCertificateModel, diags *diag.Diagnostics) (bool, types.String) {
 	before, after := authorityFromObject(ctx, state.PKI, diags), authorityFromObject(ctx, plan.PKI, diags)
@@ -142,7 +147,8 @@ func compareClientAuthority(ctx context.Context, state, plan *renewedCertificate
 	}
 	old, _ := before.public(diags)
 	wanted, _ := after.public(diags)
-	return wanted.Signer.Fingerprint == old.Signer.Fingerprint, types.StringValue(wanted.ClientBundle)
+	leaf, _ := pki.ReadLeaf([]byte(state.CertPEM.ValueString()), nil) // a refresh finds one that cannot be read
+	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial), types.StringValue(wanted.ClientBundle)
 }
 
 func (r *clientCertificateResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -180,6 +186,8 @@ func (r *clientCertificateResource) Read(ctx context.Context, req resource.ReadR
 	leaf, err := pki.ReadLeaf([]byte(state.CertPEM.ValueString()+state.KeyPEM.ValueString()), nil)
 	due := err != nil || leaf.RenewalDue(public.Signer, state.renewBefore(&resp.Diagnostics), r.now())
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("renewal_due"), due)...)
+	// The state of an earlier release has no serial.
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("serial"), stringOrNull(leaf.Serial))...)
 }
 
 // Delete has nothing to remove outside the state.

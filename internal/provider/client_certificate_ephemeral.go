@@ -52,6 +52,8 @@ func (e *clientCertificateEphemeral) Schema(_ context.Context, _ ephemeral.Schem
 				Validators:          clientOrganizationsValidators,
 			},
 			"validity":   schema.StringAttribute{MarkdownDescription: clientValidityDescription, Optional: true},
+			"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
+			"serial":     schema.StringAttribute{MarkdownDescription: clientSerialDescription, Computed: true},
 			"cert_pem":   schema.StringAttribute{MarkdownDescription: clientCertDescription, Computed: true},
 			"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
 			"ca_pem":     schema.StringAttribute{MarkdownDescription: clientCADescription, Computed: true},

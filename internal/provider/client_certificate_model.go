@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"crypto"
 	"fmt"
 	"slices"
 	"time"
@@ -25,9 +26,12 @@ const (
 	clientOrganizationsDescription = "The organizations in the certificate's subject."
 	clientValidityDescription      = "How long the certificate lasts, as a duration such as `720h` or `30m`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
 	clientCertDescription          = "The certificate in PEM, followed by any cross-certificates and intermediates. Give clients the whole text."
-	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM."
-	clientCADescription            = "The bundle with which the client verifies members, in PEM."
-	clientExpiresAtDescription     = "When the certificate expires, in RFC 3339."
+	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM. It is null with `csr_pem`."
+	clientSerialDescription        = "The certificate's serial number in hexadecimal, as `revoked_serials` of the `etcd_pki` takes it."
+	clientCSRDescription           = "A certificate signing request in PEM, for a client that keeps its own private key. Its signature is checked, " +
+		"and only its public key is used: the subject comes from `common_name` and `organizations`, and any extensions are ignored."
+	clientCADescription        = "The bundle with which the client verifies members, in PEM."
+	clientExpiresAtDescription = "When the certificate expires, in RFC 3339."
 )
 
 var clientOrganizationsValidators = []validator.List{
@@ -41,7 +45,9 @@ type clientCertificateModel struct {
 	CommonName    types.String `tfsdk:"common_name"`
 	Organizations types.List   `tfsdk:"organizations"`
 	Validity      types.String `tfsdk:"validity"`
+	CSRPEM        types.String `tfsdk:"csr_pem"`
 
+	Serial    types.String `tfsdk:"serial"`
 	CertPEM   types.String `tfsdk:"cert_pem"`
 	KeyPEM    types.String `tfsdk:"key_pem"`
 	CAPEM     types.String `tfsdk:"ca_pem"`
@@ -55,6 +61,17 @@ func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
 		}
 	}
 	m.validity(diags)
+	m.publicKey(diags)
+}
+
+// publicKey is nil if there is no request, or it is unknown or invalid.
+func (m *clientCertificateModel) publicKey(diags *diag.Diagnostics) crypto.PublicKey {
+	if m.CSRPEM.IsNull() || m.CSRPEM.IsUnknown() {
+		return nil
+	}
+	key, err := pki.ReadSigningRequest(m.CSRPEM.ValueString())
+	addInvalid(diags, path.Root("csr_pem"), err)
+	return key
 }
 
 // validity is zero if it is unknown or invalid.
@@ -81,17 +98,20 @@ func certificateDuration(name string, value types.String, diags *diag.Diagnostic
 }
 
 func (m *clientCertificateModel) sameSubject(other *clientCertificateModel) bool {
-	return m.CommonName.Equal(other.CommonName) && !m.Organizations.IsUnknown() &&
+	return m.CommonName.Equal(other.CommonName) && m.CSRPEM.Equal(other.CSRPEM) && !m.Organizations.IsUnknown() &&
 		slices.EqualFunc(m.Organizations.Elements(), other.Organizations.Elements(), attr.Value.Equal)
 }
 
 func (m *clientCertificateModel) markCertificateUnknown() {
-	m.CertPEM, m.KeyPEM, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
+	m.CertPEM, m.KeyPEM, m.Serial, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
+	if !m.CSRPEM.IsNull() && !m.CSRPEM.IsUnknown() {
+		m.KeyPEM = types.StringNull()
+	}
 }
 
 // issue fills in the computed attributes with a new certificate.
 func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now time.Time, diags *diag.Diagnostics) {
-	request := pki.ClientRequest{CommonName: m.CommonName.ValueString(), Validity: m.validity(diags), Now: now}
+	request := pki.ClientRequest{CommonName: m.CommonName.ValueString(), PublicKey: m.publicKey(diags), Validity: m.validity(diags), Now: now}
 	diags.Append(m.Organizations.ElementsAs(ctx, &request.Organizations, false)...)
 	authority := authorityFromObject(ctx, m.PKI, diags).open(keys, diags)
 	if diags.HasError() {
@@ -102,6 +122,6 @@ func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now t
 		diags.AddError("Cannot issue the client certificate", err.Error()+".")
 		return
 	}
-	m.CertPEM, m.KeyPEM = types.StringValue(client.CertPEM), types.StringValue(client.KeyPEM)
+	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), stringOrNull(client.KeyPEM), types.StringValue(client.Serial)
 	m.CAPEM, m.ExpiresAt = types.StringValue(authority.Public().ClientBundle), expiryValue(client.NotAfter)
 }

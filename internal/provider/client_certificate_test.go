@@ -1,6 +1,10 @@
 package provider
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -18,7 +22,7 @@ func TestClientCertificateRenewal(t *testing.T) {
 	h := newPKIHarness(t)
 	cert, key := newOwnCAPEM(t, 45)
 	config := func(body string) string {
-		return pkiConfig("", fmt.Sprintf("ca_cert_pem = %q\nca_key_pem = %q", cert, key), body)
+		return pkiConfig(allowReadable, fmt.Sprintf("ca_cert_pem = %q\nca_key_pem = %q", cert, key), body)
 	}
 	const month, organized = `validity = "720h"`, "validity = \"720h\"\norganizations = [\"ops\"]"
 	endsWithCA := acctest.TestCheckResourceAttrPair(clientAddress, "expires_at", pkiAddress, "expires_at")
@@ -32,6 +36,39 @@ func TestClientCertificateRenewal(t *testing.T) {
 		acctest.TestStep{PreConfig: h.advance(2), Config: config(organized), Check: acctest.ComposeTestCheckFunc(h.changed(1, "cert"), endsWithCA)},
 		// Inside the window again, but a new certificate would last no longer.
 		acctest.TestStep{PreConfig: h.advance(23), Config: config(organized), PlanOnly: true},
+	)
+}
+
+func TestClientCertificateFromARequest(t *testing.T) {
+	h := newPKIHarness(t)
+	request := func() string {
+		_, key, err := ed25519.GenerateKey(rand.Reader)
+		if err != nil {
+			t.Fatal(err)
+		}
+		der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
+	}
+	// The request is unknown in each plan that changes it.
+	config := func(csr string) string {
+		return pkiConfig(withStateKey, "", "csr_pem = terraform_data.csr.output") + fmt.Sprintf(`resource "terraform_data" "csr" { input = %q }`, csr)
+	}
+	noKey := acctest.TestCheckNoResourceAttr(clientAddress, "key_pem")
+	h.run(t,
+		refusedAtPlan(pkiConfig(withStateKey, "", `csr_pem = "app.csr"`), "holds no PEM block"),
+		acctest.TestStep{Config: pkiConfig(withStateKey, "", ""), Check: h.changed(1)},
+		acctest.TestStep{Config: config(request()), Check: acctest.ComposeTestCheckFunc(h.changed(1, "cert"), noKey)},
+		acctest.TestStep{Config: config(request()), Check: acctest.ComposeTestCheckFunc(h.changed(1, "cert"), noKey)},
+		acctest.TestStep{
+			Config: pkiConfig(withStateKey, `revoked_serials = ["0x0a1b"]`, ""),
+			Check:  acctest.ComposeTestCheckFunc(h.changed(3, "cert"), acctest.TestCheckResourceAttrSet(clientAddress, "key_pem")),
+		},
+		// Another spelling is no change, and another serial none for this certificate.
+		acctest.TestStep{Config: pkiConfig(withStateKey, `revoked_serials = ["0A:1B"]`, ""), Check: h.changed(3)},
+		acctest.TestStep{Config: pkiConfig(withStateKey, `revoked_serials = ["0A:1B", "ff"]`, ""), Check: h.changed(5)},
 	)
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
@@ -67,7 +66,7 @@ func (m *clusterModel) setMembers(ctx context.Context, roster cluster.Roster, di
 func (m *clusterModel) setSettings(ctx context.Context, s cluster.Settings, diags *diag.Diagnostics) {
 	m.Version, m.HostReplacement, m.DeletionProtection = versionValue(s.Version), types.StringValue(string(s.Replacement)), types.BoolValue(true)
 	m.ExtraSANs, m.TargetGroupARNs, m.StableEndpoint = setOrNull(s.ExtraSANs), setOrNull(s.TargetGroups), stringOrNull(s.StableEndpoint)
-	m.CertificateValidity, m.Defragment = durationUnless(s.CertificateValidity, app.DefaultCertificateValidity), defragToObject(s.Defrag)
+	m.CertificateValidity, m.Defragment = durationUnless(s.CertificateValidity, 0), defragToObject(s.Defrag)
 	m.ClientListeners, m.MetricsListeners = setOrNull(s.ClientListeners), setOrNull(s.MetricsListeners)
 	var problems diag.Diagnostics
 	if len(s.Flags) > 0 {

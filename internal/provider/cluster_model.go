@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -107,7 +105,6 @@ func (m clusterModel) settings(ctx context.Context, before cluster.Settings, dia
 	if known(ctx, m.CertificateValidity) {
 		s.CertificateValidity, _ = parseValidity(m.CertificateValidity.ValueString())
 	}
-	s.CertificateValidity = cmp.Or(s.CertificateValidity, app.DefaultCertificateValidity)
 	if known(ctx, m.Backup) {
 		s.Backup = backupFromObject(ctx, m.Backup, diags)
 	}

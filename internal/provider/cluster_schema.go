@@ -65,7 +65,8 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			},
 			"certificate_validity": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseValidity),
-				MarkdownDescription: "How long members' certificates last. An apply renews them, with no restart, once a third of that is left. Defaults to `8760h`.",
+				MarkdownDescription: "How long members' certificates last. By default they last as long as their CA, and are revoked when their host leaves. " +
+					"If you set this, only an apply renews them, with no restart, once a third of it is left.",
 			},
 			"host_replacement": schema.StringAttribute{
 				Optional: true, Computed: true, Default: stringdefault.StaticString(string(cluster.CreateBeforeDestroy)),

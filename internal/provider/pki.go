@@ -51,7 +51,6 @@ func (r *pkiResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	var config, plan pkiModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	r.checkKeyStorage(config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -65,7 +64,8 @@ func (r *pkiResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 					"For a new CA, add one to generation or change ca_cert_pem: that rotates it with no outage.")
 			return
 		}
-		r.forecast("", plan, &resp.Diagnostics)
+		r.forecast(ctx, "", plan, &resp.Diagnostics)
+		r.checkKeyStorage(plan, pkiModel{}, true, &resp.Diagnostics)
 		r.provider.sightings.notePlannedCA(r.rehearse(ctx, pki.New, config, plan))
 		plan.Authority = authorityModel{ID: types.StringUnknown(), Revision: types.Int64Value(1), Material: types.StringUnknown()}.object()
 	} else {
@@ -75,7 +75,7 @@ func (r *pkiResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 			return
 		}
 		plan = r.planUpdate(ctx, state, plan, &resp.Diagnostics)
-		if !plan.sameArguments(state) {
+		if !plan.sameCAs(state) || !plan.RevokedSerials.Equal(state.RevokedSerials) {
 			if current := r.provider.openIfPossible(authorityFromObject(ctx, state.Authority, &resp.Diagnostics)); current != nil {
 				r.provider.sightings.notePlannedCA(r.rehearse(ctx, current.Update, config, plan))
 			}
@@ -87,7 +87,7 @@ func (r *pkiResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 // rehearse builds an authority like the one that the apply will, or returns nil. The plan has the defaults, and only the configuration has write-only keys.
 func (r *pkiResource) rehearse(ctx context.Context, build func(pki.Spec, time.Time) (*pki.Authority, error), config, plan pkiModel) *pki.Authority {
 	config.Generation, config.TrustPrevious = plan.Generation, plan.TrustPrevious
-	if !known(ctx, append(config.arguments(), config.CAKeyPEMWriteOnly, config.PeerCAKeyPEMWriteOnly)...) {
+	if !known(ctx, append(config.caArguments(), config.RevokedSerials, config.CAKeyPEMWriteOnly, config.PeerCAKeyPEMWriteOnly)...) {
 		return nil
 	}
 	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.now()) // the forecast has reported any failure
@@ -102,12 +102,16 @@ func (r *pkiResource) planUpdate(ctx context.Context, state, plan pkiModel, diag
 	}
 	plan.ID, plan.CAPEM, plan.ExpiresAt = state.ID, state.CAPEM, state.ExpiresAt
 
-	change, known := r.forecast(authority.Material.ValueString(), plan, diags)
+	change, known := r.forecast(ctx, authority.Material.ValueString(), plan, diags)
+	r.checkKeyStorage(plan, state, change.NewKey, diags)
+	if reseal && !change.NewKey && pki.IsSealed(authority.Material.ValueString()) {
+		r.provider.checkNewKey("The CA's key, which is sealed now,", diags)
+	}
 	if !known || change.Certificates {
 		plan.CAPEM, plan.ExpiresAt = types.StringUnknown(), types.StringUnknown()
 		authority.Revision = types.Int64Value(authority.Revision.ValueInt64() + 1)
 	}
-	if change.Extras {
+	if change.Extras || change.Revoked {
 		// A cluster forecasts a rise by one as a rotation, without waiting for the material.
 		authority.Revision = types.Int64Value(authority.Revision.ValueInt64() + 2)
 	}
@@ -115,9 +119,16 @@ func (r *pkiResource) planUpdate(ctx context.Context, state, plan pkiModel, diag
 		// The inputs may yet resolve to their old values.
 		authority.Revision = types.Int64Unknown()
 	}
-	// Every update seals anew, so the material is known only when there is no update.
-	if reseal || !plan.sameArguments(state) {
-		authority.Material = types.StringUnknown()
+	mayReseal := reseal || r.provider.stateKeysUnknown && !plan.RevokedSerials.Equal(state.RevokedSerials)
+	switch {
+	case mayReseal || !known || !plan.sameCAs(state):
+		authority.Material = types.StringUnknown() // sealing is random
+	case change.Revoked:
+		material, err := pki.WithRevoked(authority.Material.ValueString(), plan.revokedSerials(diags))
+		if err != nil {
+			addUnreadableAuthorityError(err, diags)
+		}
+		authority.Material = types.StringValue(material)
 	}
 	plan.Authority = authority.object()
 	return plan
@@ -133,8 +144,8 @@ func (r *pkiResource) needsReseal(stored authorityModel, diags *diag.Diagnostics
 }
 
 // forecast reports the refusals and warnings of a change, if its inputs are known.
-func (r *pkiResource) forecast(material string, plan pkiModel, diags *diag.Diagnostics) (change pki.Change, known bool) {
-	if plan.Generation.IsUnknown() || plan.TrustPrevious.IsUnknown() || plan.CACertPEM.IsUnknown() || plan.PeerCACertPEM.IsUnknown() || plan.ClientCACertsPEM.IsUnknown() {
+func (r *pkiResource) forecast(ctx context.Context, material string, plan pkiModel, diags *diag.Diagnostics) (change pki.Change, foreseen bool) {
+	if !known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM, plan.ClientCACertsPEM, plan.RevokedSerials) {
 		return pki.Change{}, false
 	}
 	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, diags), r.now())
@@ -147,10 +158,15 @@ func (r *pkiResource) forecast(material string, plan pkiModel, diags *diag.Diagn
 	return change, true
 }
 
-func (r *pkiResource) checkKeyStorage(config pkiModel, diags *diag.Diagnostics) {
-	if sealing := r.provider.stateKeys.Current != ""; !r.provider.stateKeysUnknown {
-		config.signingCA().checkStorage(sealing, diags)
-		config.peerCA().checkStorage(sealing, diags)
+// checkKeyStorage refuses to make a key readable that is not so already.
+func (r *pkiResource) checkKeyStorage(plan, state pkiModel, newKey bool, diags *diag.Diagnostics) {
+	if newKey {
+		r.provider.checkNewKey("The new CA key", diags)
+	}
+	if !r.provider.allowReadableKeys {
+		sealing := r.provider.stateKeys.Current != ""
+		plan.signingCA().checkStorage(state.signingCA(), newKey, sealing, diags)
+		plan.peerCA().checkStorage(state.peerCA(), newKey, sealing, diags)
 	}
 }
 
@@ -168,6 +184,10 @@ func (r *pkiResource) Update(ctx context.Context, req resource.UpdateRequest, re
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
+		return
+	}
+	if known(ctx, plan.Authority) { // only revoked_serials has changed, and the plan has the material
+		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
 		return
 	}
 	current := authorityFromObject(ctx, state.Authority, &resp.Diagnostics).open(r.provider.stateKeys, &resp.Diagnostics)

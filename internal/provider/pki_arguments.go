@@ -55,12 +55,12 @@ func (a caArguments) withKey(diags *diag.Diagnostics) *pki.OwnCA {
 	}
 	switch {
 	case !a.key.IsNull() && !a.keyWriteOnly.IsNull():
-		diags.AddAttributeError(path.Root(name), "Two CA keys", "Set either "+keyName+" or, if the provider has a state_key, "+writeOnlyName+".")
+		diags.AddAttributeError(path.Root(name), "Two CA keys", "Keep "+writeOnlyName+", and take "+keyName+" out.")
 	case a.cert.IsNull() && !key.IsNull():
 		diags.AddAttributeError(path.Root(name), "Missing "+certName, name+" needs the CA's certificate in "+certName+".")
 	case own != nil && key.IsNull():
 		diags.AddAttributeError(path.Root(certName), "Missing CA key",
-			certName+" needs its private key in "+keyName+" or, if the provider has a state_key, in "+writeOnlyName+".")
+			certName+" needs its private key in "+writeOnlyName+".")
 	case own != nil:
 		keyed, err := own.WithKey(key.ValueString())
 		if err != nil {
@@ -71,23 +71,38 @@ func (a caArguments) withKey(diags *diag.Diagnostics) *pki.OwnCA {
 	return nil
 }
 
-// checkStorage refuses the arguments that would leave the key readable when the user meant otherwise.
-func (a caArguments) checkStorage(sealing bool, diags *diag.Diagnostics) {
+// checkStorage looks at the argument that Terraform stores as given, whatever the state key.
+func (a caArguments) checkStorage(before caArguments, newKey, sealing bool, diags *diag.Diagnostics) {
 	_, key, writeOnly := a.names()
-	if sealing && !a.key.IsNull() {
+	alreadyStored := !before.key.IsNull() && (!newKey || a.key.Equal(before.key))
+	switch {
+	case a.key.IsNull():
+	case !alreadyStored:
 		diags.AddAttributeError(path.Root(key), key+" would be readable in state",
-			"The provider has a state_key, but Terraform stores this argument as given. Pass the key as "+writeOnly+" instead.")
+			"Terraform stores this argument as given, even with a state key. Pass the key as "+writeOnly+" instead. "+readableKeysAdvice)
+	case sealing:
+		diags.AddAttributeWarning(path.Root(key), key+" is readable in state",
+			"The state key does not cover this argument, which Terraform stores as given. Rename it to "+writeOnly+", which reissues nothing.")
 	}
-	if !sealing && !a.keyWriteOnly.IsNull() {
-		diags.AddAttributeError(path.Root(writeOnly), writeOnly+" needs a state_key",
-			"Later applies sign with this key, so it is kept in state, and only state_key makes it unreadable there. "+
-				"Set state_key on the provider, or use "+key+" and accept a readable key.")
+}
+
+// revokedSerials leaves out those that are unknown or refused.
+func (m pkiModel) revokedSerials(diags *diag.Diagnostics) (serials []string) {
+	for _, element := range m.RevokedSerials.Elements() {
+		for _, text := range stringsOf([]attr.Value{element}) {
+			serial, err := pki.ParseSerial(text)
+			if addInvalid(diags, path.Root("revoked_serials").AtSetValue(element), err); err == nil {
+				serials = append(serials, serial)
+			}
+		}
 	}
+	return serials
 }
 
 // spec converts what is known, reading each CA with its key or without.
 func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, diags *diag.Diagnostics) pki.Spec {
 	spec := pki.Spec{Generation: m.Generation.ValueInt64(), RetirePrevious: !m.TrustPrevious.ValueBool(), Own: read(m.signingCA(), diags), Peer: read(m.peerCA(), diags)}
+	spec.Revoked = m.revokedSerials(diags)
 	if !m.ClientCACertsPEM.IsNull() && !m.ClientCACertsPEM.IsUnknown() {
 		var err error
 		spec.ClientCAs, err = pki.ParseClientCAs(m.ClientCACertsPEM.ValueString())
@@ -96,11 +111,11 @@ func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, dia
 	return spec
 }
 
-// arguments are those that state holds.
-func (m pkiModel) arguments() []attr.Value {
+// caArguments are those in state that decide the CAs.
+func (m pkiModel) caArguments() []attr.Value {
 	return []attr.Value{m.Generation, m.TrustPrevious, m.CACertPEM, m.CAKeyPEM, m.PeerCACertPEM, m.PeerCAKeyPEM, m.ClientCACertsPEM}
 }
 
-func (m pkiModel) sameArguments(other pkiModel) bool {
-	return slices.EqualFunc(m.arguments(), other.arguments(), attr.Value.Equal)
+func (m pkiModel) sameCAs(other pkiModel) bool {
+	return slices.EqualFunc(m.caArguments(), other.caArguments(), attr.Value.Equal)
 }

@@ -31,6 +31,8 @@ import (
 const (
 	pkiAddress    = "etcd_pki.main"
 	clientAddress = "etcd_client_certificate.app"
+	allowReadable = "allow_readable_keys = true"
+	withStateKey  = `state_key = "a long and random state key for tests"`
 )
 
 // pkiHarness is the real provider, with a clock that tests can advance.
@@ -55,6 +57,10 @@ func newPKIHarness(t *testing.T) *pkiHarness {
 		t.Fatal(err)
 	}
 	t.Setenv("TF_CLI_CONFIG_FILE", cliConfig)
+	t.Setenv(stateKeyVariable, "") // so that it is put back
+	if err := os.Unsetenv(stateKeyVariable); err != nil {
+		t.Fatal(err)
+	}
 	t.Setenv("TF_ACC", "1")
 	t.Setenv("CHECKPOINT_DISABLE", "1")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")

@@ -147,7 +147,15 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 	if authority == nil {
 		return nil
 	}
+	if !pki.IsSealed(copied.Material) {
+		r.provider.checkNewKey("The imported CA key", diags)
+		var err error
+		if copied.Material, err = authority.Seal(r.provider.stateKeys); err != nil {
+			return err
+		}
+	}
 	public := authority.Public()
+	state.RevokedSerials = setOrNull(authority.Revoked())
 	copied.ID = public.ID
 	state.ID, state.Authority = types.StringValue(public.ID), copied.model().object()
 	state.CAPEM, state.ExpiresAt = types.StringValue(public.ClientBundle), expiryValue(public.Signer.NotAfter)
@@ -158,6 +166,9 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 
 // importOwn gives the user's CA the identity by which the cluster knows it.
 func (r *pkiResource) importOwn(ctx context.Context, place string, config pkiModel, state *pkiModel, diags *diag.Diagnostics) error {
+	if r.provider.checkNewKey("The imported CA key", diags); diags.HasError() {
+		return nil
+	}
 	found, _, err := r.provider.discover(ctx, place)
 	if err != nil {
 		return err

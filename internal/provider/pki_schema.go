@@ -4,12 +4,15 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
 type pkiModel struct {
@@ -23,6 +26,7 @@ type pkiModel struct {
 	PeerCAKeyPEM          types.String `tfsdk:"peer_ca_key_pem"`
 	PeerCAKeyPEMWriteOnly types.String `tfsdk:"peer_ca_key_pem_wo"`
 	ClientCACertsPEM      types.String `tfsdk:"client_ca_certs_pem"`
+	RevokedSerials        types.Set    `tfsdk:"revoked_serials"`
 
 	ID        types.String `tfsdk:"id"`
 	Authority types.Object `tfsdk:"authority"`
@@ -35,8 +39,8 @@ const pkiDescription = "The certificate authority of a cluster. By default it ge
 	"Changing the CA takes two applies. The first rotates: a new CA signs, the old one stays trusted, and the old one cross-signs the new, " +
 	"so a client that holds only the old bundle and an old certificate keeps working. The second, `trust_previous = false`, retires the old CA.\n\n" +
 	"This resource is only ever updated in place, and `-replace` is refused.\n\n" +
-	"~> The CA's private key is readable in state and plan files unless the provider has a `state_key`. " +
-	"Setting, changing or removing that key encrypts the CA afresh and reissues nothing. " +
+	"The provider's `state_key` encrypts the CA's private key in state and plan files. Without one, a plan that would store a new key is refused, " +
+	"unless the provider has `allow_readable_keys`. Setting or changing the state key encrypts the CA afresh and reissues nothing. " +
 	"Earlier copies of the state still hold the key as it was then: rotate and retire the CA to make them worthless."
 
 func (r *pkiResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -69,12 +73,12 @@ func (r *pkiResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 			},
 			"ca_key_pem": schema.StringAttribute{
 				MarkdownDescription: "The unencrypted private key of `ca_cert_pem`: RSA, ECDSA or Ed25519, as PKCS#1, SEC 1, PKCS#8 or OpenSSH. " +
-					"Terraform stores it in state as given, so it is refused when the provider has a `state_key`; use `ca_key_pem_wo` then.",
+					"Terraform stores it in state as given, so a new one needs `allow_readable_keys` on the provider. Prefer `ca_key_pem_wo`.",
 				Optional:  true,
 				Sensitive: true,
 			},
 			"ca_key_pem_wo": schema.StringAttribute{
-				MarkdownDescription: "Like `ca_key_pem`, but write-only: state holds the key only sealed, so the provider needs a `state_key`. " +
+				MarkdownDescription: "Like `ca_key_pem`, but write-only: state holds the key only inside `authority`, sealed by the `state_key`. " +
 					"Pass an ephemeral value to keep it out of saved plans too.",
 				Optional:  true,
 				Sensitive: true,
@@ -90,6 +94,15 @@ func (r *pkiResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 			"client_ca_certs_pem": schema.StringAttribute{
 				MarkdownDescription: "Further CA certificates, in PEM, whose client certificates members accept. They need no key, and are not trusted on the peer port.",
 				Optional:            true,
+			},
+			"revoked_serials": schema.SetAttribute{
+				MarkdownDescription: "Serial numbers of certificates that members refuse on new connections, in hexadecimal: a client certificate's `serial`, " +
+					"or what `openssl x509 -noout -serial` prints. Case, colons, `0x` and `serial=` make no difference. " +
+					"An `etcd_client_certificate` or a member whose serial is listed gets a new certificate. " +
+					"A revocation is final: a cluster keeps it when the serial is taken out again.",
+				ElementType: types.StringType,
+				Optional:    true,
+				Validators:  []validator.Set{setvalidator.NoNullValues(), setvalidator.SizeAtMost(pki.MaxRevokedSerials)},
 			},
 			"id": schema.StringAttribute{MarkdownDescription: authorityIDDescription, Computed: true},
 			"authority": schema.SingleNestedAttribute{

@@ -3,6 +3,7 @@ package provider
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func plansRevision(revision int64, action plancheck.ResourceActionType, more ...
 
 func TestPKIRotation(t *testing.T) {
 	h := newPKIHarness(t)
-	config := func(body string) string { return pkiConfig("", body, "") }
+	config := func(body string) string { return pkiConfig(allowReadable, body, "") }
 	id := tfjsonpath.New("authority").AtMapKey("id")
 	h.run(t,
 		acctest.TestStep{
@@ -51,7 +52,7 @@ func TestPKIUnknownInputsAndReplacement(t *testing.T) {
 	h := newPKIHarness(t)
 	// The output of terraform_data is unknown whenever its input changes.
 	config := func(generation int, nonce, pkiExtra string) string {
-		return pkiConfig("", "generation = terraform_data.input.output.generation\n"+pkiExtra, "validity = terraform_data.input.output.validity") +
+		return pkiConfig(allowReadable, "generation = terraform_data.input.output.generation\n"+pkiExtra, "validity = terraform_data.input.output.validity") +
 			fmt.Sprintf(`resource "terraform_data" "input" { input = { generation = %d, validity = "48h", nonce = %q } }`, generation, nonce)
 	}
 	h.run(t,
@@ -86,18 +87,30 @@ func TestPKIStateKey(t *testing.T) {
 	}
 	config := func(format string, keys ...any) string { return pkiConfig(fmt.Sprintf(format, keys...), "", "") }
 	h.run(t,
-		acctest.TestStep{Config: config(""), Check: h.changed(1)},
+		refusedAtPlan(config(""), "Refusing to store a CA's key readable"),
+		refusedAtPlan(config(`state_key = " \n"`), "state_key is empty or blank"),
+		acctest.TestStep{Config: config(allowReadable), Check: h.changed(1)},
+		// The key is in state already, so only a new one is refused.
+		acctest.TestStep{Config: config(""), PlanOnly: true},
+		refusedAtPlan(pkiConfig("", "generation = 2", ""), "export TF_ETCD_STATE_KEY="),
 		reseal(config("state_key = terraform_data.key.output")+fmt.Sprintf(`resource "terraform_data" "key" { input = %q }`, first), first),
+		acctest.TestStep{Config: config("state_key = %q", first+"\r\n"), ConfigPlanChecks: plansRevision(1, plancheck.ResourceActionNoop)},
 		refusedAtPlan(config(""), "has no state_key"),
 		refusedAtPlan(config("state_key = %q", second), "neither state_key nor any of previous_state_keys"),
 		reseal(config("state_key = %q\nprevious_state_keys = [%q]", second, first), second),
-		reseal(config("previous_state_keys = [%q]", second), ""),
+		refusedAtPlan(config("previous_state_keys = [%q]", second), "which is sealed now, would be readable"),
+		reseal(config(allowReadable+"\nprevious_state_keys = [%q]", second), ""),
 	)
+}
+
+func TestPKIStateKeyThatTurnsOutToBeNull(t *testing.T) {
+	h := newPKIHarness(t)
+	config := pkiConfig("state_key = terraform_data.key.output.key", "", "") + `resource "terraform_data" "key" { input = { key = null } }`
+	h.run(t, acctest.TestStep{Config: config, ExpectError: regexp.MustCompile("Refusing to store")})
 }
 
 func TestPKIOwnCA(t *testing.T) {
 	h := newPKIHarness(t)
-	const stateKey = `state_key = "a long and random state key for tests"`
 	cert, key := newOwnCAPEM(t, 1000)
 	expiredCert, expiredKey := newOwnCAPEM(t, -1)
 	own := func(providerBody, cert, keyName, key string) string {
@@ -114,18 +127,20 @@ func TestPKIOwnCA(t *testing.T) {
 		refusedAtPlan(own("", cert, "ca_key_pem", expiredKey), "Invalid ca_key_pem"),
 		refusedAtPlan(own("", key, "ca_key_pem", cert), "swapped"),
 		refusedAtPlan(own("", expiredCert, "ca_key_pem", expiredKey), "expired at"),
-		refusedAtPlan(own("", cert, "ca_key_pem_wo", key), "ca_key_pem_wo needs a state_key"),
-		refusedAtPlan(own(stateKey, cert, "ca_key_pem", key), "would be readable in state"),
+		refusedAtPlan(own("", cert, "ca_key_pem_wo", key), "Refusing to store"),
+		refusedAtPlan(own(withStateKey, cert, "ca_key_pem", key), "would be readable in state"),
 		refusedAtPlan(pkiConfig("", fmt.Sprintf("ca_cert_pem = %q", cert), ""), "Missing CA key"),
 		acctest.TestStep{
-			Config: own("", cert, "ca_key_pem", key),
+			Config: own(allowReadable, cert, "ca_key_pem", key),
 			Check:  acctest.ComposeTestCheckFunc(h.changed(1), acctest.TestCheckResourceAttr(pkiAddress, "ca_pem", cert)),
 		},
+		acctest.TestStep{Config: own("", cert, "ca_key_pem", key), PlanOnly: true},
+		acctest.TestStep{Config: own(withStateKey, cert, "ca_key_pem", key), Check: h.changed(1)},
 		acctest.TestStep{
-			Config: own(stateKey, strings.ReplaceAll(cert, "\n", "\r\n"), "ca_key_pem_wo", key),
+			Config: own(withStateKey, strings.ReplaceAll(cert, "\n", "\r\n"), "ca_key_pem_wo", key),
 			Check:  acctest.ComposeTestCheckFunc(h.changed(1), keyIsNotInState),
 		},
-		acctest.TestStep{Config: pkiConfig(stateKey, "", ""), Check: h.changed(2, "bundle", "cert")},
+		acctest.TestStep{Config: pkiConfig(withStateKey, "", ""), Check: h.changed(2, "bundle", "cert")},
 	)
 }
 
@@ -136,7 +151,7 @@ func TestPKIExpiryWarning(t *testing.T) {
 	var described resource.SchemaResponse
 	r.Schema(ctx, resource.SchemaRequest{}, &described)
 	state := tfsdk.State{Schema: described.Schema}
-	model := pkiModel{Generation: types.Int64Value(1), Authority: authorityModel{}.object()}
+	model := pkiModel{Generation: types.Int64Value(1), Authority: authorityModel{}.object(), RevokedSerials: types.SetNull(types.StringType)}
 	r.apply(ctx, pki.New, model, &model, &described.Diagnostics)
 	if described.Diagnostics.Append(state.Set(ctx, model)...); described.Diagnostics.HasError() {
 		t.Fatal(described.Diagnostics)

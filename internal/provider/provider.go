@@ -24,6 +24,9 @@ type providerData struct {
 	awsUnknown        bool
 	stateKeys         pki.Keys
 	stateKeysUnknown  bool
+	// stateKeyMissing is set when the environment variable is there but empty.
+	stateKeyMissing   bool
+	allowReadableKeys bool
 	sightings         *sightings
 	endpoints         providerEndpoints
 	residents         residentLocks

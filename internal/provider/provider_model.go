@@ -27,6 +27,7 @@ type providerModel struct {
 	ReleaseMirror      types.String `tfsdk:"release_mirror"`
 	StateKey           types.String `tfsdk:"state_key"`
 	PreviousStateKeys  types.List   `tfsdk:"previous_state_keys"`
+	AllowReadableKeys  types.Bool   `tfsdk:"allow_readable_keys"`
 	GoneMachines       types.List   `tfsdk:"gone_machines"`
 	SSH                types.Object `tfsdk:"ssh"`
 	S3                 types.Object `tfsdk:"s3"`
@@ -66,16 +67,9 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 		s3Unknown:         !known(ctx, m.S3, m.AWS),
 		identitiesUnknown: !known(ctx, m.SnapshotIdentities),
 		awsUnknown:        !known(ctx, m.AWS),
-		stateKeysUnknown:  !known(ctx, m.StateKey, m.PreviousStateKeys),
 		sightings:         newSightings(),
 	}
-	if !data.stateKeysUnknown {
-		data.stateKeys.Current = cmp.Or(m.StateKey.ValueString(), os.Getenv("TF_ETCD_STATE_KEY"))
-		data.stateKeys.Previous = stringsOf(m.PreviousStateKeys.Elements())
-		if !m.StateKey.IsNull() && m.StateKey.ValueString() == "" {
-			diags.AddAttributeError(path.Root("state_key"), "state_key is empty", "An empty key would seal nothing. Give a secret, or null for none.")
-		}
-	}
+	m.readStateKeys(ctx, data, diags)
 	config := app.Config{
 		Releases:     release.Source{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
 		GoneMachines: append(stringsOf(m.GoneMachines.Elements()), strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),

@@ -24,7 +24,12 @@ func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			},
 			"state_key": schema.StringAttribute{
 				Optional: true, Sensitive: true,
-				MarkdownDescription: "A secret that encrypts the CA's private keys in state and plan files. Defaults to `TF_ETCD_STATE_KEY`.",
+				MarkdownDescription: "A secret that encrypts the CA's private keys in state and plan files. Defaults to `TF_ETCD_STATE_KEY`. " +
+					"An `etcd_pki` needs it, or `allow_readable_keys`, to store a new key. A line break at its end is ignored, and a blank one is refused.",
+			},
+			"allow_readable_keys": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Lets an `etcd_pki` store new CA keys readable. Set it only if state and plan files are encrypted by other means.",
 			},
 			"previous_state_keys": schema.ListAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,

@@ -20,8 +20,9 @@ type Hosts interface {
 	CheckLaunch(ctx context.Context, h cluster.Host, launch cluster.Launch) error
 	// CheckV2Data fails if a stopped 3.5 member holds keys that 3.6 cannot.
 	CheckV2Data(ctx context.Context, h cluster.Host, launch cluster.Launch) error
+	// WriteMarker also replaces the revocation list, with that of the marker's roster.
 	WriteMarker(ctx context.Context, h cluster.Host, marker cluster.Marker) error
-	Certify(ctx context.Context, h cluster.Host, serverNames []string, trust []cluster.Fingerprint) error
+	Certify(ctx context.Context, h cluster.Host, serverNames []string, serials []cluster.Serial, trust []cluster.Fingerprint) error
 	// Start sets the service up and starts it. Without a bootstrap, a member that has no data exits.
 	Start(ctx context.Context, h cluster.Host, launch cluster.Launch, bootstrap cluster.Bootstrap) error
 	// Stop ends the process. With disable, it also stays stopped after a reboot.

@@ -163,7 +163,7 @@ func (r *run) checkFirstLaunch(ctx context.Context, t plan.Target) error {
 
 // certify proves the new certificate with a new handshake, since open connections would hide a bad one.
 func (r *run) certify(ctx context.Context, t plan.Target) error {
-	if err := r.Hosts.Certify(ctx, t.Host, t.ServerNames, t.Launch.Trust); err != nil {
+	if err := r.Hosts.Certify(ctx, t.Host, t.ServerNames, t.Serials, t.Launch.Trust); err != nil {
 		return err
 	}
 	site := r.observed.Site(t.Host)

@@ -124,9 +124,10 @@ func (s *session) WriteMarker(ctx context.Context, h cluster.Host, marker cluste
 	return s.change(ctx, what, h, func(f *folder) { f.marker = s.stored(marker) })
 }
 
-func (s *session) Certify(ctx context.Context, h cluster.Host, serverNames []string, _ []cluster.Fingerprint) error {
+func (s *session) Certify(ctx context.Context, h cluster.Host, serverNames []string, serials []cluster.Serial, _ []cluster.Fingerprint) error {
 	return s.change(ctx, "certify", h, func(f *folder) {
 		f.certificates = &cluster.Certificates{Issuer: s.wanted.Trust.Signer, ServerNames: serverNames, PeerNames: []string{h.Address}, NotAfter: time.Now().Add(certificateValidity)}
+		f.certificates.Serials = serials
 	})
 }
 

@@ -74,8 +74,16 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 	case plan.InstallSeed:
 		return []action{onHost(func(w *world, d *disk) error { return w.installSeed(d, t, wanted.Settings.Version.Minor) })}
 	case plan.Certify:
-		return []action{write(func(_ *world, d *disk) {
-			d.certificates = c.certificates.plain(cluster.Certificates{Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: t.ServerNames, NotAfter: now.Add(validity)})
+		return []action{onHost(func(_ *world, d *disk) error {
+			recorded := slices.ContainsFunc(d.marker.Roster.Ledger.Held, func(held cluster.Holding) bool { return held.Overlaps(t.Serials) })
+			if !recorded && d.past == nil { // the marker of a rolled-back disk is left as it is
+				return errors.New("it issues certificates that could not be revoked if the host died now")
+			}
+			d.certificates = c.certificates.plain(cluster.Certificates{
+				Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: t.ServerNames, NotAfter: now.Add(validity),
+				Issued: cluster.Issued{Serials: t.Serials},
+			})
+			return nil
 		})}
 	case plan.Found:
 		return []action{onHost(func(w *world, d *disk) error { return c.found(w, d, step, t) })}

@@ -76,6 +76,13 @@ func (r *Runner) Setenv(name, value string) {
 	r.env[name] = value
 }
 
+// Unsetenv undoes Setenv.
+func (r *Runner) Unsetenv(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.env, name)
+}
+
 // environment leaves out the user's own Terraform settings, cloud account and SSH agent.
 func (r *Runner) environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {

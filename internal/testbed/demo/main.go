@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -69,6 +70,7 @@ func run(ctx context.Context) (err error) {
 	}
 	defer terraform.Close()
 	terraform.Setenv("TF_ETCD_RELEASE_MIRROR", releases)
+	terraform.Setenv("TF_ETCD_STATE_KEY", rand.Text()) // the state is deleted at the end, so nobody needs to keep it
 	terraform.Setenv("TF_ETCD_CACHE_DIR", filepath.Join(dir, "downloads"))
 	if err := os.WriteFile(filepath.Join(terraform.Dir, "main.tf"), configuration, 0o644); err != nil {
 		return err

@@ -20,6 +20,12 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/process"
 )
 
+// StateKey seals the CAs of every workspace, unless a test unsets StateKeyVariable.
+const (
+	StateKey         = "the state key of the tests"
+	StateKeyVariable = "TF_ETCD_STATE_KEY"
+)
+
 // Options says how a workspace differs from the usual one.
 type Options struct {
 	// Machines is another workspace's fleet, to share. By default each has its own.
@@ -79,6 +85,7 @@ func New(t testing.TB, options ...Options) *Workspace {
 	w.Dir = w.runner.Dir
 	w.Setenv("TF_ETCD_RELEASE_MIRROR", testbed.Mirror(t))
 	w.Setenv("TF_ETCD_CACHE_DIR", downloads)
+	w.Setenv(StateKeyVariable, StateKey)
 	w.Setenv(machines.SocketVariable, w.Machines.Socket())
 	if !chosen.Untuned {
 		w.tune()
@@ -128,6 +135,9 @@ func (w *Workspace) Set(name string, value any) {
 // Setenv sets an environment variable for the commands that follow. The test process's own
 // TF_* and AWS_* variables do not reach them.
 func (w *Workspace) Setenv(name, value string) { w.runner.Setenv(name, value) }
+
+// Unsetenv undoes Setenv.
+func (w *Workspace) Unsetenv(name string) { w.runner.Unsetenv(name) }
 
 func (w *Workspace) tune() {
 	// These two save a third of the CPU time of a short command.

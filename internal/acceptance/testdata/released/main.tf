@@ -7,6 +7,9 @@ terraform {
 # Markers hold absolute paths, so the files are unpacked where they were made.
 locals { root = "/tmp/etcd-released" }
 
+# The archives are opened with no state key.
+provider "etcd" { allow_readable_keys = true }
+
 resource "etcd_pki" "main" {}
 
 resource "etcd_host" "node" {

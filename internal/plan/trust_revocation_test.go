@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
+
+// settle predicts an apply, and holds that it leaves no member with revoked certificates or an old list.
+func (s *scenario) settle(t *testing.T) cluster.Ledger {
+	t.Helper()
+	p, wanted := newPrediction(s.observed), s.wanted
+	for _, seat := range wanted.Seats {
+		if p.Site(seat.Host) == nil {
+			p.addBlank(seat.Host, "")
+		}
+	}
+	var outlook Outlook
+	if p.run(wanted, &outlook); outlook.Refusal != nil {
+		t.Fatal(outlook.Refusal)
+	}
+	s.observed = p.Observed
+	for _, member := range newView(wanted, p.Observed).where(func(p *place) bool { return p.wanted && p.Reachable() }) {
+		if p.Roster.Ledger.Revokes(member.serials()...) || !member.Marker.Roster.Equal(p.Roster) {
+			t.Fatalf("%q has revoked certificates, or an old roster", member.name)
+		}
+	}
+	return p.Roster.Ledger
+}
+
+func (s *scenario) serialsOf(name string) []cluster.Serial {
+	return s.siteNamed(name).Certificates.Serials
+}
+
+func requireRevoked(t *testing.T, ledger cluster.Ledger, want []cluster.Serial) {
+	t.Helper()
+	if got := ledger.RevokedSerials(); !slices.Equal(got, want) {
+		t.Fatalf("revoked %q, want %q", got, want)
+	}
+}
+
+func TestExactlyTheCertificatesThatLeftAreRevoked(t *testing.T) {
+	for _, c := range []struct{ mishap, want string }{
+		{"", "a b"}, {"", "a b c'"}, {"dead", "a b"}, {"dead", "a b c'"}, {"blank", "a b c"}, {"expiring", "a b c"},
+		{"", "a b c data_dir=c"}, {"dead gone", "a b c' restore=snapshot.db"},
+	} {
+		t.Run(c.mishap+", "+c.want, func(t *testing.T) {
+			s := parseScenario(t, "have a b c\n")
+			left := s.serialsOf("c")
+			s.suffer(t, "c", strings.Fields(c.mishap))
+			if s.want(t, strings.Fields(c.want)); s.wanted.Restore != nil {
+				left = slices.Sorted(slices.Values(slices.Concat(left, s.serialsOf("b")))) // it is cleared, and joins afresh
+			}
+			if requireRevoked(t, s.settle(t), left); len(left) == 0 {
+				t.Fatal("the member had no serials")
+			}
+		})
+	}
+}
+
+func TestAMemberThatIsOutOfSightKeepsItsCertificates(t *testing.T) {
+	s := parseScenario(t, "have a b c\nbut c no-ssh\n")
+	requireRevoked(t, s.settle(t), nil)
+}
+
+func TestAHostThatDiesJustAfterItsCertificatesAreWritten(t *testing.T) {
+	s := parseScenario(t, "have a b c\nbut c expiring\n")
+	old, p := s.serialsOf("c"), newPrediction(s.observed)
+	for slices.Equal(p.Site(hostOf("c")).Certificates.Serials, old) {
+		p.apply(*s.next(p.Observed).Step, s.wanted)
+	}
+	s.observed = p.Observed
+	both := slices.Sorted(slices.Values(slices.Concat(old, s.serialsOf("c"))))
+	s.suffer(t, "c", []string{"dead"})
+	s.want(t, []string{"a", "b"})
+	requireRevoked(t, s.settle(t), both)
+}
+
+func TestStateRemembersWhatTheHostsDoNot(t *testing.T) {
+	s := parseScenario(t, "have a b c\nbut c unrecorded\nstate\n")
+	left := s.serialsOf("c")
+	s.suffer(t, "c", []string{"dead"})
+	s.want(t, []string{"a", "b"})
+	requireRevoked(t, s.settle(t), left)
+
+	lost := slices.Sorted(slices.Values(slices.Concat(left, s.serialsOf("a"), s.serialsOf("b"))))
+	s.suffer(t, "a,b", []string{"dead", "gone"})
+	s.observed.Sites = nil
+	s.want(t, []string{"a'", "restore=snapshot.db"})
+	requireRevoked(t, s.settle(t), lost)
+}
+
+func TestAMemberWhoseSerialIsListedGetsAnotherFirst(t *testing.T) {
+	s := parseScenario(t, "have a b c\n")
+	old := s.serialsOf("b")
+	s.wanted.Trust.Revoked = old[1:2]
+	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
+		if step.Kind == Certify && before.Roster.Ledger.Revokes(old...) {
+			t.Error("the member was shut out before it had new certificates")
+		}
+	})
+	requireRevoked(t, s.settle(t), old)
+}
+
+func TestACrossCertificateIsRevokedOnceNoMemberSendsIt(t *testing.T) {
+	s := parseScenario(t, "have a b c cas=12 chain=C1\nwant a b c cas=1 chain= revoked=C1\n")
+	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
+		if step.Kind == Certify && before.Roster.Ledger.Revokes("C1") {
+			t.Error("the members were shut out before they had new certificates")
+		}
+	})
+	if !s.settle(t).Revokes("C1") {
+		t.Error("the cross-certificate is not revoked")
+	}
+}
+
+func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
+	s := parseScenario(t, "have a b c cas=12 revoked=0A\n")
+	revoke := func(issued cluster.Issued) {
+		s.observed.Roster.Ledger = s.observed.Roster.Ledger.Revoking(cluster.Revocation{Cause: cluster.HolderLeft, Issued: issued})
+	}
+	revoke(cluster.Issued{Serials: []cluster.Serial{"01"}, Issuers: []cluster.IssuerName{"one"}})
+	revoke(cluster.Issued{Serials: []cluster.Serial{"02"}, Issuers: []cluster.IssuerName{"one", "two"}})
+	revoke(cluster.Issued{Serials: []cluster.Serial{"03"}, Expires: s.observed.At.Add(-2 * day)})
+	s.wanted.Trust.Names, s.wanted.Trust.Revoked = []cluster.IssuerName{"one", "two"}, nil
+	requireRevoked(t, s.settle(t), []cluster.Serial{"01", "02", "0A"})
+
+	s.want(t, []string{"a", "b", "c", "cas=2"})
+	s.wanted.Trust.Names = []cluster.IssuerName{"two"}
+	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
+		if step.Kind == Restart && !before.Roster.Ledger.Revokes("01") {
+			t.Error("a revocation was dropped while a member still trusted its CA")
+		}
+	})
+	requireRevoked(t, s.settle(t), []cluster.Serial{"02", "0A"})
+}
+
+func TestANewDefaultLifetimeNeedsNoApply(t *testing.T) {
+	s := parseScenario(t, "have a b c validity_days=365\nbut a,b,c no-list-flags unrecorded\nwant a b c validity_days=0\n")
+	if outlook := Forecast(s.wanted, s.observed); outlook.Work || len(outlook.Steps) != 1 {
+		t.Errorf("got %+v, want new certificates in any apply, but no apply for them", outlook)
+	}
+	s.observed.At = s.observed.At.Add(250 * day)
+	if outlook := Forecast(s.wanted, s.observed); !outlook.Work || len(outlook.Steps) != 1 {
+		t.Errorf("got %+v, want a renewal and no restart", outlook)
+	}
+}
