@@ -8,7 +8,7 @@ resource "etcd_pki" "rotated" {
   trust_previous = false
 }
 
-# Your own intermediate. The write-only key needs state_key on the provider.
+# Your own intermediate. State holds the write-only key only sealed by the provider's state_key.
 variable "ca_key" {
   type      = string
   sensitive = true
