@@ -218,8 +218,10 @@ func TestKilledCreateOfAMemberIsReverted(t *testing.T) {
 		t.Skip("the promotion came before the kill")
 	}
 
+	left := f.keysOf("x")
 	f.Set("extras", extraMembers{})
 	requireSequence(t, f.Apply().Steps(), `remove "x"`, `clear the host of "x"`)
+	f.requireOnlyRevoked("a", left)
 	f.requireVoters("a")
 	f.requireDestroyed("x v1")
 	f.finishWithoutFailure()

@@ -42,6 +42,9 @@ func Release(h cluster.Host, observed cluster.Observed) Decision {
 			decision = next
 		}
 	}
+	if decision.Done() {
+		return v.gated(v.revokeReleased(h))
+	}
 	return decision
 }
 

@@ -17,7 +17,7 @@ func (v *view) knownLedger() cluster.Ledger { return v.Roster.Ledger.Joining(v.L
 
 // nextLedger is the ledger that the next roster has.
 func (v *view) nextLedger() cluster.Ledger {
-	holders := v.where(func(p *place) bool { return v.listed(p) || p.marked && !p.Marker.Retired })
+	holders := v.where(v.mayHoldCertificates)
 	ledger := noteHoldings(v.knownLedger(), holders)
 	ledger = revokeDisused(ledger, holders)
 	if v.ownsSettings() {
@@ -25,6 +25,35 @@ func (v *view) nextLedger() cluster.Ledger {
 	}
 	ledger.Revoked = filter(ledger.Revoked, func(r cluster.Revocation) bool { return !r.ExpiredBy(v.At) })
 	return v.reserveSerials(ledger, holders)
+}
+
+func (v *view) mayHoldCertificates(p *place) bool {
+	return v.listed(p) || p.marked && !p.Marker.Retired
+}
+
+// revokeReleased is for a host that is deleted with no update of its cluster, as after an etcd_member's create was killed.
+// It changes nothing in the roster but the ledger.
+func (v *view) revokeReleased(h cluster.Host) Decision {
+	if !v.HasQuorum() || !v.Roster.InService() {
+		return Decision{}
+	}
+	holders, roster := v.where(v.mayHoldCertificates), v.Roster
+	roster.Epoch, roster.Ledger.Held = roster.Epoch+1, nil
+	for _, held := range v.Roster.Ledger.Held {
+		if held.Holder == h.Holder() && disuse(held, holders) == cluster.HolderLeft {
+			roster.Ledger = roster.Ledger.Revoking(cluster.Revocation{Cause: cluster.HolderLeft, Issued: held.Issued})
+		} else {
+			roster.Ledger.Held = append(roster.Ledger.Held, held)
+		}
+	}
+	staying := v.where(func(p *place) bool { return p.marked && v.keepsMarker(p) })
+	if len(roster.Ledger.Held) == len(v.Roster.Ledger.Held) || len(staying) == 0 {
+		return Decision{}
+	}
+	return take(Step{Kind: Record, Targets: targets(staying, func(p *place, t *Target) {
+		t.Marker = *p.Marker
+		t.Marker.Roster = roster
+	})})
 }
 
 // serials are those of the certificates that the place is seen to have.

@@ -60,6 +60,21 @@ func TestExactlyTheCertificatesThatLeftAreRevoked(t *testing.T) {
 	}
 }
 
+func TestAHostThatIsDeletedWithNoUpdateOfTheCluster(t *testing.T) {
+	for _, mishaps := range []string{"unpromoted", "unpromoted dead"} {
+		s := parseScenario(t, "have a b c x:voter\n")
+		left, p := s.serialsOf("x"), newPrediction(cluster.Observed{})
+		s.suffer(t, "x", strings.Fields(mishaps))
+		for p.Observed = s.observed; Release(hostOf("x"), p.Observed).Step != nil; {
+			p.apply(*Release(hostOf("x"), p.Observed).Step, s.wanted)
+		}
+		requireRevoked(t, p.Roster.Ledger, left)
+		if outlook := Forecast(s.wanted, p.Observed); outlook.Work {
+			t.Errorf("%s: the cluster's next plan is not empty", mishaps)
+		}
+	}
+}
+
 func TestAMemberThatIsOutOfSightKeepsItsCertificates(t *testing.T) {
 	s := parseScenario(t, "have a b c\nbut c no-ssh\n")
 	requireRevoked(t, s.settle(t), nil)
