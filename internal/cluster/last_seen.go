@@ -13,6 +13,8 @@ type LastSeen struct {
 	Voters    []ID   `json:"voters,omitempty"`
 	// Position is how far a quorum had got since the last restore.
 	Position Position `json:"position,omitzero"`
+	// Unsettled is set if a member did not serve, or was in doubt. Its data is compared with the others' once it follows the leader.
+	Unsettled bool `json:"unsettled,omitempty"`
 	// Restored holds the ID of every restore that any roster has listed.
 	Restored []string `json:"restored,omitempty"`
 	// HighestRevision outlasts restores, which have to start above every revision that a client may have seen.
@@ -52,6 +54,8 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 			Revision:  max(seen.Position.Revision, reached.Revision),
 		}
 	}
+	seen.Unsettled = !o.HasQuorum() || slices.ContainsFunc(o.Members, func(m Member) bool { return !m.Serving }) ||
+		slices.ContainsFunc(o.Sites, func(site Site) bool { return site.Log != nil })
 	seen.HighestRevision = max(seen.HighestRevision, o.Roster.RevisionFloor)
 	for _, site := range o.Sites {
 		seen.HighestRevision = max(seen.HighestRevision, site.Answer.Revision)

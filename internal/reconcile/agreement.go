@@ -13,8 +13,10 @@ import (
 // agreement is what a survey knows of the data of the members that follow the leader.
 type agreement struct {
 	revisionsAgree bool
-	// hashesWanted is set once a step depends on the hashes. A hash reads the whole database, so a survey takes them once.
-	hashesWanted, hashed, hashesDiffer bool
+	// hashesWanted is set once a step depends on the hashes.
+	hashesWanted, hashesDiffer bool
+	// hashed are the members whose hashes were compared. A hash reads the whole database, so that is not done twice.
+	hashed []cluster.ID
 }
 
 // dataAgrees is false if the members' logs have to be compared, although they all follow the leader.
@@ -22,15 +24,21 @@ func (s *survey) dataAgrees(ctx context.Context, o cluster.Observed, following [
 	voters := slices.DeleteFunc(slices.Clone(following), func(site cluster.Site) bool { return !site.Answer.HasQuorum })
 	known := &s.agreement
 	if len(voters) < 2 {
-		known.hashed = known.hashed || known.hashesWanted
 		return true
 	}
 	known.revisionsAgree = known.revisionsAgree || s.firstBehind(ctx, voters) < 0
 	// A disk goes back with a restart, and that takes an election.
-	lastTerm := s.LastSeen.Position.Term
-	electedSince := lastTerm != 0 && s.LastSeen.ClusterID == o.ClusterID && voters[0].Answer.Term != lastTerm
-	if !known.hashed && (known.hashesWanted || electedSince) {
-		known.hashed, known.hashesDiffer = true, s.hashesDiffer(ctx, voters)
+	last := s.LastSeen
+	mayHaveParted := last.ClusterID == o.ClusterID && (last.Unsettled || voters[0].Answer.Term != last.Position.Term)
+	// A newcomer has copied the leader, so it gives no reason to compare again.
+	unchecked := known.hashed == nil || slices.ContainsFunc(voters, func(site cluster.Site) bool {
+		return slices.Contains(last.Voters, site.AnswersAs) && !slices.Contains(known.hashed, site.AnswersAs)
+	})
+	if unchecked && (known.hashesWanted || mayHaveParted) {
+		known.hashesDiffer = s.hashesDiffer(ctx, voters)
+		for _, site := range voters {
+			known.hashed = append(known.hashed, site.AnswersAs)
+		}
 	}
 	return known.revisionsAgree && !known.hashesDiffer
 }
@@ -39,7 +47,7 @@ func (s *survey) dataAgrees(ctx context.Context, o cluster.Observed, following [
 func (s *survey) confirmsHashes() bool {
 	asked := s.agreement.hashesWanted
 	s.agreement.hashesWanted = true
-	return asked || s.agreement.hashed
+	return asked || s.agreement.hashed != nil
 }
 
 // firstBehind is the index of a voter whose linearizable read lacks a revision that another had before it, or -1.
