@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -55,16 +56,31 @@ const (
 	clockLayout    = "15:04"
 )
 
-// ParseWindow reads the form 22:00-04:30.
+// windowForm splits a window into its two times, which are in lower case and have no spaces.
+var windowForm = regexp.MustCompile(`^(.+?)(?:utc|z)?(?:-|–|—|to)(.+?)(?:utc|z)?$`)
+
+// parseClock gives the time after midnight. A bare number is refused, since 2 could be either half of the day.
+func parseClock(text string) (time.Duration, bool) {
+	for _, layout := range []string{clockLayout, "3pm", "3:04pm"} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			return sinceMidnight(clock), true
+		}
+	}
+	return 0, text == "24:00"
+}
+
+// ParseWindow reads forms such as 22:00-04:30, and 10pm to 4:30am UTC.
 func ParseWindow(text string) (Window, error) {
 	var ends [2]time.Duration
-	from, until, _ := strings.Cut(text, "-")
-	for i, end := range []string{from, until} {
-		clock, err := time.Parse(clockLayout, strings.TrimSpace(end))
-		if err != nil {
-			return Window{}, fmt.Errorf("%q is not two times of day in UTC, such as 22:00-04:30", text)
+	parts := windowForm.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), "")))
+	for i := range ends {
+		ok := parts != nil
+		if ok {
+			ends[i], ok = parseClock(parts[i+1])
 		}
-		ends[i] = sinceMidnight(clock)
+		if !ok {
+			return Window{}, fmt.Errorf("%q is not two times of day in UTC, such as 22:00-04:30 or 10pm-4:30am. It takes no other time zone, and no days", text)
+		}
 	}
 	w := Window{ends[0], ends[1]}
 	if w.offset(w.Until) < shortestWindow {

@@ -16,7 +16,7 @@ func TestAWindowMaySpanMidnight(t *testing.T) {
 			t.Errorf("%s: want %t (%v)", moment, want, err)
 		}
 	}
-	for _, text := range []string{"", "22:00", "22-04", "24:00-02:00", "02:00-02:00", "23:50-00:10", "01:00-02:00-03:00"} {
+	for _, text := range []string{"", "22:00", "22-04", "25:00-02:00", "22:00-04:00 CET", "Sat 22:00-04:00", "02:00-02:00", "23:50-00:10", "01:00-02:00-03:00"} {
 		if window, err := ParseWindow(text); err == nil {
 			t.Errorf("%q was read as %q", text, window)
 		}
@@ -36,6 +36,16 @@ func TestWhatIsWorthDefragmenting(t *testing.T) {
 	} {
 		if got := schedule.Worthwhile(Space{mebibytes.Size << 20, mebibytes.InUse << 20, mebibytes.Quota << 20}); got != want {
 			t.Errorf("%+v: got %t", mebibytes, got)
+		}
+	}
+}
+
+func TestWindowsAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"22:00–04:30": "22:00-04:30", "22:00 to 04:30 UTC": "22:00-04:30", "10 PM - 4:30am": "22:00-04:30", "22:00Z-24:00Z": "22:00-00:00",
+	} {
+		if window, err := ParseWindow(text); err != nil || window.String() != want {
+			t.Errorf("%q gave %q, %v; want %q", text, window, err, want)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func actionSchema(ctx context.Context, description string, attributes map[string
 	return schema.Schema{
 		MarkdownDescription: description + " It holds the same lock as an apply. Actions need Terraform 1.14 or later.",
 		Attributes:          attributes,
-		Blocks:              map[string]schema.Block{"timeouts": timeouts.BlockWithOpts(ctx, timeouts.Opts{InvokeDescription: "Defaults to `60m`."})},
+		Blocks:              map[string]schema.Block{"timeouts": actionWithOurDurations(timeouts.BlockWithOpts(ctx, timeouts.Opts{InvokeDescription: "Defaults to `60m`."}))},
 	}
 }
 
@@ -64,7 +64,7 @@ func (a *actor) act(ctx context.Context, config actionModel, verb string, work a
 	diags := &resp.Diagnostics
 	ref := refFromObject(ctx, config.Cluster, diags)
 	way := ref.access(diags)
-	ctx, cancel := withTimeout(ctx, config.Timeouts.Invoke, changeTimeout, diags)
+	ctx, cancel := withTimeout(ctx, config.Timeouts.Object, "invoke", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return

@@ -65,7 +65,7 @@ func backupBlock() schema.Block {
 				MarkdownDescription: fmt.Sprintf("How many scheduled backups to keep. Defaults to %d, or to no limit if `max_age` is set.", defaultBackupsKept),
 			},
 			"max_age": schema.StringAttribute{
-				Optional: true, Validators: parsedBy(parseDuration),
+				Optional: true, Validators: append(parsedBy(parseDuration), stringCheck(checkNotMonths)),
 				MarkdownDescription: "Deletes scheduled backups that are older, such as `720h`. The newest is always kept.",
 			},
 			"recipients": schema.ListAttribute{

@@ -63,11 +63,12 @@ func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaR
 				Optional:            true,
 				Computed:            true,
 				Default:             stringdefault.StaticString(defaultClientValidity),
+				Validators:          checkedBy(checkNotMonths),
 			},
 			"renew_before": schema.StringAttribute{
 				MarkdownDescription: "How long before expiry a plan starts to show a renewal, as a duration shorter than `validity`. " +
 					"Defaults to a third of `validity`.",
-				Optional: true,
+				Optional: true, Validators: checkedBy(checkNotMonths),
 			},
 			"renewal_due": schema.BoolAttribute{
 				MarkdownDescription: "Whether the last refresh found the certificate inside its renewal window. " +

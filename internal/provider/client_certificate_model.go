@@ -71,10 +71,10 @@ func certificateDuration(name string, value types.String, diags *diag.Diagnostic
 	if value.IsUnknown() {
 		return 0
 	}
-	duration, err := time.ParseDuration(value.ValueString())
+	duration, err := parseDuration(value.ValueString())
 	if err != nil || duration < time.Second {
 		diags.AddAttributeError(path.Root(name), "Invalid "+name, fmt.Sprintf(
-			"%s is not a duration of a second or more. Use the units h, m and s: 30 days is \"720h\".", value))
+			"%s is not a duration of a second or more. Use the units s, m (minutes), h, d and w: a year is \"365d\".", value))
 		return 0
 	}
 	return duration

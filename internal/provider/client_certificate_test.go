@@ -23,7 +23,7 @@ func TestClientCertificateRenewal(t *testing.T) {
 	const month, organized = `validity = "720h"`, "validity = \"720h\"\norganizations = [\"ops\"]"
 	endsWithCA := acctest.TestCheckResourceAttrPair(clientAddress, "expires_at", pkiAddress, "expires_at")
 	h.run(t,
-		refusedAtPlan(config(`validity = "30d"`), "Invalid validity"),
+		refusedAtPlan(config(`validity = "12m"`), "m is minutes"),
 		refusedAtPlan(config(`renew_before = "8760h"`), "every apply would renew"),
 		refusedAtPlan(strings.Replace(config(""), `common_name = "app"`, `common_name = "etcd-peer"`, 1), "reserved for members"),
 		acctest.TestStep{Config: config(month), Check: h.changed(1)},

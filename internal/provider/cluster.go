@@ -48,7 +48,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	request := app.Request{Wanted: plan.wanted(ctx, diags), Authority: authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)}
 	request.Wanted.UID, request.Wanted.Applied = newID(), nil
 	request.Wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
-	working, cancel := withTimeout(ctx, plan.Timeouts.Create, changeTimeout, diags)
+	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
@@ -185,7 +185,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 
 func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel, request app.Request, diags *diag.Diagnostics) (cluster.Observed, error) {
 	request.Authority = authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)
-	ctx, cancel := withTimeout(ctx, plan.Timeouts.Update, changeTimeout, diags)
+	ctx, cancel := withTimeout(ctx, plan.Timeouts.Object, "update", changeTimeout)
 	defer cancel()
 	if err := seatingOf(ctx, plan.Members, diags).checkPins(seatingOf(ctx, state.Members, diags), r.provider); err != nil || diags.HasError() {
 		return cluster.Observed{}, err
@@ -198,7 +198,7 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	var state clusterModel
 	diags.Append(req.State.Get(ctx, &state)...)
 	request := r.request(ctx, state, req.Private, diags)
-	ctx, cancel := withTimeout(ctx, state.Timeouts.Delete, changeTimeout, diags)
+	ctx, cancel := withTimeout(ctx, state.Timeouts.Object, "delete", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return

@@ -64,7 +64,7 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 					"An old member leaves only after the load balancer calls the new ones healthy and has drained it.",
 			},
 			"certificate_validity": schema.StringAttribute{
-				Optional: true, Validators: parsedBy(parseValidity),
+				Optional: true, Validators: append(parsedBy(parseValidity), stringCheck(checkNotMonths)),
 				MarkdownDescription: "How long members' certificates last. An apply renews them, with no restart, once a third of that is left. Defaults to `8760h`.",
 			},
 			"host_replacement": schema.StringAttribute{
@@ -115,8 +115,8 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 
 func changeTimeouts(ctx context.Context) schema.Block {
 	const description = "Defaults to `60m`. An apply that runs out of time is resumed by the next."
-	return timeouts.Block(ctx, timeouts.Opts{
+	return withOurDurations(timeouts.Block(ctx, timeouts.Opts{
 		Create: true, Update: true, Delete: true,
 		CreateDescription: description, UpdateDescription: description, DeleteDescription: description,
-	})
+	}))
 }

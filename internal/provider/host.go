@@ -124,7 +124,7 @@ func (r *hostResource) Create(ctx context.Context, req resource.CreateRequest, r
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
 	plan.ID = types.StringValue(newID())
 	h := plan.host(ctx, path.Empty(), &resp.Diagnostics)
-	waiting, cancel := withTimeout(ctx, plan.Timeouts.Create, hostTimeout, &resp.Diagnostics)
+	waiting, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", hostTimeout)
 	defer cancel()
 	if resp.Diagnostics.HasError() {
 		return
@@ -193,7 +193,7 @@ func (r *hostResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	var state hostResourceModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
 	h := state.host(ctx, path.Empty(), &resp.Diagnostics)
-	ctx, cancel := withTimeout(ctx, state.Timeouts.Delete, hostTimeout, &resp.Diagnostics)
+	ctx, cancel := withTimeout(ctx, state.Timeouts.Object, "delete", hostTimeout)
 	defer cancel()
 	if resp.Diagnostics.HasError() {
 		return
@@ -209,12 +209,4 @@ func nameOfHost(h cluster.Host) string {
 		return "the Auto Scaling group " + name
 	}
 	return "the machine at " + h.Address
-}
-
-func withTimeout(ctx context.Context, configured func(context.Context, time.Duration) (time.Duration, diag.Diagnostics),
-	fallback time.Duration, diags *diag.Diagnostics,
-) (context.Context, context.CancelFunc) {
-	timeout, problems := configured(ctx, fallback)
-	diags.Append(problems...)
-	return context.WithTimeout(ctx, timeout)
 }

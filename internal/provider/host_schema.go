@@ -73,11 +73,11 @@ func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				},
 			},
 			"ec2": ec2Block(), "volume": volumeBlock(), "autoscaling_group": groupBlock(),
-			"timeouts": timeouts.Block(ctx, timeouts.Opts{
+			"timeouts": withOurDurations(timeouts.Block(ctx, timeouts.Opts{
 				Create: true, Delete: true,
 				CreateDescription: "How long to wait for the machine to accept SSH. Defaults to `10m`.",
 				DeleteDescription: "Defaults to `10m`.",
-			}),
+			})),
 		},
 	}
 }

@@ -44,7 +44,7 @@ func (r *memberResource) Create(ctx context.Context, req resource.CreateRequest,
 	plan.ID = types.StringValue(string(app.MemberOwner(plan.Name.ValueString())))
 	request := r.request(ctx, plan, resp.Private, true, diags)
 	request.Wanted.Applied = nil
-	working, cancel := withTimeout(ctx, plan.Timeouts.Create, changeTimeout, diags)
+	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
@@ -92,7 +92,7 @@ func (r *memberResource) Update(ctx context.Context, req resource.UpdateRequest,
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, req.Private, true, diags)
 	request.Wanted.Applied, request.Leads = before.Applied, append(request.Leads, hostsOf(before.Seats)...)
-	working, cancel := withTimeout(ctx, plan.Timeouts.Update, changeTimeout, diags)
+	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "update", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
@@ -118,7 +118,7 @@ func (r *memberResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	var state memberModel
 	diags.Append(req.State.Get(ctx, &state)...)
 	request := r.request(ctx, state, req.Private, false, diags)
-	ctx, cancel := withTimeout(ctx, state.Timeouts.Delete, changeTimeout, diags)
+	ctx, cancel := withTimeout(ctx, state.Timeouts.Object, "delete", changeTimeout)
 	defer cancel()
 	// After a replacement, the member belongs to the object that was just created.
 	if diags.HasError() || r.provider.sightings.saw(created, memberKey(request.Wanted)) {

@@ -81,7 +81,7 @@ func (r *snapshotResource) Create(ctx context.Context, req resource.CreateReques
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	ref := refFromObject(ctx, plan.Cluster, diags)
 	way, order := ref.access(diags), plan.order(diags)
-	working, cancel := withTimeout(ctx, plan.Timeouts.Create, changeTimeout, diags)
+	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return

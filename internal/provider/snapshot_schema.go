@@ -89,7 +89,7 @@ func (r *snapshotResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"etcd_version": schema.StringAttribute{Computed: true, MarkdownDescription: snapshotVersionDescription},
 			"taken_at":     schema.StringAttribute{Computed: true, MarkdownDescription: snapshotTimeDescription},
 		},
-		Blocks: map[string]schema.Block{"timeouts": timeouts.Block(ctx, timeouts.Opts{Create: true, CreateDescription: "Defaults to `60m`."})},
+		Blocks: map[string]schema.Block{"timeouts": withOurDurations(timeouts.Block(ctx, timeouts.Opts{Create: true, CreateDescription: "Defaults to `60m`."}))},
 	}
 }
 

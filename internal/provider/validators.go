@@ -3,9 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -43,14 +41,6 @@ func addInvalid(diags *diag.Diagnostics, at path.Path, err error) {
 	if err != nil {
 		diags.AddAttributeError(at, "Invalid "+at.String(), sentence(err))
 	}
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	duration, err := time.ParseDuration(strings.TrimSpace(text))
-	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%q is not a positive duration, such as 30s, 15m or 720h", text)
-	}
-	return duration, nil
 }
 
 func notBlank(text string) error {
