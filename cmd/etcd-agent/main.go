@@ -18,17 +18,25 @@ const usage = `usage: etcd-agent COMMAND DATA_DIR
 
   scheduled  take this period's backup, unless another member does
   safety     take a snapshot now, which retention never deletes
+  check      try whether a backup could be stored
   defrag     defragment the member, if that is due, worthwhile and safe
   heal       attach and mount an EBS volume, and revive the member that it holds
 `
 
-var commands = map[string]func(ctx context.Context, dir string) error{"scheduled": agent.Scheduled, "safety": agent.Safety, "defrag": agent.Defrag}
+var commands = map[string]func(ctx context.Context, dir string) error{
+	"scheduled": agent.Scheduled, "safety": agent.Safety, "check": agent.Check, "defrag": agent.Defrag,
+}
 
 // parse returns nil for arguments that make no command.
 func parse(args []string) func(context.Context) error {
 	switch {
 	case len(args) == 4 && args[0] == "heal":
-		return func(ctx context.Context) error { return heal.Run(ctx, args[1], args[2], args[3]) }
+		return func(ctx context.Context) error {
+			if err := agent.LoadEnvironment(agent.EnvironmentFile); err != nil {
+				log.Print(err) // the instance's role may do, and a member is waiting
+			}
+			return heal.Run(ctx, args[1], args[2], args[3])
+		}
 	case len(args) == 2 && commands[args[0]] != nil:
 		return func(ctx context.Context) error { return commands[args[0]](ctx, args[1]) }
 	}

@@ -89,6 +89,8 @@ type backupBucket struct {
 	endpoint string
 	// denied refuses every request, as S3 does when a policy is missing.
 	denied atomic.Bool
+	// refusesSnapshots lets a check pass, and fails the backups that follow it.
+	refusesSnapshots atomic.Bool
 }
 
 func newBackupBucket(t *testing.T, name string) *backupBucket {
@@ -102,7 +104,7 @@ func newBackupBucket(t *testing.T, name string) *backupBucket {
 	}
 	b, proxy := &backupBucket{}, httputil.NewSingleHostReverseProxy(moto)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if b.denied.Load() {
+		if b.denied.Load() || b.refusesSnapshots.Load() && r.Method != http.MethodDelete && strings.Contains(r.URL.Path, ".db") {
 			http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
 			return
 		}
@@ -131,7 +133,7 @@ func (b *backupBucket) request(t *testing.T, method, path, body string) []byte {
 	}
 	defer func() { _ = response.Body.Close() }()
 	content, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("%s %s: %s, %v\n%s", method, path, response.Status, err, content)
 	}
 	return content

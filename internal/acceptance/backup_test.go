@@ -98,8 +98,8 @@ func TestHostsTakeOneBackupAPeriodByThemselves(t *testing.T) {
 		awaitNewBackup(f)
 	}
 
-	t.Log("without the block, the agent goes and the backups stay")
-	f.ClusterHCL = ""
+	t.Log("when they are turned off, the agent goes and the backups stay")
+	f.ClusterHCL = "backup { enabled = false }"
 	f.Apply()
 	for _, m := range f.Machines.Live() {
 		const find = `find /etc/systemd/system /opt/etcd-member /var/lib/etcd-member "$1" -name 'etcd-agent*' -o -name agent; systemctl list-units --all --no-legend 'etcd-agent*'`
@@ -161,12 +161,17 @@ func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	requireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "has stale backups", "The last good backup is from", "AccessDenied", "Allow these credentials")
 
 	t.Log("failing, before the first period is over")
+	bucket.denied.Store(false)
+	bucket.refusesSnapshots.Store(true)
 	schedule(24 * time.Hour)
+	for _, key := range stored(snapshot.Scheduled) {
+		bucket.request(t, http.MethodDelete, "backups/"+key, "") // or it would count for this period
+	}
 	f.Apply()
 	awaitBackupMetric(t, h, "last_failure_timestamp_seconds", 1)
 	h.Run(t, "systemctl start etcd-agent-2379 2>/dev/null || true") // waits for the run to end
 	requireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "has failing backups", "AccessDenied")
-	bucket.denied.Store(false)
+	bucket.refusesSnapshots.Store(false)
 	h.Run(t, "systemctl start etcd-agent-2379")
 
 	t.Log("the snapshot before a minor upgrade")
@@ -202,7 +207,9 @@ func TestBackupsThatCannotWorkAreRefusedInThePlan(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, machines.Local, "a")
 	f.ClusterHCL = `backup { every = "1s" }`
-	requireText(t, f.PlanError(), "needs a destination", "between 5s and a year")
+	requireText(t, f.PlanError(), "between 5s and a year")
+	f.ClusterHCL = backupHCL("s3://backups", time.Hour, `max_age = "1m"`) + "\ncertificate_validity = \"12m\""
+	requireText(t, f.PlanError(), `"1m", m is minutes`, `"12m", m is minutes`, "is shorter than the 1h0m0s between backups")
 	f.ClusterHCL = backupHCL("s3://backups", time.Hour, `recipients = ["key.txt"]`)
 	requireText(t, f.PlanError(), "is not a public key")
 	f.ClusterHCL = backupHCL("/srv/backups", time.Hour, `kms_key_id = "alias/etcd"`)

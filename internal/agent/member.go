@@ -40,15 +40,23 @@ func openMember(dir string, schedule cluster.Backup) (*member, error) {
 	if err != nil {
 		return m, err
 	}
+	return m, m.openStore(schedule)
+}
+
+func (m *member) openStore(schedule cluster.Backup) error {
 	if m.schedule = schedule; schedule.Every < time.Second {
-		return m, errors.New("the schedule has no period. An apply sets the agent up again")
+		return errors.New("the schedule has no period. An apply sets the agent up again")
+	}
+	if !cluster.InS3(schedule.Destination) {
+		m.store = snapshot.Folder(schedule.FolderOn(cluster.Host{DataDir: m.dir}))
+		return nil
 	}
 	location, err := snapshot.ParseLocation(schedule.Destination)
 	if err != nil {
-		return m, err
+		return err
 	}
 	m.store = s3store.Config{Endpoint: schedule.Endpoint, PathStyle: schedule.PathStyle, Region: schedule.Region, KMSKeyID: schedule.KMSKeyID}.Open(location)
-	return m, nil
+	return LoadEnvironment(EnvironmentFile)
 }
 
 // findMember fills in as much as it can, also when it fails. It connects to nothing yet.

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -12,9 +11,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
-
-// diskReserve is left free on etcd's disk, which needs room for its next two log files.
-const diskReserve = 128 << 20
 
 // save streams a snapshot from the member to the destination, and returns its URL.
 func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Kind, now time.Time) (string, error) {
@@ -27,7 +23,7 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 	if err := os.RemoveAll(scratch); err != nil {
 		return "", err
 	}
-	if err := m.checkRoom(); err != nil {
+	if err := m.makeRoom(ctx, probe, kind); err != nil {
 		return "", err
 	}
 	stream, err := m.etcd.Snapshot(ctx, m.at)
@@ -53,32 +49,4 @@ func (m *member) present(probe cluster.Probe) snapshot.Present {
 		ClusterName: roster.Name, ClusterUID: roster.UID, ClusterID: probe.ClusterID.String(), EtcdVersion: probe.Version.String(), Time: time.Now(),
 		Lineage: &snapshot.Lineage{Restores: roster.Restored, HighestRevision: roster.HighestRevision()},
 	}}
-}
-
-// checkRoom keeps a backup from filling the disk under the member.
-func (m *member) checkRoom() error {
-	data := filepath.Join(m.dir, "data")
-	database, err := os.Stat(filepath.Join(data, "member", "snap", "db"))
-	if err != nil {
-		return err
-	}
-	var written []string
-	folder, isFolder := m.store.(snapshot.Folder)
-	if isFolder {
-		written = append(written, string(folder))
-	}
-	if !isFolder || len(m.schedule.Recipients) > 0 {
-		written = append(written, filepath.Join(m.dir, record.Folder))
-	}
-	var needed int64
-	for _, dir := range written {
-		if sameDisk(dir, data) {
-			needed += database.Size()
-		}
-	}
-	if free, known := freeBytes(data); known && needed > 0 && free < needed+diskReserve {
-		return fmt.Errorf("a snapshot would leave etcd too little room: its disk has %d MiB free, and needs %d MiB. Free space under %s, or enlarge the disk",
-			free>>20, (needed+diskReserve)>>20, m.dir)
-	}
-	return nil
 }

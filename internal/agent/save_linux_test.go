@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -17,7 +18,7 @@ func TestSnapshotThatWouldFillEtcdsDiskIsRefused(t *testing.T) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(database), 0o700), os.WriteFile(database, []byte("small"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if err := m.checkRoom(); err != nil {
+	if err := m.makeRoom(t.Context(), cluster.Probe{}, snapshot.Scheduled); err != nil {
 		t.Fatalf("a small database: %v", err)
 	}
 	// The file is sparse, so it takes no room.
@@ -25,7 +26,7 @@ func TestSnapshotThatWouldFillEtcdsDiskIsRefused(t *testing.T) {
 	if err := os.Truncate(database, 2*free); err != nil {
 		t.Fatal(err)
 	}
-	if err := m.checkRoom(); err == nil || !strings.Contains(err.Error(), "too little room") {
+	if err := m.makeRoom(t.Context(), cluster.Probe{}, snapshot.Scheduled); err == nil || !strings.Contains(err.Error(), "too little room") {
 		t.Fatalf("a database larger than the free space: %v", err)
 	}
 }

@@ -22,21 +22,45 @@ func (m *member) backUp(ctx context.Context, lastSuccess time.Time) (time.Time, 
 	roster := m.marker.Roster
 	p := periodAt(time.Now(), roster.UID, m.schedule)
 	// During a restore, pruning could delete the very snapshot that is being restored.
-	if p.holds(lastSuccess) || m.marker.Retired || roster.Phase != cluster.Running || roster.Restoring != nil {
+	if m.marker.Retired || roster.Phase != cluster.Running || roster.Restoring != nil {
 		return time.Time{}, nil
 	}
+	var taken time.Time
+	var err error
+	if !p.holds(lastSuccess) {
+		taken, err = m.backUpIn(ctx, p)
+	}
+	return taken, errors.Join(err, m.giveWay(ctx))
+}
+
+func (m *member) backUpIn(ctx context.Context, p period) (time.Time, error) {
 	probe, err := m.probe(ctx)
 	if err == nil && probe.Unreadable != "" {
 		err = errors.New("the member is not part of a quorum: " + probe.Unreadable)
 	}
-	if err != nil || probe.Learner {
+	var taken time.Time
+	switch unable := err != nil || probe.Learner; {
+	case unable && m.schedule.OnHosts():
+		return taken, nil // the others take their own, and a plan says what ails this member
+	case unable:
 		return m.askOthers(ctx, p, err)
+	case m.schedule.OnHosts():
+		taken, err = m.takeOwn(ctx, p, probe)
+	default:
+		taken, err = m.takeTurn(ctx, p, probe)
 	}
-	taken, err := m.takeTurn(ctx, p, probe)
 	if taken.IsZero() {
 		return taken, err
 	}
 	return taken, errors.Join(err, m.prune(ctx, probe))
+}
+
+// takeOwn is for backups that stay on the hosts. Each takes its own, so that the loss of one machine loses none.
+func (m *member) takeOwn(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
+	if taken, err := m.storedAt(ctx, p, probe); err != nil || !taken.IsZero() {
+		return taken, err
+	}
+	return m.take(ctx, p, probe)
 }
 
 // askOthers serves a member that cannot take the backup. That is a failure only if the others cannot be asked either.

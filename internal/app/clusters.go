@@ -48,7 +48,10 @@ func (a *App) CheckVersion(ctx context.Context, version cluster.Version) error {
 
 func (a *App) beginFor(ctx context.Context, r Request) *session {
 	s := a.begin(ctx, r.Authority)
-	s.engine.LastSeen = r.LastSeen
+	s.engine.LastSeen, s.known = r.LastSeen, slices.Clone(r.Leads)
+	for _, seat := range r.Wanted.Seats {
+		s.known = append(s.known, seat.Host)
+	}
 	return s
 }
 

@@ -19,7 +19,7 @@ func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrde
 	if from.URL == "" {
 		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
 	}
-	store, name, err := s.storeOf(from.URL)
+	store, name, err := s.storeToRestore(ctx, from.URL)
 	if err != nil {
 		return cluster.Seed{}, err
 	}

@@ -20,6 +20,8 @@ type RestoreTarget struct {
 	Version cluster.Version
 	// Observed is the last look at its hosts.
 	Observed cluster.Observed
+	// Hosts are searched when the restore is from their own backups.
+	Hosts []cluster.Host
 }
 
 // Choice is the snapshot that a restore will use.
@@ -47,11 +49,22 @@ func (a *App) ChooseSnapshot(ctx context.Context, request cluster.Restore, targe
 }
 
 func (a *App) chooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
-	limit := snapshot.Limit(request.To)
-	store, named, err := snapshot.Locate(ctx, a.config.S3.Open, request.From)
-	if err != nil {
-		return Choice{}, err
+	s := a.begin(ctx, nil)
+	defer s.end()
+	store, named, unread, err := s.locate(ctx, request.From, target.Hosts)
+	var choice Choice
+	if err == nil {
+		choice, err = a.chooseIn(ctx, store, named, request, target)
 	}
+	if err != nil {
+		return Choice{}, fmt.Errorf("%w%s", err, unreadNote(unread))
+	}
+	choice.Caveat = strings.TrimSpace(choice.Caveat + unreadNote(unread))
+	return choice, nil
+}
+
+func (a *App) chooseIn(ctx context.Context, store snapshot.Store, named *snapshot.Snapshot, request cluster.Restore, target RestoreTarget) (Choice, error) {
+	limit := snapshot.Limit(request.To)
 	// A named snapshot needs no listing, to which there may be no access.
 	listed, err := snapshot.List(ctx, store, snapshot.Filter{Foreign: true})
 	var found snapshot.Snapshot

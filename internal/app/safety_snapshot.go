@@ -35,7 +35,7 @@ func (s *session) safetyToBackup(ctx context.Context, order reconcile.SafetyOrde
 		return "", nil // the agent asks the member
 	}
 	found, err := s.Inspect(ctx, order.Source)
-	if err != nil || found.Backup == nil {
+	if err != nil || !found.Backup.HasDestination() {
 		return "", err
 	}
 	if !cluster.InS3(found.Backup.Schedule.Destination) && order.Keeper != order.Source {

@@ -33,6 +33,8 @@ type session struct {
 	etcd   *etcdapi.Client
 	// restoring tells a restore whose past to look for in manifests.
 	restoring cluster.Wanted
+	// known are the hosts on which a restore looks for backups.
+	known []cluster.Host
 }
 
 func (a *App) begin(ctx context.Context, authority *pki.Authority) *session {
@@ -150,7 +152,7 @@ func (s *session) MoveData(ctx context.Context, from, to cluster.Host) error {
 
 // Snapshot goes to the backup destination if there is one and it works, and otherwise stays on the host.
 func (s *session) Snapshot(ctx context.Context, h cluster.Host, launch cluster.Launch) (where string, err error) {
-	if found, err := s.Inspect(ctx, h); err == nil && found.Backup != nil {
+	if found, err := s.Inspect(ctx, h); err == nil && found.Backup.HasDestination() {
 		if where, err = s.SnapshotToBackup(ctx, h); err == nil {
 			return where, nil
 		}

@@ -191,6 +191,7 @@ type Learned struct {
 	// SnapshotLeaves is set while that snapshot is only on a machine that the apply may destroy.
 	SnapshotLeaves  bool
 	EndpointReached bool
+	Backups         BackupProgress
 	// Seed is the data that this run prepared for a restore.
 	Seed        Seed
 	SeedAt      Location

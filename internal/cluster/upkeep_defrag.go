@@ -28,6 +28,8 @@ type DefragState struct {
 	Schedule Defrag `json:"schedule"`
 	// Broken is set when its program, unit or timer is missing, edited or off.
 	Broken bool `json:"broken,omitempty"`
+	// Outdated is set when its program or units are those of another release of the provider.
+	Outdated bool `json:"outdated,omitempty"`
 	DefragStatus
 }
 

@@ -54,7 +54,9 @@ func (p *Place) readAgent(found sections) *cluster.BackupState {
 	status, _ := record.Decode[record.Status]([]byte(found["agent-status"])) // there is none before the first run
 	state := &cluster.BackupState{
 		Schedule: setup.Schedule, Since: setup.Since, LastSuccess: status.LastSuccess,
-		Broken: !hasProgram || !found.has("agent-on") || digest(found["agent-units"]) != setup.UnitsSHA256,
+		Broken:   !hasProgram || !found.has("agent-on") || digest(found["agent-units"]) != setup.UnitsSHA256,
+		Outdated: embedded.Replaces(setup.ProgramSHA256) || digest(strings.Join(p.agentUnits(setup), "")) != setup.UnitsSHA256,
+		Moved:    p.host.Volume.Exists() && strings.TrimSpace(found["agent-units"]) == "",
 	}
 	if status.Failure != "" {
 		state.Failure, state.FailedAt = status.Failure, status.FailedAt
@@ -67,19 +69,13 @@ func (p *Place) Schedule(ctx context.Context, backup *cluster.Backup) error {
 	if backup == nil {
 		return p.removeAgent(ctx)
 	}
-	if p.host.IsLocal() {
-		return errNoAgent
-	}
-	setup := record.Setup{
-		Schedule: *backup, Since: time.Now().UTC().Truncate(time.Second),
-		MetricsFile: path.Join(cmp.Or(backup.MetricsDir, p.path(record.Folder)), p.agentName()+".prom"),
-	}
-	var err error
-	if setup.Program, setup.ProgramSize, err = p.installAgentAs(ctx, p.agentName()); err != nil {
+	setup, err := p.installAgent(ctx, *backup)
+	if err != nil {
 		return err
 	}
-	timer, scheduled, safety := p.agentTimer(*backup), p.agentService(setup, "scheduled"), p.agentService(setup, "safety")
-	setup.UnitsSHA256 = digest(scheduled + safety + timer)
+	units := p.agentUnits(setup)
+	setup.UnitsSHA256 = digest(strings.Join(units, ""))
+	scheduled, safety, timer := units[0], units[1], units[2]
 	files := []string{timer, scheduled, safety, string(record.Encode(setup))}
 	var args []string
 	for _, content := range files {
@@ -89,32 +85,61 @@ func (p *Place) Schedule(ctx context.Context, backup *cluster.Backup) error {
 	return err
 }
 
+// agentUnits are in the order in which an inspection prints them.
+func (p *Place) agentUnits(setup record.Setup) []string {
+	return []string{p.agentService(setup, "scheduled"), p.agentService(setup, "safety"), p.agentTimer(setup.Schedule)}
+}
+
+// installAgent puts the program in place, and describes a set-up with it.
+func (p *Place) installAgent(ctx context.Context, backup cluster.Backup) (record.Setup, error) {
+	if p.host.IsLocal() {
+		return record.Setup{}, errNoAgent
+	}
+	installed, program, err := p.installAgentAs(ctx, p.agentName())
+	return record.Setup{
+		Schedule: backup, Since: time.Now().UTC().Truncate(time.Second),
+		MetricsFile: path.Join(cmp.Or(backup.MetricsDir, p.path(record.Folder)), p.agentName()+".prom"),
+		Program:     installed, ProgramSize: program.Size, ProgramSHA256: program.SHA256,
+	}, err
+}
+
+// CheckBackup fails unless the agent could store a backup, with the user, sandbox and credentials that it would have on this schedule.
+func (p *Place) CheckBackup(ctx context.Context, backup cluster.Backup) error {
+	setup, err := p.installAgent(ctx, backup)
+	if err != nil {
+		return err
+	}
+	unit, stored := p.agentService(setup, "check"), string(record.Encode(setup))
+	_, err = readOutcome(p.run(ctx, p.agentScript("check"), strings.NewReader(unit+stored), strconv.Itoa(len(unit)), strconv.Itoa(len(stored))))
+	return err
+}
+
 const sumIfRunnable = `[ ! -x "$1" ] || sha256sum <"$1"`
 
 // installAgentAs uploads the build for the machine under a name, unless it is there.
-func (p *Place) installAgentAs(ctx context.Context, name string) (installed string, size int64, err error) {
+func (p *Place) installAgentAs(ctx context.Context, name string) (installed string, program embedded.Program, err error) {
 	output, err := p.run(ctx, script("closed")+script("prepare"), nil, append([]string{""}, p.service.programRoots()...)...)
 	if err != nil {
-		return "", 0, err
+		return "", program, err
 	}
 	lines := strings.SplitN(strings.TrimSuffix(output, "\n"), "\n", 3)
 	if len(lines) != 3 {
-		return "", 0, fmt.Errorf("unexpected output from uname: %q", output)
+		return "", program, fmt.Errorf("unexpected output from uname: %q", output)
 	}
 	platform, err := release.PlatformOf(lines[0], lines[1])
 	if err != nil {
-		return "", 0, err
+		return "", program, err
 	}
-	program, err := embedded.For(platform.Arch)
+	program, err = embedded.For(platform.Arch)
 	if err != nil {
-		return "", 0, err
+		return "", program, err
 	}
 	installed = path.Join(lines[2], name)
 	sum, err := p.run(ctx, sumIfRunnable, nil, installed)
 	if err == nil && !strings.HasPrefix(sum, program.SHA256) {
 		_, err = p.run(ctx, script("upload"), bytes.NewReader(program.Gzipped), installed, program.SHA256)
 	}
-	return installed, program.Size, err
+	return installed, program, err
 }
 
 func (p *Place) removeAgent(ctx context.Context) error {
@@ -130,7 +155,10 @@ func (p *Place) SnapshotToBackup(ctx context.Context) (string, error) {
 	if p.host.IsLocal() {
 		return "", errNoAgent
 	}
-	output, err := p.run(ctx, p.agentScript("snapshot"), nil)
+	return readOutcome(p.run(ctx, p.agentScript("snapshot"), nil))
+}
+
+func readOutcome(output string, err error) (url string, _ error) {
 	if err != nil {
 		return "", err
 	}

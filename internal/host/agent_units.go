@@ -3,7 +3,6 @@ package host
 import (
 	"fmt"
 	"io"
-	"path"
 
 	systemd "github.com/coreos/go-systemd/v22/unit"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 )
 
-// agentEnvironment is the user's own file, for credentials and proxies.
-const agentEnvironment = "/etc/default/etcd-agent"
-
 // agentService renders the unit that runs one of the agent's commands.
 func (f folder) agentService(setup record.Setup, command string) string {
 	argument := func(word string) string { return `"` + argumentEscaper.Replace(word) + `"` }
@@ -22,7 +18,6 @@ func (f folder) agentService(setup record.Setup, command string) string {
 		"Type=oneshot",
 		// Naming the user sets HOME, which leads to /root/.aws.
 		"User=root",
-		"EnvironmentFile=-" + agentEnvironment,
 		"ExecStart=" + argument(setup.Program) + " " + command + " " + argument(f.host.DataDir),
 		"Nice=10", "IOSchedulingClass=best-effort", "IOSchedulingPriority=7", "OOMScoreAdjust=500",
 		// The member's key and the metrics folder belong to other users.
@@ -37,15 +32,22 @@ func (f folder) agentService(setup record.Setup, command string) string {
 			`ReadWritePaths="-`+pathEscaper.Replace(dir)+`"`)
 	}
 	service = append(service, `ReadWritePaths="`+pathEscaper.Replace(f.path(record.Folder))+`"`)
-	if path.IsAbs(setup.Schedule.Destination) {
-		writable(setup.Schedule.Destination, "077")
+	general := []string{"Description=etcd snapshot (" + command + ")", "After=network-online.target remote-fs.target", "StartLimitIntervalSec=0"}
+	switch folder := setup.Schedule.FolderOn(f.host); {
+	case setup.Schedule.OnHosts():
+		service = append(service,
+			// Where the member's disk is not mounted, nothing is made in its place.
+			"ExecStartPre=-+/bin/sh -c '[ ! -d \"$$0\" ] || exec mkdir -p -m 700 \"$$1\"' "+argument(f.path(record.Folder))+" "+argument(folder),
+			`ReadWritePaths="-`+pathEscaper.Replace(folder)+`"`)
+	case !cluster.InS3(setup.Schedule.Destination):
+		// Backups meant for a network mount must not land on the disk beneath it.
+		general = append(general, `RequiresMountsFor="`+pathEscaper.Replace(folder)+`"`)
+		writable(folder, "077")
 	}
 	if setup.Schedule.MetricsDir != "" {
 		writable(setup.Schedule.MetricsDir, "022")
 	}
-	return agentUnit(
-		unitSection("Unit", "Description=etcd snapshot ("+command+")", "After=network-online.target remote-fs.target", "StartLimitIntervalSec=0"),
-		unitSection("Service", service...))
+	return agentUnit(unitSection("Unit", general...), unitSection("Service", service...))
 }
 
 func (f folder) agentTimer(backup cluster.Backup) string {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
@@ -47,7 +48,8 @@ func (p *Place) readDefrag(found sections) *cluster.DefragState {
 	status, _ := record.Decode[cluster.DefragStatus]([]byte(found["defrag-status"])) // there is none until there is something to report
 	return &cluster.DefragState{
 		Schedule: setup.Schedule, DefragStatus: status,
-		Broken: !hasProgram || !found.has("defrag-on") || digest(found["defrag-units"]) != setup.UnitsSHA256,
+		Broken:   !hasProgram || !found.has("defrag-on") || digest(found["defrag-units"]) != setup.UnitsSHA256,
+		Outdated: embedded.Replaces(setup.ProgramSHA256) || digest(p.defragService(setup.Program)+defragTimer(setup.Schedule)) != setup.UnitsSHA256,
 	}
 }
 
@@ -59,11 +61,11 @@ func (p *Place) ScheduleDefrag(ctx context.Context, schedule *cluster.Defrag) er
 	if p.host.IsLocal() {
 		return errors.New("scheduled defragmentation needs systemd, which a local host does not use")
 	}
-	setup := record.DefragSetup{Schedule: *schedule}
-	var err error
-	if setup.Program, setup.ProgramSize, err = p.installAgentAs(ctx, p.defragName()); err != nil {
+	installed, program, err := p.installAgentAs(ctx, p.defragName())
+	if err != nil {
 		return err
 	}
+	setup := record.DefragSetup{Schedule: *schedule, Program: installed, ProgramSize: program.Size, ProgramSHA256: program.SHA256}
 	timer, service := defragTimer(*schedule), p.defragService(setup.Program)
 	setup.UnitsSHA256 = digest(service + timer)
 	stored := string(record.Encode(setup))

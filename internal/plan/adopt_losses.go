@@ -236,7 +236,9 @@ func (l *losses) compareCertificates(p *place, seats []cluster.Seat) {
 func (l *losses) compareDependents(dependents []cluster.Dependent) {
 	for _, job := range dependents {
 		const leans = "%s leans on the old unit or on the layout of its data"
-		lacksBackup, lacksDefrag := job.BacksUp && l.settings.Backup == nil, job.Defragments && l.settings.Defrag == nil
+		// The few backups that hosts keep by default are no match for a job that may send them elsewhere.
+		hasDestination := l.settings.Backup != nil && !l.settings.Backup.OnHosts()
+		lacksBackup, lacksDefrag := job.BacksUp && !hasDestination, job.Defragments && l.settings.Defrag == nil
 		if !job.BacksUp && !job.Defragments {
 			l.loseForGood(job.Name, leans, job.Name)
 		} else if (lacksBackup || lacksDefrag) && l.lose(job.Name, leans, job.Name) {

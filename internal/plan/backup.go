@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -15,13 +17,19 @@ func scheduleBackups(v *view) Decision {
 		if p.Backup == nil {
 			return wanted != nil
 		}
-		return p.Backup.Broken || !wanted.Equal(&p.Backup.Schedule)
+		return p.Backup.Broken || p.Backup.Outdated || !wanted.Equal(&p.Backup.Schedule)
 	})
 	if len(differing) == 0 {
 		return Decision{}
 	}
-	return take(Step{Kind: Schedule, Backup: wanted, Targets: targets(differing, nil)})
+	step := Step{Kind: Schedule, Backup: wanted, Targets: targets(differing, nil)}
+	if wanted != nil && slices.ContainsFunc(differing, func(p *place) bool { return p.Backup != nil && p.Backup.Outdated }) {
+		step.Why = withThisAgent
+	}
+	return take(step)
 }
+
+const withThisAgent = "with this release's agent"
 
 // backupTrouble says whether backups are failing or stale, and why.
 func (v *view) backupTrouble() (summary, detail string) {
@@ -49,7 +57,7 @@ func (v *view) backupTrouble() (summary, detail string) {
 		switch {
 		case p.Backup.Broken:
 			reasons += fmt.Sprintf("\n  - %q: its agent or timer is missing, edited or off", p.name)
-		case p.Backup.Failure != "" && p.Backup.FailedAt.After(succeeded):
+		case p.Backup.Failure != "" && (schedule.OnHosts() || p.Backup.FailedAt.After(succeeded)):
 			summary = "has failing backups"
 			reasons += fmt.Sprintf("\n  - %q: %s", p.name, p.Backup.Failure)
 		}
@@ -61,5 +69,5 @@ func (v *view) backupTrouble() (summary, detail string) {
 			reasons = "\nNo agent reports a failure: check the hosts' clocks, and the agents' timers and logs."
 		}
 	}
-	return summary, fmt.Sprintf("%s, and one is due every %s in %s.%s", last, schedule.Every, schedule.Destination, reasons)
+	return summary, fmt.Sprintf("%s, and one is due every %s in %s.%s", last, schedule.Every, cmp.Or(schedule.Destination, "each host's data_dir"), reasons)
 }

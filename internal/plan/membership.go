@@ -167,7 +167,11 @@ func (v *view) afterClientsMove(p *place, going []*place, step Step) Decision {
 	if refusal := v.gate(step); refusal != nil {
 		return Decision{Refusal: refusal}
 	}
-	for _, wait := range []Decision{v.awaitBalancers(p, going), v.awaitEndpoint(p), v.drain(going)} {
+	var carry Decision
+	if step.Kind != Remove { // a removed member's host is seen to before it is cleared
+		carry = v.carryBeforeStop(p)
+	}
+	for _, wait := range []Decision{v.checkBackupsBeforeLeaving(p), carry, v.awaitBalancers(p, going), v.awaitEndpoint(p), v.drain(going)} {
 		if !wait.Done() {
 			return wait
 		}

@@ -48,6 +48,10 @@ func (p *prediction) apply(step Step, wanted cluster.Wanted) {
 		p.Learned.Seed, p.Learned.SeedAt = cluster.Seed{ClusterID: p.ClusterID + 1, MemberID: math.MaxUint64}, step.Target().Host.Location()
 	case CompareHashes:
 		p.Learned.HashesAgree = true
+	case CheckBackup:
+		p.Learned.Backups = p.Learned.Backups.WithChecked(Locations(step.Targets))
+	case CarryBackup:
+		p.Learned.Backups = p.Learned.Backups.WithCarried(Locations(step.Targets))
 	case Schedule:
 		for _, target := range step.Targets {
 			if p.Site(target.Host).Backup = nil; step.Backup != nil {

@@ -124,6 +124,9 @@ func (v *view) stopBeforeDestroy(p *place) Decision {
 	if !p.Running && !p.Enabled {
 		return Decision{}
 	}
+	if carry := v.carryBeforeStop(p); !carry.Done() && v.gate(step) == nil {
+		return carry
+	}
 	if drain := v.drain([]*place{p}); !drain.Done() && v.gate(step) == nil {
 		return drain
 	}

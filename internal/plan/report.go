@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -53,6 +54,9 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	}
 	for _, finding := range v.cloudFindings() {
 		note(finding.Summary, finding.Detail)
+	}
+	if excused := v.Learned.Backups.Excused; len(excused) > 0 {
+		note("was changed, but its backups need attention", "The apply "+strings.Join(excused, "\nIt also "))
 	}
 	if !v.ownsSettings() {
 		return report

@@ -77,7 +77,7 @@ func (v *view) earlierSafetySnapshot() cluster.SafetySnapshot {
 	}
 	keeper := v.first(func(p *place) bool {
 		// Several hosts may have one address. Outside a data_dir, it is in an agent's destination.
-		mayHold := strings.HasPrefix(begun.Safety.URL, p.Host.DataDir+"/") || p.Backup != nil
+		mayHold := strings.HasPrefix(begun.Safety.URL, p.Host.DataDir+"/") || p.Backup.HasDestination()
 		return p.Host.Address == begun.Safety.Host && mayHold && v.outlastsApply(p)
 	})
 	if keeper == nil && !cluster.InS3(begun.Safety.URL) {

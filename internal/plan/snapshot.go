@@ -42,7 +42,7 @@ func (v *view) snapshot(why string) Decision {
 	for _, unfit := range []func(*place) bool{
 		func(p *place) bool { return !p.backsUpToS3() && !v.Learned.SnapshotTaken },
 		func(p *place) bool { return !v.stays(p) },
-		func(p *place) bool { return p.Backup == nil },
+		func(p *place) bool { return !p.Backup.HasDestination() },
 	} {
 		if fit := slices.DeleteFunc(slices.Clone(sources), unfit); len(fit) > 0 {
 			sources = fit
@@ -54,6 +54,6 @@ func (v *view) snapshot(why string) Decision {
 	}
 	target := p.target()
 	target.Launch, _ = p.running()
-	movesWithVolume := p.heir != nil && p.Backup == nil
+	movesWithVolume := p.heir != nil && !p.Backup.HasDestination()
 	return take(Step{Kind: Snapshot, Why: why, HostLeaves: !v.stays(p) && !movesWithVolume, Targets: []Target{target}})
 }

@@ -179,6 +179,10 @@ func (s Step) action(who string) string {
 		return "give " + who + " the restored data, and set any other aside"
 	case CompareHashes:
 		return "compare the hashes of " + who
+	case CheckBackup:
+		return "check that " + who + " can store backups"
+	case CarryBackup:
+		return "carry the newest backup from " + who + " to a host that stays"
 	case Schedule:
 		if s.Backup == nil {
 			return "end the backups on " + who

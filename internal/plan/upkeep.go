@@ -31,12 +31,16 @@ func scheduleDefrag(v *view) Decision {
 		if p.Defrag == nil {
 			return wanted != nil
 		}
-		return wanted == nil || p.Defrag.Broken || *wanted != p.Defrag.Schedule
+		return wanted == nil || p.Defrag.Broken || p.Defrag.Outdated || *wanted != p.Defrag.Schedule
 	})
 	if len(differing) == 0 {
 		return Decision{}
 	}
-	return take(Step{Kind: ScheduleDefrag, Defrag: wanted, Targets: targets(differing, nil)})
+	step := Step{Kind: ScheduleDefrag, Defrag: wanted, Targets: targets(differing, nil)}
+	if wanted != nil && slices.ContainsFunc(differing, func(p *place) bool { return p.Defrag != nil && p.Defrag.Outdated }) {
+		step.Why = withThisAgent
+	}
+	return take(step)
 }
 
 // upkeepAction describes the steps of this file, and is empty for any other.

@@ -27,13 +27,17 @@ import (
 )
 
 const (
-	defaultBackupPeriod  = "1h"
-	defaultBackupsKept   = 48
+	defaultBackupPeriod = "1h"
+	defaultBackupsKept  = 48
+	// Without a destination, backups share the members' disks, so there are fewer.
+	hostBackupPeriod     = "12h"
+	hostBackupsKept      = 5
 	shortestBackupPeriod = 5 * time.Second
 	longestBackupPeriod  = 366 * 24 * time.Hour
 )
 
 type backupModel struct {
+	Enabled     types.Bool   `tfsdk:"enabled"`
 	Destination types.String `tfsdk:"destination"`
 	Every       types.String `tfsdk:"every"`
 	Keep        types.Int64  `tfsdk:"keep"`
@@ -48,25 +52,28 @@ type backupModel struct {
 
 func backupBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Backups that the hosts take by themselves, with their own credentials: one in each period for the whole cluster. Removing the block keeps the files.",
-		Validators:          []validator.Object{backupCheck{}},
+		MarkdownDescription: "Backups that the hosts take by themselves, with their own credentials. Without this block, each host keeps a few in its `data_dir`. " +
+			"An apply that changes it, or adds a host, fails unless each host can store a backup.",
+		Validators: []validator.Object{backupCheck{}},
 		Attributes: map[string]schema.Attribute{
-			// A required attribute would make the block itself required.
+			"enabled": schema.BoolAttribute{Optional: true, MarkdownDescription: "`false` ends all scheduled backups, and keeps the files. Defaults to `true`."},
 			"destination": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseBackupDestination),
-				MarkdownDescription: "Required. `s3://bucket/prefix`, or the absolute path of a folder on the hosts. A folder that is not a shared mount is lost with its machine.",
+				MarkdownDescription: "`s3://bucket/prefix`, or the absolute path of a folder on the hosts, which gets one backup in each period for the whole cluster. " +
+					"By default each host takes its own, into `backups` in its `data_dir`.",
 			},
 			"every": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseBackupPeriod),
-				MarkdownDescription: "The length of a period, such as `15m` or `24h`. Defaults to `" + defaultBackupPeriod + "`.",
+				MarkdownDescription: "The length of a period, such as `15m` or `1d`. Defaults to `" + defaultBackupPeriod + "` with a `destination`, and to `" + hostBackupPeriod + "` without.",
 			},
 			"keep": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, math.MaxInt32)},
-				MarkdownDescription: fmt.Sprintf("How many scheduled backups to keep. Defaults to %d, or to no limit if `max_age` is set.", defaultBackupsKept),
+				MarkdownDescription: fmt.Sprintf("How many scheduled backups to keep. Defaults to %d with a `destination`, to %d without, and to no limit if `max_age` is set. "+
+					"On etcd's own disk, fewer are kept if room is short.", defaultBackupsKept, hostBackupsKept),
 			},
 			"max_age": schema.StringAttribute{
 				Optional: true, Validators: append(parsedBy(parseDuration), stringCheck(checkNotMonths)),
-				MarkdownDescription: "Deletes scheduled backups that are older, such as `720h`. The newest is always kept.",
+				MarkdownDescription: "Deletes scheduled backups that are older, such as `30d`, but never the newest. It must be at least `every`.",
 			},
 			"recipients": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -122,7 +129,7 @@ func parseBackupPeriod(text string) (time.Duration, error) {
 // backupCheck validates what no single attribute can.
 type backupCheck struct{}
 
-func (backupCheck) Description(context.Context) string { return "must name a destination" }
+func (backupCheck) Description(context.Context) string { return "must be consistent" }
 
 func (c backupCheck) MarkdownDescription(ctx context.Context) string { return c.Description(ctx) }
 
@@ -131,38 +138,61 @@ func (backupCheck) ValidateObject(ctx context.Context, req validator.ObjectReque
 		return
 	}
 	model := objectAs[backupModel](ctx, req.ConfigValue, &resp.Diagnostics)
-	if model.Destination.IsNull() {
-		addInvalid(&resp.Diagnostics, req.Path, errors.New("it needs a destination: s3://bucket/prefix, or a folder on the hosts"))
-	}
-	if !posix.IsAbs(strings.TrimSpace(model.Destination.ValueString())) {
+	addInvalid(&resp.Diagnostics, req.Path.AtName("max_age"), model.checkMaxAge(ctx))
+	if !model.Destination.IsNull() && !posix.IsAbs(strings.TrimSpace(model.Destination.ValueString())) {
 		return
 	}
 	for _, name := range []string{"kms_key_id", "s3_endpoint", "s3_region", "s3_path_style"} {
 		if value := req.ConfigValue.Attributes()[name]; !value.IsNull() && !value.IsUnknown() {
-			addInvalid(&resp.Diagnostics, req.Path.AtName(name), errors.New("it applies only to S3, and the destination is a folder. Remove it; recipients encrypts backups anywhere"))
+			addInvalid(&resp.Diagnostics, req.Path.AtName(name), errors.New("it applies only to S3, and these backups go to a folder. Remove it, or give an s3:// destination; recipients encrypts backups anywhere"))
 		}
 	}
 }
 
-// backupFromObject converts a block that is fully known, and returns nil if it is absent.
-func backupFromObject(ctx context.Context, object types.Object, diags *diag.Diagnostics) *cluster.Backup {
-	if object.IsNull() {
+// defaults gives the period and the number kept that apply unless the block says otherwise.
+func (m backupModel) defaults() (every string, keep int) {
+	if m.Destination.IsNull() {
+		return hostBackupPeriod, hostBackupsKept
+	}
+	return defaultBackupPeriod, defaultBackupsKept
+}
+
+func (m backupModel) disabled() bool { return m.Enabled.Equal(types.BoolValue(false)) }
+
+// checkMaxAge leaves what cannot be parsed to the attributes' own validators.
+func (m backupModel) checkMaxAge(ctx context.Context) error {
+	usual, _ := m.defaults()
+	period := cmp.Or(m.Every.ValueString(), usual)
+	every, periodErr := parseDuration(period)
+	age, ageErr := parseDuration(m.MaxAge.ValueString())
+	if known(ctx, m.Destination, m.Every) && periodErr == nil && ageErr == nil && age < every {
+		return fmt.Errorf("%s is shorter than the %s between backups, so all but the newest would be deleted. Give a longer time, such as 30d, or set keep = 1", m.MaxAge, period)
+	}
+	return nil
+}
+
+// backupFromObject converts a block that is fully known or absent, and returns nil for no backups.
+func backupFromObject(ctx context.Context, object types.Object, members seating, diags *diag.Diagnostics) *cluster.Backup {
+	model, at := objectAs[backupModel](ctx, object, diags), path.Root("backup")
+	// A local host has no timer to take them.
+	allLocal := len(members.local) > 0 && len(members.local) == len(members.seats)
+	if model.disabled() || object.IsNull() && allLocal {
 		return nil
 	}
-	model, at := objectAs[backupModel](ctx, object, diags), path.Root("backup")
+	every, keep := model.defaults()
 	backup := &cluster.Backup{
 		Keep: int(model.Keep.ValueInt64()), Recipients: stringsOf(model.Recipients.Elements()), KMSKeyID: strings.TrimSpace(model.KMSKeyID.ValueString()),
 		Endpoint: model.Endpoint.ValueString(), Region: strings.TrimSpace(model.Region.ValueString()), PathStyle: model.PathStyle.ValueBool(),
 	}
 	var err error
-	if !model.Destination.IsNull() { // backupCheck reports that
+	if !model.Destination.IsNull() {
 		backup.Destination, err = parseBackupDestination(model.Destination.ValueString())
 		addInvalid(diags, at.AtName("destination"), err)
 	}
-	backup.Every, err = parseBackupPeriod(cmp.Or(model.Every.ValueString(), defaultBackupPeriod))
+	backup.Every, err = parseBackupPeriod(cmp.Or(model.Every.ValueString(), every))
 	addInvalid(diags, at.AtName("every"), err)
 	if model.MaxAge.IsNull() {
-		backup.Keep = cmp.Or(backup.Keep, defaultBackupsKept)
+		backup.Keep = cmp.Or(backup.Keep, keep)
 	} else {
 		backup.MaxAge, err = parseDuration(model.MaxAge.ValueString())
 		addInvalid(diags, at.AtName("max_age"), err)
@@ -176,20 +206,21 @@ func backupFromObject(ctx context.Context, object types.Object, diags *diag.Diag
 
 // checkBackup refuses a schedule that the hosts, or this build of the provider, cannot keep. The block may hold unknown values.
 func checkBackup(ctx context.Context, object types.Object, members seating, diags *diag.Diagnostics) {
-	if object.IsNull() {
+	model := objectAs[backupModel](ctx, object, diags)
+	if model.disabled() || model.Enabled.IsUnknown() || object.IsNull() && len(members.local) == len(members.seats) {
 		return
 	}
 	refuse := func(err error) {
 		diags.AddAttributeError(path.Root("backup"), "Cannot schedule backups", sentence(err))
 	}
-	destination, _ := parseBackupFolder(objectAs[backupModel](ctx, object, diags).Destination.ValueString())
+	destination, _ := parseBackupFolder(model.Destination.ValueString())
 	for _, seat := range members.seats {
-		if slices.Contains(members.local, seat.Name) {
+		if !object.IsNull() && slices.Contains(members.local, seat.Name) {
 			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. Remove the backup block, and use etcd_snapshot", seat.Name))
 			return
 		}
 		if dir := seat.Host.DataDir; dir != "" && strings.HasPrefix(destination+"/", dir+"/") {
-			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. Choose another destination", destination, seat.Name))
+			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. Choose another destination, or leave it out", destination, seat.Name))
 			return
 		}
 	}

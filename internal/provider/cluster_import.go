@@ -74,20 +74,21 @@ func (m *clusterModel) setSettings(ctx context.Context, s cluster.Settings, diag
 		m.Flags, problems = types.MapValueFrom(ctx, types.StringType, s.Flags)
 		diags.Append(problems...)
 	}
-	if s.Backup != nil {
+	if s.Backup != nil && !s.Backup.Equal(backupFromObject(ctx, types.ObjectNull(nil), seating{}, diags)) {
 		m.Backup, problems = types.ObjectValueFrom(ctx, m.Backup.AttributeTypes(ctx), backupModelOf(*s.Backup))
 		diags.Append(problems...)
 	}
 }
 
 func backupModelOf(b cluster.Backup) backupModel {
-	usualPeriod, _ := parseBackupPeriod(defaultBackupPeriod)
+	every, keep := backupModel{Destination: stringOrNull(b.Destination)}.defaults()
+	usualPeriod, _ := parseBackupPeriod(every)
 	model := backupModel{
-		Destination: types.StringValue(b.Destination), Every: durationUnless(b.Every, usualPeriod), MaxAge: durationUnless(b.MaxAge, 0),
+		Destination: stringOrNull(b.Destination), Every: durationUnless(b.Every, usualPeriod), MaxAge: durationUnless(b.MaxAge, 0),
 		Recipients: types.ListNull(types.StringType), KMSKeyID: stringOrNull(b.KMSKeyID),
 		Endpoint: stringOrNull(b.Endpoint), Region: stringOrNull(b.Region), MetricsDir: stringOrNull(b.MetricsDir),
 	}
-	if b.Keep != 0 && (b.Keep != defaultBackupsKept || b.MaxAge != 0) {
+	if b.Keep != 0 && (b.Keep != keep || b.MaxAge != 0) {
 		model.Keep = types.Int64Value(int64(b.Keep))
 	}
 	if len(b.Recipients) > 0 {

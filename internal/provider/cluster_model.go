@@ -118,7 +118,7 @@ func (m clusterModel) settings(ctx context.Context, before cluster.Settings, dia
 	}
 	s.CertificateValidity = cmp.Or(s.CertificateValidity, app.DefaultCertificateValidity)
 	if known(ctx, m.Backup) {
-		s.Backup = backupFromObject(ctx, m.Backup, diags)
+		s.Backup = backupFromObject(ctx, m.Backup, seatingOf(ctx, m.Members, &diag.Diagnostics{}), diags) // the plan reports on members
 	}
 	if known(ctx, m.Defragment) {
 		s.Defrag = defragFromObject(ctx, m.Defragment, diags)

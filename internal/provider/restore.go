@@ -48,6 +48,7 @@ func restoreBlock() schema.Block {
 				Optional: true, Validators: checkedBy(checkRestoreSource),
 				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the newest data there, " +
 					"which needs `to_time` or `to_revision` while the cluster serves; " +
+					"`host_backups`, for the same among the backups in folders on the cluster's hosts, or `host_backups/NAME` for one of them; " +
 					"`survivor`, for the most advanced member that is left after quorum was lost; " +
 					"or `hosts`, to accept data that was restored by hand or that has gone back in time. Paths are on the machine that runs Terraform. Required.",
 			},

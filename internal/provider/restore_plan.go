@@ -46,6 +46,12 @@ func (r *clusterResource) planRestore(ctx context.Context, plan *clusterModel, s
 	}
 	target := app.RestoreTarget{UID: refFromObject(ctx, state.Ref, diags).ID.ValueString(), Name: plan.Name.ValueString(), Observed: observed}
 	target.Version, _ = cluster.ParseVersion(plan.Version.ValueString())
+	if _, onHosts := cluster.HostBackupName(request.From); onHosts {
+		var allKnown bool
+		if target.Hosts, allKnown = backupHosts(ctx, *plan, state, observed, diags); !allKnown || r.provider.accessUnknown {
+			return restorePlan{deferred: true}
+		}
+	}
 	choice, err := r.provider.app.ChooseSnapshot(ctx, *request, target)
 	switch {
 	case errors.Is(err, snapshot.ErrWrongKey) && r.provider.identitiesUnknown:
@@ -56,6 +62,23 @@ func (r *clusterResource) planRestore(ctx context.Context, plan *clusterModel, s
 	}
 	plan.LastRestore = plannedRestore(request.ID, choice.Snapshot).object(ctx, diags)
 	return restorePlan{choice: choice}
+}
+
+// backupHosts are those that may hold a cluster's backups. Hosts that an update adds are left out,
+// because they may be unknown now and known during the apply, when the choice has to come out the same.
+func backupHosts(ctx context.Context, plan, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) (hosts []cluster.Host, allKnown bool) {
+	if state.Members.IsNull() {
+		return hostsOf(seatingOf(ctx, plan.Members, diags).seats), known(ctx, plan.Members)
+	}
+	for _, site := range observed.Sites {
+		if !site.Gone {
+			hosts = append(hosts, site.Host)
+		}
+	}
+	if len(observed.Sites) == 0 {
+		hosts = hostsOf(seatingOf(ctx, state.Members, diags).seats)
+	}
+	return hosts, true
 }
 
 // hasRun reports a restore that needs its snapshot no more.
@@ -85,8 +108,8 @@ func (p restorePlan) describe(ctx context.Context, plan clusterModel, diags *dia
 			"The apply chooses it by the same rules, before it changes the cluster."
 	}
 	text := strings.TrimSpace("The snapshot is:\n\n  " + p.choice.Description + "\n\n" + p.choice.Caveat)
-	from, _ := snapshot.ParseLocation(objectAs[restoreModel](ctx, plan.Restore, diags).From.ValueString())
-	if from.String() != p.choice.Snapshot.URL {
+	typed := objectAs[restoreModel](ctx, plan.Restore, diags).From.ValueString()
+	if from, _ := snapshot.ParseLocation(typed); from.String() != p.choice.Snapshot.URL && typed != p.choice.Snapshot.URL {
 		text += "\n\nIf a newer one takes its place before the apply, Terraform stops with \"inconsistent final plan\" and restores nothing. Naming it in from rules that out."
 	}
 	return text

@@ -47,7 +47,14 @@ func (e *Engine) resume(ctx context.Context, wanted cluster.Wanted) string {
 // Converge takes steps until the cluster is as wanted. It returns the last observation, also with an error.
 func (e *Engine) Converge(ctx context.Context, wanted cluster.Wanted, known []cluster.Host) (cluster.Observed, error) {
 	r := e.newRun(e.surveyFor(wanted, known), true)
-	return r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Next(wanted, o) })
+	first := true
+	return r.loop(ctx, func(o cluster.Observed) plan.Decision {
+		if first { // once the repair is done, nothing shows that there was one
+			first, r.learned.Backups.Repairing = false, plan.Repairs(wanted, o)
+			o.Learned = r.learned
+		}
+		return plan.Next(wanted, o)
+	})
 }
 
 // Destroy stops a cluster for good and sets its data aside.

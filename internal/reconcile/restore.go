@@ -33,6 +33,10 @@ type Recovery interface {
 	InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error
 	// Hash takes zero for the current revision.
 	Hash(ctx context.Context, at cluster.Endpoint, revision int64) (cluster.Hash, error)
+	// CheckBackup fails unless the host's agent could store a backup. It leaves the present schedule as it is.
+	CheckBackup(ctx context.Context, h cluster.Host, backup cluster.Backup) error
+	// CarryBackup says where the keeper has the newest backup, or nothing if there is none.
+	CarryBackup(ctx context.Context, order CarryOrder) (string, error)
 	// Schedule sets the backup agent up, or removes it.
 	Schedule(ctx context.Context, h cluster.Host, backup *cluster.Backup) error
 }

@@ -73,6 +73,10 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return r.Recovery.InstallSeed(ctx, step.Target().Host, r.learned.Seed)
 	case plan.CompareHashes:
 		return r.compareHashes(ctx, step.Targets)
+	case plan.CheckBackup:
+		return r.checkBackup(ctx, step)
+	case plan.CarryBackup:
+		return r.carryBackup(ctx, step)
 	case plan.Schedule:
 		return onEach(step.Targets, func(t plan.Target) error { return r.Recovery.Schedule(ctx, t.Host, step.Backup) })
 	default:

@@ -118,7 +118,17 @@ func (s *session) Hash(ctx context.Context, at cluster.Endpoint, _ int64) (hash 
 }
 
 func (s *session) Schedule(context.Context, cluster.Host, *cluster.Backup) error {
-	return errors.New("the model has no scheduled backups")
+	return errNoBackups
 }
+
+func (s *session) CheckBackup(context.Context, cluster.Host, cluster.Backup) error {
+	return errNoBackups
+}
+
+func (s *session) CarryBackup(context.Context, reconcile.CarryOrder) (string, error) {
+	return "", errNoBackups
+}
+
+var errNoBackups = errors.New("the model has no scheduled backups")
 
 func (d store) revision() int64 { return d.group.firstRevision + int64(d.applied) }

@@ -100,8 +100,12 @@ func parseManifest(data []byte) (*Manifest, error) {
 	return &m, nil
 }
 
-func readManifest(ctx context.Context, store Store, name string) (*Manifest, error) {
-	name += manifestSuffix
+// ManifestName names the manifest of a snapshot.
+func ManifestName(snapshot string) string { return snapshot + manifestSuffix }
+
+// ReadManifestFile gives a snapshot's manifest as it is stored.
+func ReadManifestFile(ctx context.Context, store Store, snapshot string) ([]byte, error) {
+	name := ManifestName(snapshot)
 	body, err := store.Open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -111,9 +115,17 @@ func readManifest(ctx context.Context, store Store, name string) (*Manifest, err
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", store.URL(name), err)
 	}
+	return data, nil
+}
+
+func readManifest(ctx context.Context, store Store, name string) (*Manifest, error) {
+	data, err := ReadManifestFile(ctx, store, name)
+	if err != nil {
+		return nil, err
+	}
 	m, err := parseManifest(data)
 	if err != nil {
-		return nil, fmt.Errorf("%w %s: %w. To use the snapshot without it, move the manifest away", ErrManifest, store.URL(name), err)
+		return nil, fmt.Errorf("%w %s: %w. To use the snapshot without it, move the manifest away", ErrManifest, store.URL(ManifestName(name)), err)
 	}
 	return m, nil
 }

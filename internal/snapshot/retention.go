@@ -9,13 +9,17 @@ import (
 )
 
 // Retention limits a cluster's scheduled snapshots. One expires when it is
-// beyond either limit. Zero means no limit.
+// beyond any limit. Zero means no limit.
 type Retention struct {
 	Count  int
 	MaxAge time.Duration
+	// Bytes limits their total size.
+	Bytes int64
+	// None lets even the newest go, for a disk that etcd needs more.
+	None bool
 }
 
-// Expired returns the snapshots that a member may delete, oldest first. The newest of those that count never expires.
+// Expired returns the snapshots that a member may delete, oldest first. The newest of those that count expires only under None.
 //
 // Backups from before a restore count as older than any since, so Count displaces them one by one. Their age
 // runs from the first backup since, or else the end of a long outage would delete them all at once.
@@ -39,6 +43,10 @@ func (r Retention) Expired(snapshots []Snapshot, present Present) []Snapshot {
 	})
 	slices.SortFunc(counted, all.newestFirst)
 	var expired []Snapshot
+	var total int64
+	for _, s := range counted {
+		total += s.Size
+	}
 	for newer, s := range slices.Backward(counted) {
 		age := present.Time.Sub(s.Time)
 		if all.of(s.Manifest) != own {
@@ -46,8 +54,9 @@ func (r Retention) Expired(snapshots []Snapshot, present Present) []Snapshot {
 		}
 		tooMany := r.Count > 0 && newer >= r.Count
 		tooOld := r.MaxAge > 0 && age > r.MaxAge
-		if newer > 0 && (tooMany || tooOld) {
-			expired = append(expired, s)
+		tooLarge := r.Bytes > 0 && total > r.Bytes
+		if r.None || newer > 0 && (tooMany || tooOld || tooLarge) {
+			expired, total = append(expired, s), total-s.Size
 		}
 	}
 	return expired

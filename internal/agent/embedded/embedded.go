@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 )
 
 //go:embed all:programs
@@ -44,7 +45,7 @@ func Check() error {
 // For returns the build for Linux on an architecture.
 func For(arch string) (Program, error) {
 	if !slices.Contains(Architectures, arch) {
-		return Program{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. Remove the backup and defragment blocks, and use etcd_snapshot", strings.Join(Architectures, " or "), arch)
+		return Program{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot", strings.Join(Architectures, " or "), arch)
 	}
 	packed, err := programs.ReadFile("programs/" + FileName(arch))
 	if err != nil {
@@ -57,3 +58,16 @@ func For(arch string) (Program, error) {
 	// A gzip file ends with the size of its content.
 	return Program{Gzipped: packed, SHA256: header.Comment, Size: int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))}, nil
 }
+
+// sums reads the builds once, since every inspection asks.
+var sums = sync.OnceValue(func() (found []string) {
+	for _, arch := range Architectures {
+		if program, err := For(arch); err == nil {
+			found = append(found, program.SHA256)
+		}
+	}
+	return found
+})
+
+// Replaces reports whether this provider has an agent to install in the place of the one with this SHA-256.
+func Replaces(sha256 string) bool { return len(sums()) > 0 && !slices.Contains(sums(), sha256) }

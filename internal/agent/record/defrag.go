@@ -9,7 +9,8 @@ const DefragFolder = "defrag"
 type DefragSetup struct {
 	Schedule cluster.Defrag `json:"schedule"`
 	// Drift is measured against these, as in Setup.
-	Program     string `json:"program"`
-	ProgramSize int64  `json:"program_size"`
-	UnitsSHA256 string `json:"units_sha256"`
+	ProgramSHA256 string `json:"program_sha256,omitempty"`
+	Program       string `json:"program"`
+	ProgramSize   int64  `json:"program_size"`
+	UnitsSHA256   string `json:"units_sha256"`
 }

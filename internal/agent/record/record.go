@@ -16,6 +16,9 @@ const (
 	SetupFile   = "setup.json"
 	StatusFile  = "status.json"
 	OutcomeFile = "safety.json"
+	// CheckFile holds the Setup that a check is to try, and CheckOutcomeFile its Outcome. Both exist only meanwhile.
+	CheckFile        = "check.json"
+	CheckOutcomeFile = "checked.json"
 )
 
 // Setup is what the provider installed.
@@ -23,10 +26,11 @@ type Setup struct {
 	Schedule    cluster.Backup `json:"schedule"`
 	Since       time.Time      `json:"since"`
 	MetricsFile string         `json:"metrics_file"`
-	// Drift is measured against these, so a release of the provider with another agent changes nothing.
-	Program     string `json:"program"`
-	ProgramSize int64  `json:"program_size"`
-	UnitsSHA256 string `json:"units_sha256"`
+	// Drift is measured against these. ProgramSHA256 tells this release's agent from another's, and 0.1.0 did not record it.
+	ProgramSHA256 string `json:"program_sha256,omitempty"`
+	Program       string `json:"program"`
+	ProgramSize   int64  `json:"program_size"`
+	UnitsSHA256   string `json:"units_sha256"`
 }
 
 // Status is what the agent knows of the cluster's scheduled backups.
@@ -38,7 +42,7 @@ type Status struct {
 	FailedAt time.Time `json:"failed_at,omitzero"`
 }
 
-// Outcome is the result of a safety snapshot.
+// Outcome is the result of a safety snapshot or a check.
 type Outcome struct {
 	URL     string `json:"url,omitempty"`
 	Failure string `json:"failure,omitempty"`

@@ -9,6 +9,7 @@ mkdir -p /etc/etcd-member
 cat >"/etc/etcd-member/$name.sh" <<'END_OF_SCRIPT'
 @FETCH@
 END_OF_SCRIPT
+@FILTER@
 
 # The service reaches AWS as this script would.
 (umask 077 && { env | grep -E '^(AWS_[A-Z0-9_]*|(HTTPS?|NO)_PROXY|(https?|no)_proxy)=' || true; } >"/etc/etcd-member/$name.env")
@@ -21,7 +22,7 @@ StartLimitIntervalSec=0
 [Service]
 User=root
 EnvironmentFile=-/etc/etcd-member/$name.env
-EnvironmentFile=-/etc/default/etcd-agent
+@LOAD@
 ExecStart=/bin/sh /etc/etcd-member/$name.sh $name
 Restart=on-failure
 RestartSec=10

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,10 +25,15 @@ var (
 	install string
 	//go:embed fetch.sh
 	fetch string
+	//go:embed environment.sh
+	environment string
 )
 
 // Build is a gzipped agent in S3.
 type Build struct{ URL, SHA256 string }
+
+// NamePrefix begins the names of the builds that this release uploads. Its number is the version of the script that goes with them.
+const NamePrefix = "etcd-agent-2-linux-"
 
 // Member is what the script knows of the member.
 type Member struct{ VolumeID, Address, DataDir string }
@@ -40,11 +46,15 @@ var (
 // Render takes the builds by Go's name of their architecture.
 func Render(builds map[string]Build, m Member) (string, error) {
 	var choices strings.Builder
+	filter, load := "", "EnvironmentFile=-/etc/default/etcd-agent"
 	for _, arch := range slices.Sorted(maps.Keys(builds)) {
 		build := builds[arch]
 		at, err := snapshot.ParseLocation(build.URL)
 		if err != nil || !at.IsS3() || at.Path == "" || machineNames[arch] == "" || !sha256Form.MatchString(build.SHA256) {
 			return "", fmt.Errorf("the build for %q is not one that an etcd_agent uploaded. Give the whole resource, as in agent = etcd_agent.main", arch)
+		}
+		if strings.HasPrefix(path.Base(at.Path), NamePrefix) {
+			filter, load = environment, "ExecStartPre=-/bin/sh /etc/etcd-member/$name-environment.sh /run/$name.env\nEnvironmentFile=-/run/$name.env"
 		}
 		// Signing needs every character but the unreserved ones encoded.
 		encoded := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(at.Path))
@@ -54,5 +64,5 @@ func Render(builds map[string]Build, m Member) (string, error) {
 		return "", errors.New("it names no build. Give the whole resource, as in agent = etcd_agent.main")
 	}
 	filled := strings.NewReplacer("@BUILDS@\n", choices.String(), "@MEMBER@", shellescape.QuoteCommand([]string{m.DataDir, m.VolumeID, m.Address})).Replace(fetch)
-	return strings.NewReplacer("@VOLUME@", shellescape.Quote(m.VolumeID), "@FETCH@\n", filled).Replace(install), nil
+	return strings.NewReplacer("@VOLUME@", shellescape.Quote(m.VolumeID), "@FETCH@\n", filled, "@FILTER@\n", filter, "@LOAD@", load).Replace(install), nil
 }

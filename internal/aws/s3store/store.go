@@ -132,5 +132,9 @@ func (s *store) explain(doing, name string, err error) error {
 	case "InvalidObjectState":
 		advice = ". Bring the object back from its archive storage class first"
 	}
+	// The SDK has no type for this, and blames the last place that it looked in.
+	if advice == "" && strings.Contains(err.Error(), "no EC2 IMDS role found") {
+		advice = ". No AWS credentials were found in the environment, in ~/.aws or as an instance role. A host's go in /etc/default/etcd-agent"
+	}
 	return fmt.Errorf("%s %s: %w%s", doing, s.URL(name), err, advice)
 }

@@ -3,6 +3,7 @@ for root in $agent_roots; do
 	[ ! -e "$root/$agent" ] || rm -f "$root/$agent"
 done
 rm -rf "$dir/agent"
+rmdir "$dir/backups" 2>/dev/null || true
 if [ -e "/etc/systemd/system/$agent.timer" ] || [ -e "/etc/systemd/system/$agent.service" ]; then
 	cd /etc/systemd/system
 	rm -f "$agent.service" "$agent-safety.service" "timers.target.wants/$agent.timer" "$agent.timer"
