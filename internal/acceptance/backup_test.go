@@ -209,7 +209,9 @@ func TestBackupsThatCannotWorkAreRefusedInThePlan(t *testing.T) {
 	f.ClusterHCL = `backup { every = "1s" }`
 	requireText(t, f.PlanError(), "between 5s and a year")
 	f.ClusterHCL = backupHCL("s3://backups", time.Hour, `max_age = "1m"`) + "\ncertificate_validity = \"12m\""
-	requireText(t, f.PlanError(), `"1m", m is minutes`, `"12m", m is minutes`, "is shorter than the 1h0m0s between backups")
+	requireText(t, f.PlanError(), `"1m", m is minutes`, `"12m", m is minutes`)
+	f.ClusterHCL = `backup { max_age = "6 hours" }`
+	requireText(t, f.PlanError(), "is shorter than the 12h between backups")
 	f.ClusterHCL = backupHCL("s3://backups", time.Hour, `recipients = ["key.txt"]`)
 	requireText(t, f.PlanError(), "is not a public key")
 	f.ClusterHCL = backupHCL("/srv/backups", time.Hour, `kms_key_id = "alias/etcd"`)

@@ -16,7 +16,12 @@ func Repairs(wanted cluster.Wanted, observed cluster.Observed) bool {
 	if wanted.Restore != nil || v.Roster.Restoring != nil {
 		return true
 	}
-	if v.founding() || !v.settings().Backup.Equal(v.Roster.Settings.Backup) {
+	// The roster has a new schedule before any host has proved it, so after a failed apply only the agents show that it is new.
+	backup := v.settings().Backup
+	onOldSchedule := func(p *place) bool {
+		return v.tends(p) && p.Backup != nil && !p.Backup.Broken && !backup.Equal(&p.Backup.Schedule)
+	}
+	if v.founding() || !backup.Equal(v.Roster.Settings.Backup) || v.first(onOldSchedule) != nil {
 		return false
 	}
 	ailing := func(p *place) bool { return p.voter() && !p.Host.Maintenance && (!p.serving() || p.lost()) }

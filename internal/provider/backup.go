@@ -72,7 +72,7 @@ func backupBlock() schema.Block {
 					"On etcd's own disk, fewer are kept if room is short.", defaultBackupsKept, hostBackupsKept),
 			},
 			"max_age": schema.StringAttribute{
-				Optional: true, Validators: append(parsedBy(parseDuration), stringCheck(checkNotMonths)),
+				Optional: true, Validators: parsedBy(parseDuration),
 				MarkdownDescription: "Deletes scheduled backups that are older, such as `30d`, but never the newest. It must be at least `every`.",
 			},
 			"recipients": schema.ListAttribute{
@@ -161,6 +161,9 @@ func (m backupModel) disabled() bool { return m.Enabled.Equal(types.BoolValue(fa
 
 // checkMaxAge leaves what cannot be parsed to the attributes' own validators.
 func (m backupModel) checkMaxAge(ctx context.Context) error {
+	if err := checkNotMonths(m.MaxAge.ValueString()); err != nil {
+		return err
+	}
 	usual, _ := m.defaults()
 	period := cmp.Or(m.Every.ValueString(), usual)
 	every, periodErr := parseDuration(period)

@@ -89,7 +89,7 @@ func TestScriptRunsOnlyTheRightAgent(t *testing.T) {
 	server.Start()
 	defer server.Close()
 	agent := packed("#!/bin/sh\nprintf '%s|' \"$@\" >>/root/ran\ntest -e /root/succeed || { echo not yet; exit 1; }\n")
-	script, err := userdata.Render(map[string]userdata.Build{runtime.GOARCH: {URL: "s3://b1/it's a+key/agent.gz", SHA256: sum(agent)}}, member)
+	script, err := userdata.Render(map[string]userdata.Build{runtime.GOARCH: {URL: "s3://b1/it's a+key/" + userdata.NamePrefix + "x.gz", SHA256: sum(agent)}}, member)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,15 +108,20 @@ func TestScriptRunsOnlyTheRightAgent(t *testing.T) {
 		t.Errorf("without credentials, it asked for:\n%s", requests)
 	}
 
-	h.WriteFile(t, "/etc/default/etcd-agent", "AWS_ACCESS_KEY_ID=id\nAWS_SECRET_ACCESS_KEY=se/cr+et\nAWS_SESSION_TOKEN=to/ken=\n", 0o600)
+	h.WriteFile(t, "/etc/default/etcd-agent",
+		"\uFEFFAWS_ACCESS_KEY_ID=id # ops\r\nexport AWS_SECRET_ACCESS_KEY='se/cr+et'\r\nexport AWS_SESSION_TOKEN=\"to/ken=\" # today's\r\nset OLD=se/cr+et\r\n", 0o600)
 	h.Reboot(t)
 	await("does not have the SHA-256")
 	h.Run(t, `systemctl stop "$1"; test ! -e /root/ran; systemctl is-system-running --wait`, unit)
 	requests := s3.serve(agent)
-	for _, want := range []string{"GET /b1/it%27s%20a%2Bkey/agent.gz to/ken= AWS4-HMAC-SHA256 Credential=id/", "/eu-west-3/s3/aws4_request"} {
+	for _, want := range []string{"GET /b1/it%27s%20a%2Bkey/etcd-agent-2-linux-x.gz to/ken= AWS4-HMAC-SHA256 Credential=id/", "/eu-west-3/s3/aws4_request"} {
 		if !strings.Contains(requests, want) {
 			t.Errorf("%q is missing from:\n%s", want, requests)
 		}
+	}
+
+	if strings.Contains(h.Run(t, "journalctl --no-pager"), "se/cr+et") {
+		t.Error("the secret was logged")
 	}
 
 	h.WriteFile(t, "/usr/local/bin/aws", "#!/bin/sh\nprintf '%s|' \"$@\" >>/root/cli\nfor to; do :; done\ncurl -so \"$to\" \"$AWS_ENDPOINT_URL\"\n", 0o755)
@@ -130,7 +135,7 @@ func TestScriptRunsOnlyTheRightAgent(t *testing.T) {
 	if ran, want := h.Run(t, "cat /root/ran"), strings.Repeat("heal|/srv/a b|vol-0123456789abcdef0|10.0.0.1|", 2); !strings.HasPrefix(ran, want) {
 		t.Errorf("the agent ran as %q, want %q", ran, want)
 	}
-	want := "s3|cp|--only-show-errors|--endpoint-url|" + server.URL + "|--region|us-east-1|s3://b1/it's a+key/agent.gz|/opt/etcd-member/" + unit + ".gz|"
+	want := "s3|cp|--only-show-errors|--endpoint-url|" + server.URL + "|--region|us-east-1|s3://b1/it's a+key/etcd-agent-2-linux-x.gz|/opt/etcd-member/" + unit + ".gz|"
 	if cli := h.Run(t, "cat /root/cli"); cli != want {
 		t.Errorf("the CLI ran as %q, want %q", cli, want)
 	}

@@ -1,0 +1,24 @@
+package plan
+
+import "testing"
+
+func TestOnlyARepairExcusesTroubleWithBackups(t *testing.T) {
+	const have = "have a b c backup=s3://backups\n"
+	for text, want := range map[string]bool{
+		"want a b c'":                             false,
+		"but c dead\nwant a b c'":                 true,
+		"but c stopped\nwant a b c":               true,
+		"want a b c restore=/backups":             true,
+		"but c dead\nwant a b c' backup=/backups": false,
+	} {
+		if s := parseScenario(t, have+text); Repairs(s.wanted, s.observed) != want {
+			t.Errorf("%q: want %t", text, want)
+		}
+	}
+	// An apply that failed to prove a new destination has recorded it all the same.
+	s := parseScenario(t, have+"but c dead\nwant a b c' backup=/backups")
+	s.observed.Roster.Settings = s.wanted.Settings
+	if Repairs(s.wanted, s.observed) {
+		t.Error("a schedule that works would give way to one that was never proved")
+	}
+}
