@@ -23,7 +23,7 @@ const (
 	clientPKIDescription           = "The `authority` of the `etcd_pki` that signs the certificate."
 	clientCommonNameDescription    = "The certificate's common name, which etcd takes as the user name when authentication is enabled. `" + pki.PeerCommonName + "` is reserved for members."
 	clientOrganizationsDescription = "The organizations in the certificate's subject."
-	clientValidityDescription      = "How long the certificate lasts, as a duration such as `720h` or `30m`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
+	clientValidityDescription      = "How long the certificate lasts, as a duration such as `90d` or `30min`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
 	clientCertDescription          = "The certificate in PEM, followed by any cross-certificates and intermediates. Give clients the whole text."
 	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM."
 	clientCADescription            = "The bundle with which the client verifies members, in PEM."
