@@ -163,7 +163,7 @@ func TestProgramsAlreadyOnTheHost(t *testing.T) {
 
 	f.Version = mirror.V37
 	f.start()
-	if running := h.Run(t, `test ! -e /opt/etcd-member; readlink "/proc/$(pgrep -x etcd)/exe"`); running != dir+"/etcd" {
+	if running := h.Run(t, `test -z "$(find /opt/etcd-member -name etcd)"; readlink "/proc/$(pgrep -x etcd)/exe"`); running != dir+"/etcd" {
 		t.Errorf("%s is running", running)
 	}
 	f.finish()

@@ -96,11 +96,14 @@ func (p *Place) installAgent(ctx context.Context, backup cluster.Backup) (record
 		return record.Setup{}, errNoAgent
 	}
 	installed, program, err := p.installAgentAs(ctx, p.agentName())
+	if err != nil {
+		return record.Setup{}, fmt.Errorf("installing etcd-agent, which every host needs unless the backup block has enabled = false: %w", err)
+	}
 	return record.Setup{
 		Schedule: backup, Since: time.Now().UTC().Truncate(time.Second),
 		MetricsFile: path.Join(cmp.Or(backup.MetricsDir, p.path(record.Folder)), p.agentName()+".prom"),
 		Program:     installed, ProgramSize: program.Size, ProgramSHA256: program.SHA256,
-	}, err
+	}, nil
 }
 
 // CheckBackup fails unless the agent could store a backup, with the user, sandbox and credentials that it would have on this schedule.
