@@ -156,7 +156,7 @@ func TestRetentionKeepsTheNewestWithinItsLimits(t *testing.T) {
 			m.File = newName(m.Origin, false)
 			all = append(all, Snapshot{Name: m.File, Time: m.Time, Manifest: m})
 		}
-		expired := names(Retention{count, time.Duration(maxAge) * time.Hour}.Expired(all, Present{Origin: origin("main", "uid", Scheduled, 0)}))
+		expired := names(Retention{Count: count, MaxAge: time.Duration(maxAge) * time.Hour}.Expired(all, Present{Origin: origin("main", "uid", Scheduled, 0)}))
 		for i, hours := range ages {
 			rank := slices.Index(slices.Sorted(slices.Values(ages)), hours) + 1
 			keep := rank == 1 || (count == 0 || rank <= count) && (maxAge == 0 || hours <= maxAge)
