@@ -59,6 +59,9 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	for _, finding := range v.cloudFindings() {
 		note(finding.Summary, finding.Detail)
 	}
+	if excused := v.Learned.Backups.Excused; len(excused) > 0 {
+		note("was changed, but its backups need attention", "The apply "+strings.Join(excused, "\nIt also "))
+	}
 	if !v.ownsSettings() {
 		return report
 	}

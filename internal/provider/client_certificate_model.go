@@ -24,7 +24,7 @@ const (
 	clientPKIDescription           = "The `authority` of the `etcd_pki` that signs the certificate."
 	clientCommonNameDescription    = "The certificate's common name, which etcd takes as the user name when authentication is enabled. `" + pki.PeerCommonName + "` is reserved for members."
 	clientOrganizationsDescription = "The organizations in the certificate's subject."
-	clientValidityDescription      = "How long the certificate lasts, as a duration such as `720h` or `30m`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
+	clientValidityDescription      = "How long the certificate lasts, as a duration such as `90d` or `30min`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
 	clientCertDescription          = "The certificate in PEM, followed by any cross-certificates and intermediates. Give clients the whole text."
 	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM. It is null with `csr_pem`."
 	clientSerialDescription        = "The certificate's serial number in hexadecimal, as `revoked_serials` of the `etcd_pki` takes it."
@@ -88,10 +88,10 @@ func certificateDuration(name string, value types.String, diags *diag.Diagnostic
 	if value.IsUnknown() {
 		return 0
 	}
-	duration, err := time.ParseDuration(value.ValueString())
+	duration, err := parseDuration(value.ValueString())
 	if err != nil || duration < time.Second {
 		diags.AddAttributeError(path.Root(name), "Invalid "+name, fmt.Sprintf(
-			"%s is not a duration of a second or more. Use the units h, m and s: 30 days is \"720h\".", value))
+			"%s is not a duration of a second or more. Use the units s, m (minutes), h, d and w: a year is \"365d\".", value))
 		return 0
 	}
 	return duration
