@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,12 +20,13 @@ func TestFlagsThatWouldFailClientsAreRefusedInThePlan(t *testing.T) {
 	f.newUpkeeper().fill(16)
 	pids := f.localPIDs("a")
 	for flags, cause := range map[string]string{
-		`quota-backend-bytes = "8589934"`:                         "leaves no room for writes",
-		`quota-backend-bytes = "8"`:                               "is in bytes",
-		`cipher-suites = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"`: "every TLS 1.2 client",
-		`auto-compaction-mode = "revision"`:                       "would turn compaction off",
-		`auto-compaction-retention = ""`:                          "would turn compaction off",
-		`cors = "` + strings.Repeat("x", 180_000) + `"`:           "the limit is 32768",
+		`quota-backend-bytes = "8589934"`:                                     "leaves no room for writes",
+		`quota-backend-bytes = "8"`:                                           "is in bytes",
+		`cipher-suites = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"`:             "every TLS 1.2 client",
+		`auto-compaction-mode = "revision"`:                                   "would turn compaction off",
+		`auto-compaction-mode = "revision", auto-compaction-retention = "8h"`: "would turn compaction off",
+		`auto-compaction-retention = ""`:                                      "would turn compaction off",
+		`cors = "` + strings.Repeat("x", 180_000) + `"`:                       "the limit is 32768",
 	} {
 		f.ClusterHCL = "flags = { " + flags + " }"
 		requireText(t, f.PlanError(), cause)
@@ -76,15 +78,38 @@ func TestARollGoesBackWhenWritesStop(t *testing.T) {
 	f.putKey("key", "value")
 }
 
-func TestOldMembersStayWhileNewOnesRefuseWrites(t *testing.T) {
+func TestAChangeStopsAtTheFirstNewcomerThatRefusesWrites(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, machines.Local, "a")
 	f.Apply()
 	f.ClusterHCL = `flags = { max-request-bytes = "150" }`
-	f.setImage("v2", "a")
-	requireText(t, f.ApplyError(), "refuses writes", "The old members were kept")
+	f.setImage("v1", "b", "c")
+	// The second apply finds the member as an interrupted one would have left it.
+	for range 2 {
+		requireText(t, f.ApplyError(), `"b" has the new flags`, "refuses writes")
+		f.requireStopped("c")
+	}
 	f.ClusterHCL = ""
 	f.Apply()
-	f.putKey("key", strings.Repeat("x", 1000))
+	f.putThrough("b", "key", strings.Repeat("x", 1000))
 	f.requireCalmPlan()
+}
+
+func TestARestoreThatFillsTheQuotaFailsUntilItIsRaised(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, machines.Local, "a")
+	f.Apply()
+	f.newUpkeeper().fill(8)
+	snapshot := filepath.Join(t.TempDir(), "large.db")
+	f.saveWithEtcdctl(snapshot)
+
+	small := newFixture(t, machines.Local, "a")
+	small.ClusterHCL = quotaHCL(4)
+	small.Apply()
+	small.ClusterHCL += restoreHCL("large", snapshot)
+	requireText(t, small.ApplyError(), "NOSPACE", "raise quota-backend-bytes")
+	small.ClusterHCL = quotaHCL(32) + restoreHCL("large", snapshot)
+	small.Apply()
+	small.putKey("key", "value")
+	small.requireCalmPlan()
 }

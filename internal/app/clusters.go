@@ -24,6 +24,8 @@ type Request struct {
 	LastSeen cluster.LastSeen
 	// Promised is that of the preview that the user approved.
 	Promised []string
+	// FlagsChange is set if the flags are not those of the last apply that succeeded.
+	FlagsChange bool
 }
 
 // TrustOf gives the planner its view of a PKI.
@@ -53,6 +55,9 @@ func (a *App) CheckVersion(ctx context.Context, version cluster.Version) error {
 func (a *App) beginFor(ctx context.Context, r Request) *session {
 	s := a.begin(ctx, r.Authority)
 	s.engine.LastSeen, s.engine.Promised, s.known = r.LastSeen, r.Promised, slices.Clone(r.Leads)
+	if r.FlagsChange {
+		s.engine.NewFlags = r.Wanted.Settings.LaunchFlags()
+	}
 	for _, seat := range r.Wanted.Seats {
 		s.known = append(s.known, seat.Host)
 	}

@@ -166,6 +166,10 @@ func (t hostTrust) check(address string, presented ssh.PublicKey) error {
 		}
 		return nil
 	}
+	if !certified && len(t.keys)+len(t.fingerprints) == 0 {
+		return fmt.Errorf("%w: %s is a @cert-authority line, but the server presented no certificate, only %s %s. If that is the machine's key, give it in host_key",
+			ErrHostKeyMismatch, t.source, key.Type(), fingerprint)
+	}
 	return fmt.Errorf("%w: the server presented %s %s, which does not match %s (%s). Either the machine was reinstalled or replaced, and its new key must be given, or another machine answers at this address",
 		ErrHostKeyMismatch, key.Type(), fingerprint, t.source, t.describe())
 }

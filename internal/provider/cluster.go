@@ -157,7 +157,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	}
 	if plan.Healthy.IsUnknown() { // otherwise only Terraform's side changes, which must work without the cluster
 		preview, _ := previewUpdate(ctx, plan, state, req.Private, diags)
-		request.Promised = preview.Promised
+		request.Promised, request.FlagsChange = preview.Promised, !plan.Flags.Equal(state.Flags)
 		observed, err := r.converge(ctx, plan, state, request, diags)
 		if diags.HasError() {
 			return

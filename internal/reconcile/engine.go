@@ -84,6 +84,8 @@ type Engine struct {
 	LastSeen cluster.LastSeen
 	// Promised holds the IDs of the hosts whose members the plan said would be started, restarted or stopped.
 	Promised []string
+	// NewFlags are the flags to launch members with, if they are not those in Terraform's state.
+	NewFlags cluster.Flags
 }
 
 // SystemClock is the real time.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -46,25 +45,6 @@ func (r *run) promote(ctx context.Context, t plan.Target) error {
 		return cluster.Transient(errors.New(problem))
 	}
 	return r.request(ctx, plan.Step{Kind: plan.Promote, Targets: []plan.Target{t}})
-}
-
-// checkHeirs keeps a member that takes writes from leaving while those that run with new flags take none.
-// A learner refuses all writes, so this is the first chance to find that out about a newcomer.
-func (r *run) checkHeirs(ctx context.Context, leaving plan.Target) error {
-	old := r.observed.Site(leaving.Host)
-	if old == nil || old.Launch == nil {
-		return nil
-	}
-	wanted := r.observed.Roster.Settings
-	for _, site := range r.observed.Sites {
-		if !site.Answer.HasQuorum || site.Launch == nil || maps.Equal(site.Launch.Flags, old.Launch.Flags) || !maps.Equal(site.Launch.Flags, wanted.LaunchFlags()) {
-			continue
-		}
-		if err := r.checkWrites(ctx, site.Host, *site.Launch); err != nil {
-			return fmt.Errorf("the member at %s has the new flags, and %w. The old members were kept: correct flags, and apply again", site.Host.ClientAddress(), err)
-		}
-	}
-	return nil
 }
 
 // followAddress lists a member's new peer URL as soon as it listens there. The leader sends a snapshot only

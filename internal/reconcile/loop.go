@@ -40,6 +40,8 @@ type run struct {
 	cutShort []plan.Step
 	// tended holds the IDs of the hosts whose members this run has started, restarted or stopped.
 	tended []string
+	// proven holds the members that have taken a write with the new flags.
+	proven []cluster.ID
 	// silentSince holds the hosts that have answered in this run: zero while they do, and otherwise when they stopped.
 	silentSince map[cluster.Location]time.Time
 	// checked holds the first launches that their hosts accept.
@@ -60,8 +62,9 @@ func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decis
 		}
 		r.observed = observed
 		r.observed.Learned = r.learned
-		var err error
+		err := r.proveNewFlags(ctx)
 		switch decision := decide(r.observed); {
+		case err != nil:
 		case r.justLostAHost():
 			err = r.Clock.Pause(ctx, 2*retryPause)
 		case decision.Done():

@@ -77,6 +77,10 @@ func (r *run) compareHashes(ctx context.Context, members []plan.Target) error {
 	if i := r.firstBehind(ctx, voters); i >= 0 {
 		return fmt.Errorf("the data of the member at %s differs from the others': it lacks revisions that they have. %s", voters[i].Host.ClientAddress(), advice)
 	}
+	// A snapshot that is over the quota raises the alarm only with the first write.
+	if err := r.tryWrite(ctx, r.survey.endpointOf(r.observed, *r.observed.Member(members[0].Member))); err != nil {
+		return fmt.Errorf("the data is restored, but %w. If it is too large, raise %s in flags, and apply again", err, cluster.QuotaFlag)
+	}
 	first, err := hash(members[0], 0)
 	if err != nil {
 		return err

@@ -52,13 +52,6 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return r.join(ctx, step)
 	case plan.Promote:
 		return r.promote(ctx, step.Target())
-	case plan.Remove:
-		if r.removesServingMember(step) {
-			if err := r.checkHeirs(ctx, step.Target()); err != nil {
-				return err
-			}
-		}
-		return r.request(ctx, step)
 	case plan.UpdatePeerURL:
 		if err := r.checkPeerPort(ctx, step.Target()); err != nil {
 			return err

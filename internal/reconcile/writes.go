@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -11,6 +12,24 @@ import (
 )
 
 // A member that serves reads may still refuse every write. This file keeps such a change from spreading to the other members.
+
+// proveNewFlags tries a write on each voter that runs with the new flags, before the change goes further. A newcomer
+// refuses all writes while it is a learner, and an interrupted apply may have restarted a member without trying one.
+func (r *run) proveNewFlags(ctx context.Context) error {
+	for _, site := range r.observed.Sites {
+		hasNewFlags := len(r.NewFlags) > 0 && site.Launch != nil && maps.Equal(site.Launch.Flags, r.NewFlags)
+		if !hasNewFlags || !site.Answer.HasQuorum || slices.Contains(r.proven, site.AnswersAs) {
+			continue
+		}
+		switch err := r.checkWrites(ctx, site.Host, *site.Launch); {
+		case err == nil:
+			r.proven = append(r.proven, site.AnswersAs)
+		case !errors.Is(err, cluster.ErrTransient):
+			return fmt.Errorf("%q has the new flags, and %w. The change stopped there: correct flags, and apply again", site.Launch.Name, err)
+		}
+	}
+	return nil
+}
 
 // checkWrites fails if a member that runs with a new launch has an alarm that the cluster did not have, or takes no write.
 func (r *run) checkWrites(ctx context.Context, h cluster.Host, launch cluster.Launch) error {
