@@ -104,6 +104,7 @@ func TestGateRefusesWhatNoRuleShouldPropose(t *testing.T) {
 		{"have a b c\n", Clear, "a b", "no quorum without it"},
 		{"have a b c\n", Stop, "a b", "no quorum without it"},
 		{oneDown, Clear, "b", "short of a quorum"},
+		{oneDown, Defragment, "b", "short of a quorum"},
 		{oneDown, HandBack, "b", "short of a quorum"},
 		{oneDown, RestartOnce, "b", "short of a quorum"},
 		{oneDown, Start, "b", "short of a quorum"},

@@ -35,3 +35,13 @@ func TestTheDataOfAnUnfinishedCreateIsSetAside(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovalThatFailedAllowsNoErasing(t *testing.T) {
+	s := parseScenario(t, "have a b c\nwant a c")
+	b := s.memberOn("b").ID
+	s.observed.Learned.Removed = []cluster.ID{b}
+	v := newView(s.wanted, s.observed)
+	if v.mayErase(v.placeOf(*v.Member(b))) {
+		t.Error("the data of a member that is still listed may be erased")
+	}
+}
