@@ -94,7 +94,7 @@ func TestBackupsGiveWayToEtcd(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, machines.SSH, "a")
 	f.Machines.OnCreate(func(m *machines.Machine) error {
-		_, err := m.Host.Exec(`mkdir -p /var/lib/etcd-member && mount -t tmpfs -o size=400m,mode=755 tmpfs /var/lib/etcd-member`)
+		_, err := m.Host.Exec(`mkdir -p /var/lib/etcd-member && mount -t tmpfs -o size=640m,mode=755 tmpfs /var/lib/etcd-member`)
 		return err
 	})
 	f.ClusterHCL = "backup {\nevery = \"5s\"\nkeep = 100\n}"
@@ -119,7 +119,8 @@ systemctl start etcd-agent-2379.timer`, memberFolder, mebibytes)
 	await(`[ "$(large)" -ge 3 ]`)
 
 	t.Log("with little room, the oldest go and no new one is taken")
-	leave("145")
+	// The size of the database depends on when etcd committed, so the room is made to fit: one backup, and etcd's reserve.
+	leave(strings.TrimSpace(h.Run(t, `echo $(($(stat -c %s "$1/data/member/snap/db") / 1048576 + 132))`, memberFolder)))
 	await(`[ "$(large)" -eq 1 ] && grep -q 'too little room' agent/status.json`)
 	requireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "too little room")
 

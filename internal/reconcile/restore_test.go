@@ -28,6 +28,15 @@ func (h hashes) Hash(_ context.Context, at cluster.Endpoint, revision int64) (cl
 	return hash, nil
 }
 
+// writable is a cluster with no alarm.
+type writable struct{ Etcd }
+
+func (writable) Probe(context.Context, cluster.Endpoint) (cluster.Probe, error) {
+	return cluster.Probe{}, nil
+}
+
+func (writable) TryWrite(context.Context, cluster.Endpoint) error { return nil }
+
 func TestRestoreIsProvenOnlyByEqualHashes(t *testing.T) {
 	same, idle := cluster.Hash{Revision: 9, Compacted: 5, Sum: 1}, cluster.Hash{Revision: 9, Compacted: 9, Sum: 1}
 	for what, c := range map[string]struct {
@@ -44,7 +53,7 @@ func TestRestoreIsProvenOnlyByEqualHashes(t *testing.T) {
 		"the first is silent":   {map[string]cluster.Hash{"b": same, "c": same}, "no answer", false},
 		"another one is silent": {map[string]cluster.Hash{"a": same, "b": same}, "no answer", false},
 	} {
-		r := &run{Engine: &Engine{Recovery: hashes{of: c.hashes}}, survey: &survey{}}
+		r := &run{Engine: &Engine{Etcd: writable{}, Recovery: hashes{of: c.hashes}}, survey: &survey{}}
 		var members []plan.Target
 		for i, name := range []string{"a", "b", "c"} {
 			members = append(members, plan.Target{Name: name, Member: cluster.ID(i + 1)})
