@@ -37,7 +37,9 @@ func DecodeAppliedTrust(stored []byte) *AppliedTrust {
 func (o Observed) NewestAppliedTrust() (newest *AppliedTrust) {
 	for _, site := range o.Sites {
 		ours := site.Marker != nil && !site.Marker.Retired && site.Marker.Roster.UID == o.Roster.UID
-		if applied := site.AppliedTrust; ours && applied != nil && applied.PKI == o.Roster.PKI && (newest == nil || applied.Revision > newest.Revision) {
+		applied := site.AppliedTrust
+		ofPresentPKI := applied != nil && applied.PKI == o.Roster.PKI
+		if ours && ofPresentPKI && (newest == nil || applied.Revision > newest.Revision) {
 			newest = applied
 		}
 	}

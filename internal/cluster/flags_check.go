@@ -36,7 +36,8 @@ func (f Flags) Size() (bytes int) {
 // It is for the configuration alone: flags that members already run with must stay readable, so that they can be corrected.
 func (f Flags) Check() error {
 	retention, hasRetention := f[RetentionFlag]
-	_, notACount := strconv.Atoi(retention)
+	_, err := strconv.Atoi(retention)
+	retentionIsACount := err == nil
 	switch quota := f.Quota(); {
 	case !ServesTLS12(f[CipherSuitesFlag]):
 		return fmt.Errorf("%s would lock out every TLS 1.2 client, because the members' certificates have ECDSA keys. Add %s", CipherSuitesFlag, ECDSASuites)
@@ -44,7 +45,7 @@ func (f Flags) Check() error {
 		return fmt.Errorf("%s is in bytes, and even an empty database would fill %d. For 8 GiB, give 8589934592", QuotaFlag, quota)
 	case hasRetention && strings.TrimSpace(retention) == "":
 		return fmt.Errorf(`an empty %s would turn compaction off. Give null for the default of %s, or "0" to keep all history`, RetentionFlag, DefaultRetention)
-	case f[CompactionModeFlag] == "revision" && notACount != nil:
+	case f[CompactionModeFlag] == "revision" && !retentionIsACount:
 		return fmt.Errorf(`%s = "revision" with no number of revisions would turn compaction off. Give one in %s, such as "10000"`, CompactionModeFlag, RetentionFlag)
 	}
 	return nil

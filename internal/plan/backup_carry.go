@@ -14,7 +14,10 @@ func carryBackups(v *view) Decision {
 	if v.onlyRemovalsLeft() {
 		return Decision{}
 	}
-	leaving := v.where(func(p *place) bool { return p.mine && p.marked && !p.Marker.Retired && p.member == nil && !p.wanted })
+	leaving := v.where(func(p *place) bool {
+		hasLeft, awaitsClearing := p.member == nil && !p.wanted, p.marked && !p.Marker.Retired
+		return p.mine && hasLeft && awaitsClearing
+	})
 	// The clearing comes before newcomers join, so a failure here would leave the cluster short of members.
 	short := v.first((*place).newcomer) != nil
 	return v.carryFrom(leaving, short || v.Learned.Backups.Repairing)
@@ -36,7 +39,9 @@ func (v *view) carryFrom(leaving []*place, bestEffort bool) Decision {
 		return inFolder && !slices.Contains(v.Learned.Backups.Carried, p.Host.Location())
 	})
 	keepers := v.where(func(p *place) bool {
-		return p.wanted && p.holds && p.Reachable() && !p.Host.IsLocal() && !slices.Contains(leaving, p)
+		staysAMember := p.wanted && p.holds && !slices.Contains(leaving, p)
+		canRunAgent := p.Reachable() && !p.Host.IsLocal()
+		return staysAMember && canRunAgent
 	})
 	if wanted == nil || len(sources) == 0 || len(keepers) == 0 {
 		return Decision{}

@@ -62,7 +62,8 @@ func checkBackupsLast(v *view) Decision { return v.checkBackups(v.Learned.Backup
 func (v *view) checkBackups(bestEffort bool) Decision {
 	wanted := v.settings().Backup
 	unproven := v.where(func(p *place) bool {
-		if wanted == nil || !v.tends(p) || !p.wanted || !p.marked || p.Host.IsLocal() {
+		takesBackups := wanted != nil && p.wanted && !p.Host.IsLocal()
+		if !takesBackups || !v.tends(p) || !p.marked {
 			return false
 		}
 		if p.Host.Maintenance && !p.holds || slices.Contains(v.Learned.Backups.Checked, p.Host.Location()) {

@@ -19,7 +19,8 @@ func (v *view) revivable(p *place) bool {
 	if !v.HasQuorum() {
 		// Any of ours may be the voter that is missing. Of two copies of one member's data, only one may run.
 		twin := v.first(func(other *place) bool {
-			return other != p && !other.rolledBack && other.Data == cluster.WholeData && v.dataOwner(other) == id && (other.Running || v.startsBefore(other, p))
+			isSoundCopy := other != p && !other.rolledBack && other.Data == cluster.WholeData && v.dataOwner(other) == id
+			return isSoundCopy && (other.Running || v.startsBefore(other, p))
 		})
 		return twin == nil
 	}

@@ -66,7 +66,8 @@ func (v *view) answeringMembers() []*place {
 
 // outlastsApply reports a data_dir that is still there afterwards. A volume outlasts the instance that its group replaces.
 func (v *view) outlastsApply(p *place) bool {
-	return v.stays(p) || p.heir != nil || p.mine && p.wanted && p.Host.Volume.EBS != ""
+	movesToNewHost, keepsItsVolume := p.heir != nil, p.mine && p.wanted && p.Host.Volume.EBS != ""
+	return v.stays(p) || movesToNewHost || keepsItsVolume
 }
 
 // earlierSafetySnapshot is the one that an interrupted apply took, unless this apply destroys it.

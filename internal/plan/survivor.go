@@ -117,7 +117,8 @@ func (v *view) mayRunUnseen(p *place) bool {
 // missingMembers adds the learners, since one may be all that is left of the last writes.
 func (v *view) missingMembers() []*place {
 	return v.where(func(p *place) bool {
-		return v.mayRunUnseen(p) && (p.entry != nil && (p.entry.Voter || p.entry.MemberID != 0) || !v.Roster.Exists())
+		hasJoined := p.entry != nil && (p.entry.Voter || p.entry.MemberID != 0)
+		return v.mayRunUnseen(p) && (hasJoined || !v.Roster.Exists())
 	})
 }
 

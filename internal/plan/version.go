@@ -14,7 +14,8 @@ func checkVersion(v *view) Decision {
 		return Decision{}
 	}
 	for _, p := range v.places {
-		if launch, ok := p.running(); ok && v.survives(p) && !p.rolledBack && (p.holds || !v.HasQuorum()) {
+		hasCurrentData, mayBeAMember := v.survives(p) && !p.rolledBack, p.holds || !v.HasQuorum()
+		if launch, ok := p.running(); ok && hasCurrentData && mayBeAMember {
 			if err := cluster.CheckVersionChange(launch.Version, v.settings().Version); err != nil {
 				return refuse(cluster.Unsupported, "cannot change version, since %q runs %s: %s.", p.name, launch.Version, err)
 			}

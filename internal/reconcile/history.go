@@ -115,7 +115,8 @@ func (s *survey) holdsData(o cluster.Observed, site cluster.Site) bool {
 
 func followsLeader(o cluster.Observed, site int, answers []answer) bool {
 	m := o.Member(o.Sites[site].AnswersAs)
-	return m != nil && m.Serving && slices.ContainsFunc(answers, func(a answer) bool { return a.site == site && a.err == nil && a.Leader == o.Leader })
+	namesTheLeader := func(a answer) bool { return a.site == site && a.err == nil && a.Leader == o.Leader }
+	return m != nil && m.Serving && slices.ContainsFunc(answers, namesTheLeader)
 }
 
 // compareLogs finds what each log lacks of each other.

@@ -64,7 +64,7 @@ func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decis
 		r.observed.Learned = r.learned
 		err := r.proveNewFlags(ctx)
 		switch decision := decide(r.observed); {
-		case err != nil:
+		case err != nil: // the new flags refuse writes, so no step is taken
 		case r.justLostAHost():
 			err = r.Clock.Pause(ctx, 2*retryPause)
 		case decision.Done():
@@ -143,7 +143,9 @@ func (r *run) attempt(ctx context.Context, step plan.Step) error {
 		r.advanced = r.Clock.Now()
 		return err
 	}
-	if step.Kind == plan.Start && !r.survey.confirmsLogs() || r.removesServingMember(step) && !r.survey.confirmsHashes() {
+	needsFreshLogs := step.Kind == plan.Start && !r.survey.confirmsLogs()
+	needsHashes := r.removesServingMember(step) && !r.survey.confirmsHashes()
+	if needsFreshLogs || needsHashes {
 		return nil
 	}
 	if r.begun.IsZero() {

@@ -33,7 +33,8 @@ func (s *survey) markMissingMounts(o *cluster.Observed) {
 // servesInPlace reports a member that serves from the folder as it is now, which is how a mount that was given up on purpose looks.
 func (s *survey) servesInPlace(o cluster.Observed, site cluster.Site) bool {
 	m := o.Member(site.AnswersAs)
-	return site.Data == cluster.WholeData && s.marked(site) && (site.Answer.HasQuorum || m != nil && m.Serving)
+	serves := site.Answer.HasQuorum || m != nil && m.Serving
+	return serves && site.Data == cluster.WholeData && s.marked(site)
 }
 
 // mayServeOldCopy reports a serving member that no peer keeps current, or that is behind what the cluster was seen to have.

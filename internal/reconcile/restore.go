@@ -69,8 +69,11 @@ func (r *run) prepareSeed(ctx context.Context, step plan.Step) error {
 }
 
 func (r *run) compareHashes(ctx context.Context, members []plan.Target) error {
+	endpoint := func(t plan.Target) cluster.Endpoint {
+		return r.survey.endpointOf(r.observed, *r.observed.Member(t.Member))
+	}
 	hash := func(t plan.Target, revision int64) (cluster.Hash, error) {
-		return r.Recovery.Hash(ctx, r.survey.endpointOf(r.observed, *r.observed.Member(t.Member)), revision)
+		return r.Recovery.Hash(ctx, endpoint(t), revision)
 	}
 	const advice = "Do not use the cluster: restore a snapshot, under a new id"
 	voters := slices.DeleteFunc(slices.Clone(r.observed.Sites), func(site cluster.Site) bool { return site.AnswersAs == 0 || !site.Answer.HasQuorum })
@@ -78,7 +81,7 @@ func (r *run) compareHashes(ctx context.Context, members []plan.Target) error {
 		return fmt.Errorf("the data of the member at %s differs from the others': it lacks revisions that they have. %s", voters[i].Host.ClientAddress(), advice)
 	}
 	// A snapshot that is over the quota raises the alarm only with the first write.
-	if err := r.tryWrite(ctx, r.survey.endpointOf(r.observed, *r.observed.Member(members[0].Member))); err != nil {
+	if err := r.tryWrite(ctx, endpoint(members[0])); err != nil {
 		return fmt.Errorf("the data is restored, but %w. If it is too large, raise %s in flags, and apply again", err, cluster.QuotaFlag)
 	}
 	first, err := hash(members[0], 0)
