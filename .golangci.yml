@@ -24,17 +24,20 @@ linters:
             - pkg: github.com/hashicorp/terraform
               desc: Terraform libraries belong in internal/provider
         aws:
-          files: ["$all", "!**/internal/aws/**", "!**/internal/testbed/**", "!**/internal/acceptance/**", "!$test"]
+          files: ["$all", "!**/internal/cloud/aws/**", "!**/internal/testbed/**", "!**/internal/acceptance/**", "!$test"]
           deny:
             - pkg: github.com/aws/
-              desc: the AWS SDK belongs in internal/aws
+              desc: the AWS SDK belongs in internal/cloud/aws
         etcd-client:
           files: ["$all", "!**/internal/etcdapi/**", "!**/internal/testbed/**", "!**/internal/acceptance/**", "!$test"]
           deny:
             - pkg: go.etcd.io/etcd/client
               desc: the etcd client belongs in internal/etcdapi
         leaves:
-          files: ["**/internal/cluster/**", "**/internal/machine/**", "**/internal/release/**", "**/internal/pki/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait
+          files: ["**/internal/machine/**", "**/internal/release/**", "**/internal/pki/**", "!$test"]
           deny:
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal
               desc: cluster, machine, release and pki import no internal package
@@ -43,18 +46,21 @@ linters:
           files: ["**/internal/plan/**", "!$test"]
           allow:
             - github.com/quorumkeep/terraform-provider-etcd/internal/cluster
+            - github.com/quorumkeep/terraform-provider-etcd/internal/cloud$
           deny:
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal
               desc: plan imports only cluster
-        reconcile:
+        engine:
           list-mode: lax
-          files: ["**/internal/reconcile/**", "!$test"]
+          files: ["**/internal/engine/**", "!$test"]
           allow:
             - github.com/quorumkeep/terraform-provider-etcd/internal/cluster
+            - github.com/quorumkeep/terraform-provider-etcd/internal/cloud$
             - github.com/quorumkeep/terraform-provider-etcd/internal/plan
+            - github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait
           deny:
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal
-              desc: reconcile imports only cluster and plan
+              desc: engine imports only cluster and plan
         test-support:
           files: ["$all", "!**/internal/sim/**", "!**/internal/testbed/**", "!**/internal/acceptance/**", "!$test"]
           deny:

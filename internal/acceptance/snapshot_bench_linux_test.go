@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"

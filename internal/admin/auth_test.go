@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
@@ -70,7 +70,7 @@ func TestPasswordsNeverLockOut(t *testing.T) {
 		requireRefusal(t, as("admin", "own").DeleteUser(ctx, "admin", anyOne), "would be locked out")
 
 		t.Log("a user gains a password, and loses it")
-		succeed(t, errorOf(d.PutRole(ctx, "reader", []cluster.Permission{{KeyRange: cluster.WithPrefix("k"), Access: cluster.ReadAccess}}, Claim{})))
+		succeed(t, errorOf(d.PutRole(ctx, "reader", []keyspace.Permission{{Range: keyspace.WithPrefix("k"), Access: keyspace.ReadAccess}}, Claim{})))
 		app := User{Name: "app", Roles: []string{"reader"}}
 		succeed(t, errorOf(d.PutUser(ctx, app, Claim{})))
 		requireIs(t, errorOf(d.PutUser(ctx, app, Claim{})), ErrForeign)
@@ -132,11 +132,11 @@ func TestRolesAndUsersEndAsWanted(t *testing.T) {
 		etcd := bare.Start(t, version, bare.Options{})
 		ctx, d, other := t.Context(), open(t, etcd, Identity{}), etcd.Client("", "")
 		// Ranges with one start are those that etcd lists twice when their access changes.
-		ranges := []cluster.KeyRange{{Start: "a"}, cluster.WithPrefix("a"), {Start: "a", End: cluster.Unbounded}, cluster.WithPrefix("")}
-		for i, access := range []cluster.KeyAccess{cluster.ReadWriteAccess, cluster.ReadAccess, cluster.WriteAccess} {
-			var wanted []cluster.Permission
+		ranges := []keyspace.Range{{Start: "a"}, keyspace.WithPrefix("a"), {Start: "a", End: keyspace.Unbounded}, keyspace.WithPrefix("")}
+		for i, access := range []keyspace.Access{keyspace.ReadWriteAccess, keyspace.ReadAccess, keyspace.WriteAccess} {
+			var wanted []keyspace.Permission
 			for _, keys := range ranges[:len(ranges)-i] {
-				wanted = append(wanted, cluster.Permission{KeyRange: keys, Access: access})
+				wanted = append(wanted, keyspace.Permission{Range: keys, Access: access})
 			}
 			succeed(t, errorOf(d.PutRole(ctx, "role", wanted, anyOne)))
 			if held, _, err := d.Role(ctx, "role", anyOne); err != nil || len(without(held, wanted))+len(without(wanted, held)) > 0 {

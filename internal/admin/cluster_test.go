@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/bare"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
@@ -48,7 +49,7 @@ func TestRequestsOutliveTheLeader(t *testing.T) {
 			creating.Go(func() error { return errorOf(put(t, d, fmt.Sprint(prefix, i), fmt.Sprint("value ", i), KeyClaim{})) })
 		}
 		succeed(t, creating.Wait())
-		if listing, err := d.List(t.Context(), cluster.WithPrefix(prefix), 100, true); err != nil || len(listing.Keys) != 100 {
+		if listing, err := d.List(t.Context(), keyspace.WithPrefix(prefix), 100, true); err != nil || len(listing.Keys) != 100 {
 			t.Fatalf("got %d keys, %v", len(listing.Keys), err)
 		}
 	}

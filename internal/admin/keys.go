@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 )
 
@@ -25,7 +26,7 @@ type KeyClaim struct {
 	Value *string
 }
 
-func (m member) ownsKey(claim KeyClaim, key cluster.Key) bool {
+func (m member) ownsKey(claim KeyClaim, key keyspace.Key) bool {
 	if claim.Importing {
 		return true
 	}
@@ -46,16 +47,16 @@ func (m member) ownsKey(claim KeyClaim, key cluster.Key) bool {
 	}
 }
 
-func (m member) key(ctx context.Context, name string) (cluster.Key, error) {
-	page, err := m.Range(ctx, etcdapi.PageRequest{KeyRange: cluster.KeyRange{Start: name}})
+func (m member) key(ctx context.Context, name string) (keyspace.Key, error) {
+	page, err := m.Range(ctx, etcdapi.PageRequest{Range: keyspace.Range{Start: name}})
 	if err != nil || len(page.Keys) == 0 {
-		return cluster.Key{}, err
+		return keyspace.Key{}, err
 	}
 	return page.Keys[0], nil
 }
 
 // LookUp reads any key. One that does not exist is the zero Key.
-func (c *Cluster) LookUp(ctx context.Context, name string) (key cluster.Key, err error) {
+func (c *Cluster) LookUp(ctx context.Context, name string) (key keyspace.Key, err error) {
 	err = c.do(ctx, func(m member) (err error) {
 		key, err = m.key(ctx, name)
 		return err
@@ -64,7 +65,7 @@ func (c *Cluster) LookUp(ctx context.Context, name string) (key cluster.Key, err
 }
 
 // Key reads a claimed key, or fails with ErrAbsent or ErrForeign.
-func (c *Cluster) Key(ctx context.Context, name string, claim KeyClaim) (key cluster.Key, in cluster.ID, err error) {
+func (c *Cluster) Key(ctx context.Context, name string, claim KeyClaim) (key keyspace.Key, in cluster.ID, err error) {
 	err = c.do(ctx, func(m member) (err error) {
 		switch key, err = m.key(ctx, name); {
 		case err != nil:
@@ -81,7 +82,7 @@ func (c *Cluster) Key(ctx context.Context, name string, claim KeyClaim) (key clu
 }
 
 // PutKey creates a key or changes the claimed one. It fails with ErrForeign rather than overwrite any other.
-func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim) (key cluster.Key, in cluster.ID, err error) {
+func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim) (key keyspace.Key, in cluster.ID, err error) {
 	// unanswered is set once a request to create the key has had no reply.
 	unanswered := false
 	err = c.do(ctx, func(m member) (err error) {
@@ -137,15 +138,15 @@ func (c *Cluster) DeleteKey(ctx context.Context, name string, claim KeyClaim) er
 
 // Listing is all the keys of a range at one revision, in order.
 type Listing struct {
-	Keys     []cluster.Key
+	Keys     []keyspace.Key
 	Revision int64
 }
 
 // List refuses a range with more keys than the limit. It begins again if its revision is compacted between two pages.
-func (c *Cluster) List(ctx context.Context, keys cluster.KeyRange, limit int64, keysOnly bool) (listing Listing, err error) {
+func (c *Cluster) List(ctx context.Context, keys keyspace.Range, limit int64, keysOnly bool) (listing Listing, err error) {
 	err = c.do(ctx, func(m member) error {
 		listing = Listing{}
-		request, size := etcdapi.PageRequest{KeyRange: keys, Limit: min(pageKeys, limit), KeysOnly: keysOnly}, 0
+		request, size := etcdapi.PageRequest{Range: keys, Limit: min(pageKeys, limit), KeysOnly: keysOnly}, 0
 		for {
 			page, err := m.Range(ctx, request)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/bare"
@@ -88,17 +89,17 @@ func TestOnlyOwnKeysAreWritten(t *testing.T) {
 func TestWhoseKeyItIsWhenTheClusterChanges(t *testing.T) {
 	t.Parallel()
 	value := "ours"
-	ours, older := cluster.Key{Created: 5, Modified: 8, Value: value}, cluster.Key{Created: 5, Modified: 6, Value: "older"}
+	ours, older := keyspace.Key{Created: 5, Modified: 8, Value: value}, keyspace.Key{Created: 5, Modified: 6, Value: "older"}
 	for name, c := range map[string]struct {
 		uidBefore, uidNow string
 		idNow             cluster.ID
 		restoredAt        int64
 		writeOnly         bool
-		key               cluster.Key
+		key               keyspace.Key
 		owned             bool
 	}{
 		"from endpoints to the ref of the same cluster": {uidNow: "u", idNow: 1, key: older, owned: true},
-		"wiped, with the same ID and revisions":         {idNow: 1, key: cluster.Key{Created: 5, Modified: 8, Value: "theirs"}},
+		"wiped, with the same ID and revisions":         {idNow: 1, key: keyspace.Key{Created: 5, Modified: 8, Value: "theirs"}},
 		"restored to an older value":                    {uidBefore: "u", uidNow: "u", idNow: 2, restoredAt: 7, key: older, owned: true},
 		"restored, and then created at that revision":   {uidBefore: "u", uidNow: "u", idNow: 2, restoredAt: 4, key: older},
 		"another ref": {uidBefore: "u", uidNow: "v", idNow: 2, restoredAt: 9, key: ours},
@@ -134,9 +135,9 @@ func TestListingIsWholeAndOfOneRevision(t *testing.T) {
 	}
 	requireListing := func(lastValue string) {
 		t.Helper()
-		listing, err := d.List(ctx, cluster.WithPrefix("p/"), count, false)
+		listing, err := d.List(ctx, keyspace.WithPrefix("p/"), count, false)
 		succeed(t, err)
-		if !slices.EqualFunc(listing.Keys, names, func(key cluster.Key, name string) bool { return key.Name == name }) || listing.Keys[count-1].Value != lastValue {
+		if !slices.EqualFunc(listing.Keys, names, func(key keyspace.Key, name string) bool { return key.Name == name }) || listing.Keys[count-1].Value != lastValue {
 			t.Fatalf("got %d keys, which end with %+v; want the value %q", len(listing.Keys), listing.Keys[len(listing.Keys)-1], lastValue)
 		}
 	}
@@ -150,11 +151,11 @@ func TestListingIsWholeAndOfOneRevision(t *testing.T) {
 		succeed(t, errorOf(other.Compact(ctx, reply.Header.Revision)))
 	}})
 	requireListing("compacted")
-	requireRefusal(t, errorOf(d.List(ctx, cluster.WithPrefix("p/"), count-1, false)), fmt.Sprintf("it holds %d keys", count))
+	requireRefusal(t, errorOf(d.List(ctx, keyspace.WithPrefix("p/"), count-1, false)), fmt.Sprintf("it holds %d keys", count))
 
 	for i := range MaxListingBytes>>20 + 1 {
 		succeed(t, errorOf(other.Put(ctx, fmt.Sprint("large/", i), string(make([]byte, 1<<20)))))
 	}
-	requireRefusal(t, errorOf(d.List(ctx, cluster.WithPrefix("large/"), count, false)), "keys_only")
-	succeed(t, errorOf(d.List(ctx, cluster.WithPrefix("large/"), count, true)))
+	requireRefusal(t, errorOf(d.List(ctx, keyspace.WithPrefix("large/"), count, false)), "keys_only")
+	succeed(t, errorOf(d.List(ctx, keyspace.WithPrefix("large/"), count, true)))
 }

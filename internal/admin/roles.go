@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 )
 
@@ -19,7 +20,7 @@ func without[Element comparable](all, some []Element) []Element {
 }
 
 // role takes root for the same whoever added it. Its permissions do not matter.
-func (m member) role(ctx context.Context, name string, claim Claim) ([]cluster.Permission, error) {
+func (m member) role(ctx context.Context, name string, claim Claim) ([]keyspace.Permission, error) {
 	switch permissions, err := m.PermissionsOf(ctx, name); {
 	case errors.Is(err, etcdapi.ErrNoSuchRole):
 		return nil, ErrAbsent
@@ -33,7 +34,7 @@ func (m member) role(ctx context.Context, name string, claim Claim) ([]cluster.P
 }
 
 // Role reads a claimed role, or fails with ErrAbsent or ErrForeign.
-func (c *Cluster) Role(ctx context.Context, name string, claim Claim) (permissions []cluster.Permission, in cluster.ID, err error) {
+func (c *Cluster) Role(ctx context.Context, name string, claim Claim) (permissions []keyspace.Permission, in cluster.ID, err error) {
 	err = c.do(ctx, func(m member) (err error) {
 		permissions, err = m.role(ctx, name, claim)
 		in = m.ClusterID
@@ -43,7 +44,7 @@ func (c *Cluster) Role(ctx context.Context, name string, claim Claim) (permissio
 }
 
 // PutRole creates a role or changes the claimed one, and leaves any other with ErrForeign.
-func (c *Cluster) PutRole(ctx context.Context, name string, wanted []cluster.Permission, claim Claim) (in cluster.ID, err error) {
+func (c *Cluster) PutRole(ctx context.Context, name string, wanted []keyspace.Permission, claim Claim) (in cluster.ID, err error) {
 	added := false
 	err = c.change(ctx, func(m member) error {
 		in = m.ClusterID
@@ -109,7 +110,7 @@ func noteAdded(err error, added *bool) error {
 }
 
 // setPermissions grants before it revokes, so that clients keep what both the old and the new permissions allow.
-func (m member) setPermissions(ctx context.Context, role string, held, wanted []cluster.Permission) (err error) {
+func (m member) setPermissions(ctx context.Context, role string, held, wanted []keyspace.Permission) (err error) {
 	for _, p := range without(wanted, held) {
 		if err := m.Permit(ctx, role, p); err != nil {
 			return err
@@ -118,15 +119,15 @@ func (m member) setPermissions(ctx context.Context, role string, held, wanted []
 	if held, err = m.PermissionsOf(ctx, role); err != nil {
 		return err
 	}
-	var revoked []cluster.KeyRange
+	var revoked []keyspace.Range
 	for _, p := range without(held, wanted) {
-		if slices.Contains(revoked, p.KeyRange) {
+		if slices.Contains(revoked, p.Range) {
 			continue
 		}
-		revoked = append(revoked, p.KeyRange)
-		err := m.Forbid(ctx, role, p.KeyRange)
+		revoked = append(revoked, p.Range)
+		err := m.Forbid(ctx, role, p.Range)
 		// Where etcd listed the range twice, the wanted permission has gone with the other.
-		if i := slices.IndexFunc(wanted, func(w cluster.Permission) bool { return w.KeyRange == p.KeyRange }); i >= 0 && err == nil {
+		if i := slices.IndexFunc(wanted, func(w keyspace.Permission) bool { return w.Range == p.Range }); i >= 0 && err == nil {
 			err = m.Permit(ctx, role, wanted[i])
 		}
 		if err != nil {

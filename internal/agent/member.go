@@ -12,7 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/s3store"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
@@ -47,7 +48,7 @@ func (m *member) openStore(schedule cluster.Backup) error {
 	if m.schedule = schedule; schedule.Every < time.Second {
 		return errors.New("the schedule has no period. An apply sets the agent up again")
 	}
-	if !cluster.InS3(schedule.Destination) {
+	if !cloud.InBucket(schedule.Destination) {
 		m.store = snapshot.Folder(schedule.FolderOn(cluster.Host{DataDir: m.dir}))
 		return nil
 	}
@@ -55,7 +56,7 @@ func (m *member) openStore(schedule cluster.Backup) error {
 	if err != nil {
 		return err
 	}
-	m.store = s3store.Config{Endpoint: schedule.Endpoint, PathStyle: schedule.PathStyle, Region: schedule.Region, KMSKeyID: schedule.KMSKeyID}.Open(location)
+	m.store = s3store.Config{Endpoint: schedule.Endpoint, PathStyle: schedule.PathStyle, Region: schedule.Region, KMSKeyID: schedule.EncryptionKey}.Open(location)
 	return LoadEnvironment(EnvironmentFile)
 }
 
@@ -70,7 +71,7 @@ func findMember(dir string) (*member, error) {
 		return m, fmt.Errorf("reading the member's marker: %w", err)
 	}
 	var started struct {
-		Launch cluster.Launch `json:"launch"`
+		Launch cluster.ProcessConfig `json:"launch"`
 	}
 	if stored, err = os.ReadFile(filepath.Join(dir, "launch.json")); err == nil {
 		err = json.Unmarshal(stored, &started)

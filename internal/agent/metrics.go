@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // metrics renders Prometheus' text format. Names of clusters and members hold nothing that %q would escape differently.

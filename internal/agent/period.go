@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // doneMargin keeps the done lease past its period's end, for hosts whose clocks are behind.

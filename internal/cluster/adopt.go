@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+)
 
 // OldestAdoptedMinor has learners. The provider does not run it: its members become 3.5 as they are adopted.
 const OldestAdoptedMinor Minor = 4
@@ -31,8 +35,8 @@ type Adopt struct {
 type Adoption struct {
 	Old []OldMember `json:"old,omitempty"`
 	// Signer and PeerSigner are the CAs that the old members are known to accept.
-	Signer     Fingerprint `json:"signer"`
-	PeerSigner Fingerprint `json:"peer_signer,omitempty"`
+	Signer     certs.Fingerprint `json:"signer"`
+	PeerSigner certs.Fingerprint `json:"peer_signer,omitempty"`
 	PeerDemand
 }
 
@@ -66,8 +70,8 @@ func (a *Adoption) BorrowedName() string {
 	return a.PeerName
 }
 
-// AnyGuest, as a launch's Guests, opens the peer port to every certificate of its CA.
-const AnyGuest = "*"
+// AnyPeerName, as a launch's Guests, opens the peer port to every certificate of its CA.
+const AnyPeerName = "*"
 
 // Barrier is why a member cannot be talked to.
 type Barrier string
@@ -101,8 +105,8 @@ type Contact struct {
 	Direct bool
 }
 
-// Approach is what a Create finds at the endpoints that it was given. Peer ports are tried only until the first record.
-type Approach struct {
+// AdoptionProbe is what a Create finds at the endpoints that it was given. Peer ports are tried only until the first record.
+type AdoptionProbe struct {
 	Endpoints, Peers []Contact
 	PeerDemand
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 )
 
 // Backup is a schedule of snapshots that the hosts take by themselves.
@@ -17,10 +19,7 @@ type Backup struct {
 	Keep       int           `json:"keep,omitempty"`
 	MaxAge     time.Duration `json:"max_age_ns,omitempty"`
 	Recipients []string      `json:"recipients,omitempty"`
-	KMSKeyID   string        `json:"kms_key_id,omitempty"`
-	Endpoint   string        `json:"s3_endpoint,omitempty"`
-	Region     string        `json:"s3_region,omitempty"`
-	PathStyle  bool          `json:"s3_path_style,omitempty"`
+	cloud.Bucket
 	// MetricsDir is the folder for the Prometheus text file.
 	MetricsDir string `json:"metrics_dir,omitempty"`
 }
@@ -30,7 +29,7 @@ func (b Backup) OnHosts() bool { return b.Destination == "" }
 
 // FolderOn is where a host has the backups that are not in S3.
 func (b Backup) FolderOn(h Host) string {
-	if b.OnHosts() || InS3(b.Destination) {
+	if b.OnHosts() || cloud.InBucket(b.Destination) {
 		return path.Join(h.DataDir, "backups")
 	}
 	return b.Destination
@@ -44,9 +43,6 @@ func HostBackupName(from string) (name string, onHosts bool) {
 	first, name, _ := strings.Cut(strings.TrimSpace(from), "/")
 	return name, first == FromHostBackups
 }
-
-// InS3 tells a destination, or the place of a snapshot, from a folder on a host.
-func InS3(where string) bool { return strings.HasPrefix(where, "s3://") }
 
 // Equal compares two schedules, either of which may be nil.
 func (b *Backup) Equal(other *Backup) bool { return reflect.DeepEqual(b, other) }

@@ -5,6 +5,8 @@ import (
 	"net"
 	"slices"
 	"strconv"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 )
 
 // Host is a place for one member: a machine, two ports and a folder.
@@ -23,10 +25,7 @@ type Host struct {
 	// LocalDirectory is set for a process on the machine that runs Terraform.
 	LocalDirectory string    `json:"local_directory,omitempty"`
 	SSH            SSHAccess `json:"ssh,omitzero"`
-	EC2            EC2       `json:"ec2,omitzero"`
-	Volume         Volume    `json:"volume,omitzero"`
-	// With a Group, MachineID and Address are those of one of its instances, or empty until it is looked up.
-	Group GroupRef `json:"group,omitzero"`
+	cloud.Placement
 }
 
 // SSHAccess is what a host overrides of the provider's SSH settings, and the keys pinned to it.
@@ -54,17 +53,11 @@ func (h Host) Location() Location {
 // IsLocal reports whether the member is a process on the machine that runs Terraform.
 func (h Host) IsLocal() bool { return h.LocalDirectory != "" }
 
-// InGroup reports whether an Auto Scaling group supplies the machine.
-func (h Host) InGroup() bool { return h.Group.ARN != "" }
-
 // FirstUse reports a group's instance for which no SSH host key is known, so that a login accepts any.
 func (h Host) FirstUse() bool { return h.InGroup() && h.SSH.HostKey == "" && h.Group.InstanceKey == "" }
 
-// OnEC2 reports whether MachineID is an instance ID.
-func (h Host) OnEC2() bool { return h.EC2.Instance || h.Volume.EBS != "" || h.InGroup() }
-
 // OnInstance places a group's host on one of its instances, whose keys are not yet known.
-func (h Host) OnInstance(instance Instance) Host {
+func (h Host) OnInstance(instance cloud.Instance) Host {
 	return h.OnMachineOf(Host{MachineID: instance.ID, Address: instance.Address})
 }
 
@@ -114,3 +107,14 @@ func (h Host) SharedPort(other Host) (int, bool) {
 }
 
 func hostPort(address string, port int) string { return net.JoinHostPort(address, strconv.Itoa(port)) }
+
+// TargetIn is how a target group knows the host.
+func (h Host) TargetIn(g cloud.TargetGroup) cloud.Target {
+	if g.ByInstance {
+		return cloud.Target{ID: h.MachineID, Port: h.ClientPort}
+	}
+	return cloud.Target{ID: h.Address, Port: h.ClientPort}
+}
+
+// HealthIn is empty for a host that is not registered in the target group.
+func (h Host) HealthIn(g cloud.TargetGroup) cloud.TargetHealth { return g.HealthOf(h.TargetIn(g)) }

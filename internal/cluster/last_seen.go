@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+)
 
 // LastSeen is the furthest that Terraform's state has seen a cluster get. When every disk goes back in time,
 // the hosts agree with each other, and this is the only evidence that something is missing.
@@ -20,8 +24,8 @@ type LastSeen struct {
 	// HighestRevision outlasts restores, which have to start above every revision that a client may have seen.
 	HighestRevision int64 `json:"highest_revision,omitempty"`
 	// Mounts outlast the markers, which go missing with the mount that they are on.
-	Mounts Mounts `json:"mounts,omitempty"`
-	Ledger Ledger `json:"ledger,omitzero"`
+	Mounts Mounts       `json:"mounts,omitempty"`
+	Ledger certs.Ledger `json:"ledger,omitzero"`
 }
 
 // Position is how far a member has got. Within one history, none of its numbers ever falls.
@@ -55,21 +59,21 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 		}
 	}
 	seen.Unsettled = !o.HasQuorum() || slices.ContainsFunc(o.Members, func(m Member) bool { return !m.Serving }) ||
-		slices.ContainsFunc(o.Sites, func(site Site) bool { return site.Log != nil })
+		slices.ContainsFunc(o.Hosts, func(status HostStatus) bool { return status.Log != nil })
 	seen.HighestRevision = max(seen.HighestRevision, o.Roster.RevisionFloor)
-	for _, site := range o.Sites {
-		seen.HighestRevision = max(seen.HighestRevision, site.Answer.Revision)
+	for _, status := range o.Hosts {
+		seen.HighestRevision = max(seen.HighestRevision, status.Answer.Revision)
 	}
 	return seen
 }
 
 // slowestVoter is what every serving voter has reached, so that one corrupt member cannot set a mark that the others never meet.
 func (o Observed) slowestVoter() (slowest Position) {
-	for _, site := range o.Sites {
-		if !site.Answer.HasQuorum || site.Answer.ClusterID != o.ClusterID {
+	for _, status := range o.Hosts {
+		if !status.Answer.HasQuorum || status.Answer.ClusterID != o.ClusterID {
 			continue
 		}
-		at := site.Answer.Position
+		at := status.Answer.Position
 		if slowest == (Position{}) {
 			slowest = at
 		}

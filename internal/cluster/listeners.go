@@ -80,15 +80,15 @@ func ListenAddress(address string) string {
 }
 
 // Listeners gives all that a member listens on for clients, and for metrics.
-func (l Launch) Listeners() (clients, metrics []Listener) {
+func (l ProcessConfig) Listeners() (clients, metrics []Listener) {
 	own := func(scheme string, port int, flag string) []Listener {
 		return MergeListeners(append([]string{scheme + "://" + hostPort(ListenAddress(l.Address), port)}, strings.Split(l.Flags[flag], ",")...)...)
 	}
 	return own("https", l.ClientPort, ClientListenersFlag), own("http", l.MetricsPort, MetricsListenersFlag)
 }
 
-// LaunchFlags are the user's flags with the extra listeners, so that both are rolled out, undone and revived alike.
-func (s Settings) LaunchFlags() Flags {
+// ProcessFlags are the user's flags with the extra listeners, so that both are rolled out, undone and revived alike.
+func (s Settings) ProcessFlags() Flags {
 	_, hasMode := s.Flags[CompactionModeFlag]
 	lacksRetention := hasMode && s.Flags[RetentionFlag] == ""
 	if len(s.ClientListeners)+len(s.MetricsListeners) == 0 && !lacksRetention {

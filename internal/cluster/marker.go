@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 const (
@@ -70,15 +73,15 @@ type Roster struct {
 	FormerIDs []ID `json:"former_ids,omitempty"`
 	// LastRestore is the last one that replaced the data.
 	LastRestore RestoreRecord `json:"last_restore,omitzero"`
-	// Listings are the only targets that the provider ever takes out of a target group, besides those of its present hosts.
-	Listings []Listing `json:"listings,omitempty"`
+	// BalancerTargets are the only targets that the provider ever takes out of a target group, besides those of its present hosts.
+	BalancerTargets []cloud.BalancerTarget `json:"listings,omitempty"`
 	// Ledger has the members' certificates, and those that are revoked.
-	Ledger Ledger `json:"ledger,omitzero"`
+	Ledger certs.Ledger `json:"ledger,omitzero"`
 }
 
 // Entry is a host that holds a member, or may.
 type Entry struct {
-	Seat
+	MemberSpec
 	Owner    Owner `json:"owner,omitempty"`
 	MemberID ID    `json:"member_id,omitempty"`
 	Voter    bool  `json:"voter,omitempty"`
@@ -129,8 +132,8 @@ func (r Roster) Voters() []ID {
 // TargetGroups lists the target groups that have members of the cluster, or should.
 func (r Roster) TargetGroups() []string {
 	arns := slices.Clone(r.Settings.TargetGroups)
-	for _, listing := range r.Listings {
-		arns = append(arns, listing.ARN)
+	for _, listing := range r.BalancerTargets {
+		arns = append(arns, listing.TargetGroup)
 	}
 	slices.Sort(arns)
 	return slices.Compact(arns)

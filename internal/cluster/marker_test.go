@@ -20,15 +20,15 @@ var formatOne = Marker{
 			StableEndpoint: "etcd.example.com:2379", Replacement: CreateBeforeDestroy, CertificateValidity: 24 * time.Hour,
 		},
 		Entries: []Entry{{
-			Seat: Seat{Name: "a", Host: Host{
+			MemberSpec: MemberSpec{Name: "a", Host: Host{
 				ID: "host-1", Address: "10.0.0.1", MachineID: "i-1", ClientPort: 2379, PeerPort: 2380, MetricsPort: 2381,
 				DataDir: "/var/lib/etcd", BinaryDir: "/opt/etcd", Zone: "zone-a", Maintenance: true,
 				SSH: SSHAccess{Address: "192.0.2.1", Port: 2222, User: "admin", HostKey: "ssh-ed25519 AAAA"},
 			}},
 			MemberID: 0x8e9e05c52164694d, Voter: true, Since: 1,
 		}, {
-			Seat:  Seat{Name: "far", Learner: true, Host: Host{ID: "host-2", Address: "::1", ClientPort: 3379, PeerPort: 3380, DataDir: "/far/data", LocalDirectory: "/far"}},
-			Owner: "member-1", Since: 5, Leaving: true,
+			MemberSpec: MemberSpec{Name: "far", Learner: true, Host: Host{ID: "host-2", Address: "::1", ClientPort: 3379, PeerPort: 3380, DataDir: "/far/data", LocalDirectory: "/far"}},
+			Owner:      "member-1", Since: 5, Leaving: true,
 		}},
 		Departed: []string{"host-0"},
 	},

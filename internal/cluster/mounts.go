@@ -53,10 +53,10 @@ func (seen LastSeen) mountsAfter(o Observed) Mounts {
 		return seen.Mounts
 	}
 	mounts := seen.KnownMounts(o.Roster)
-	for _, site := range o.Sites {
-		ours := site.Marker != nil && site.Marker.Roster.UID == o.Roster.UID
-		if ours && site.Mount != "" && site.MissingMount == "" {
-			mounts[site.Host.DiskKey()] = site.Mount
+	for _, status := range o.Hosts {
+		ours := status.Marker != nil && status.Marker.Roster.UID == o.Roster.UID
+		if ours && status.Mount != "" && status.MissingMount == "" {
+			mounts[status.Host.DiskKey()] = status.Mount
 		}
 	}
 	if o.Roster.Epoch >= seen.Epoch {

@@ -3,6 +3,9 @@ package cluster
 import (
 	"slices"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // Data says how much of a member's data a folder holds.
@@ -33,8 +36,8 @@ type Inspection struct {
 	Running     bool `json:"running"`
 	// Enabled services start by themselves, at boot or after a crash.
 	Enabled bool `json:"enabled"`
-	// Launch is how the service is set up, or nil.
-	Launch *Launch `json:"launch,omitempty"`
+	// Process is how the service is set up, or nil.
+	Process *ProcessConfig `json:"launch,omitempty"`
 	// Edited is set when the unit or the process is no longer what Launch made it.
 	Edited bool `json:"edited,omitempty"`
 	// Staged lists the releases that are ready to run.
@@ -43,33 +46,33 @@ type Inspection struct {
 	BusyPorts []int `json:"busy_ports,omitempty"`
 	// Neighbours are the data_dirs of the other members, of any cluster, that are set up on a group's instance.
 	Neighbours []string `json:"neighbours,omitempty"`
-	// Certificates is nil unless all of the member's certificates are there and readable.
-	Certificates *Certificates `json:"certificates,omitempty"`
+	// Leaves is nil unless all of the member's certificates are there and readable.
+	Certificates *certs.Leaves `json:"certificates,omitempty"`
 	// BrokenRevocationList is set when the list is missing, unreadable, or not what the marker says.
 	BrokenRevocationList bool `json:"broken_revocation_list,omitempty"`
 	// IgnoresRevocations is set when the member was started without that list.
 	IgnoresRevocations bool `json:"ignores_revocations,omitempty"`
 	// ExpiredCAs are those on the host that have expired by its own clock, which is the one that its member goes by.
-	ExpiredCAs []Fingerprint `json:"expired_cas,omitempty"`
+	ExpiredCAs []certs.Fingerprint `json:"expired_cas,omitempty"`
 	// Log is read only where some member with data is not known to follow the quorum. It is nil if it is damaged.
 	Log *LogReport `json:"log,omitempty"`
 	// AppliedTrust is nil until an apply has succeeded with this host.
-	AppliedTrust *AppliedTrust `json:"applied_trust,omitempty"`
+	AppliedTrust *certs.AppliedTrust `json:"applied_trust,omitempty"`
 	// Mount is the mount point that has the member's data, and DeclaredMount one that the machine declares over it but has not mounted.
 	// Both are empty for a host with a volume.
 	Mount         string `json:"mount,omitempty"`
 	DeclaredMount string `json:"declared_mount,omitempty"`
-	// Seeded is the cluster for which a restore made the data in the folder, or zero.
-	Seeded ID `json:"seeded,omitempty"`
+	// RestoredFor is the cluster for which a restore made the data in the folder, or zero.
+	RestoredFor ID `json:"seeded,omitempty"`
 	// Backup is nil where no agent is set up.
 	Backup *BackupState `json:"backup,omitempty"`
 	// Defrag is nil where no defragmentation is scheduled.
-	Defrag *DefragState `json:"defrag,omitempty"`
-	Volume VolumeState  `json:"volume,omitzero"`
-	// Trail is the marker as it was when the volume left this machine. Its roster names the volume's next host.
-	Trail *Marker `json:"-"`
-	// Foreign means that the folder is the data directory of another tool's etcd.
-	Foreign bool `json:"foreign,omitempty"`
+	Defrag *DefragState      `json:"defrag,omitempty"`
+	Volume cloud.VolumeState `json:"volume,omitzero"`
+	// LeftBehindMarker is the marker as it was when the volume left this machine. Its roster names the volume's next host.
+	LeftBehindMarker *Marker `json:"-"`
+	// OtherToolsData means that the folder is the data directory of another tool's etcd.
+	OtherToolsData bool `json:"foreign,omitempty"`
 	// Handover is set from just before that etcd is stopped until ours serves, or it does again.
 	Handover bool `json:"handover,omitempty"`
 	// Predecessor is looked up only during an adoption.
@@ -79,36 +82,19 @@ type Inspection struct {
 }
 
 // AllExpired reports that a set of trusted CAs is known to vouch for nobody any more.
-func (i Inspection) AllExpired(cas []Fingerprint) bool {
-	return len(cas) > 0 && !slices.ContainsFunc(cas, func(ca Fingerprint) bool { return !slices.Contains(i.ExpiredCAs, ca) })
+func (i Inspection) AllExpired(cas []certs.Fingerprint) bool {
+	return len(cas) > 0 && !slices.ContainsFunc(cas, func(ca certs.Fingerprint) bool { return !slices.Contains(i.ExpiredCAs, ca) })
 }
 
-// Certificates describes a member's leaf certificates.
-type Certificates struct {
-	Issuer      Fingerprint `json:"issuer"`
-	ServerNames []string    `json:"server_names"`
-	PeerNames   []string    `json:"peer_names"`
-	NotAfter    time.Time   `json:"not_after"`
-	// PeerIssuer is empty unless the peer certificate has another issuer, and BorrowedName unless it has an unusual common name.
-	PeerIssuer   Fingerprint `json:"peer_issuer,omitempty"`
-	BorrowedName string      `json:"borrowed_name,omitempty"`
-	// Capped certificates end with their CA, so renewing them gains nothing.
-	Capped bool `json:"capped,omitempty"`
-	// Issued has the serials of the admin, peer and server certificate, in that order.
-	Issued
-	// Chain has the serials of the cross-certificates and intermediates that the member sends with them.
-	Chain []Serial `json:"chain,omitempty"`
-}
-
-// Site is a host and what was found there.
-type Site struct {
+// HostStatus is a host and what was found there.
+type HostStatus struct {
 	Host Host `json:"host"`
 	// Aliases are other locations that lead here.
 	Aliases []Location `json:"aliases,omitempty"`
 	// Unreachable says why the host could not be inspected.
 	Unreachable string `json:"unreachable,omitempty"`
-	// NoWayIn is set where it could, and counts as unreachable only because its member listens but cannot be asked.
-	NoWayIn bool `json:"no_way_in,omitempty"`
+	// ClientPortBlocked is set where it could, and counts as unreachable only because its member listens but cannot be asked.
+	ClientPortBlocked bool `json:"no_way_in,omitempty"`
 	// MissingMount is the user's own mount on which the member's data belongs, while it is not mounted.
 	MissingMount string `json:"missing_mount,omitempty"`
 	// Gone is the word of the user, or of EC2, that an unreachable machine will never run again.
@@ -119,8 +105,8 @@ type Site struct {
 	// Answer is what the site's process said of itself, whichever cluster it belongs to.
 	Answer Answer `json:"answer,omitzero"`
 	// Silence says why a running process gave no such answer.
-	Silence string     `json:"silence,omitempty"`
-	Cloud   CloudState `json:"cloud,omitzero"`
+	Silence string             `json:"silence,omitempty"`
+	Cloud   cloud.MachineState `json:"cloud,omitzero"`
 }
 
 // Answer is a member's own word on where it stands.
@@ -133,13 +119,13 @@ type Answer struct {
 }
 
 // Reachable reports whether the inspection is valid.
-func (s Site) Reachable() bool { return s.Unreachable == "" }
+func (s HostStatus) Reachable() bool { return s.Unreachable == "" }
 
 // Answers reports whether the machine can be reached, if not its folder: a site whose volume is not mounted counts as unreachable.
-func (s Site) Answers() bool { return s.Reachable() || s.Volume.Unmounted }
+func (s HostStatus) Answers() bool { return s.Reachable() || s.Volume.Unmounted }
 
 // Is reports whether a host leads to this site.
-func (s Site) Is(h Host) bool {
+func (s HostStatus) Is(h Host) bool {
 	return s.Host.Location() == h.Location() || slices.Contains(s.Aliases, h.Location())
 }
 
@@ -169,9 +155,9 @@ func (m Member) Started() bool { return m.Name != "" }
 
 // Observed is a cluster at one moment.
 type Observed struct {
-	At     time.Time `json:"at"`
-	Roster Roster    `json:"roster"`
-	Sites  []Site    `json:"sites"`
+	At     time.Time    `json:"at"`
+	Roster Roster       `json:"roster"`
+	Hosts  []HostStatus `json:"sites"`
 	// ClusterID is the roster's, or while founding the one that the members report.
 	ClusterID ID `json:"cluster_id,omitempty"`
 	// Members is empty when no member answered. It is sure to be current only with a quorum.
@@ -181,32 +167,12 @@ type Observed struct {
 	// Downgrade is the target of a downgrade that is enabled.
 	Downgrade Minor `json:"downgrade,omitempty"`
 	// Groups and TargetGroups are those that the hosts and the roster name.
-	Groups       []Group       `json:"groups,omitempty"`
-	TargetGroups []TargetGroup `json:"target_groups,omitempty"`
+	Groups       []cloud.Group       `json:"groups,omitempty"`
+	TargetGroups []cloud.TargetGroup `json:"target_groups,omitempty"`
 	// LastSeen includes this observation.
-	LastSeen LastSeen `json:"last_seen,omitzero"`
-	Approach Approach `json:"-"`
-	Learned  Learned  `json:"-"`
-}
-
-// Learned is what only taking steps can show. It lasts one run: the next learns it again.
-type Learned struct {
-	// Damaged lists the members that could not start on their data.
-	Damaged []ID
-	// Removed lists the members that this run took out of the cluster while they served it.
-	Removed       []ID
-	SnapshotTaken bool
-	// SnapshotLeaves is set while that snapshot is only on a machine that the apply may destroy.
-	SnapshotLeaves  bool
-	EndpointReached bool
-	Backups         BackupProgress
-	// Seed is the data that this run prepared for a restore.
-	Seed        Seed
-	SeedAt      Location
-	Safety      SafetySnapshot
-	HashesAgree bool
-	Setbacks    []Setback
-	Upkeep      Upkeep
+	LastSeen      LastSeen      `json:"last_seen,omitzero"`
+	AdoptionProbe AdoptionProbe `json:"-"`
+	ThisRun       RunMemory     `json:"-"`
 }
 
 // Tally counts the voters in the member list.
@@ -235,8 +201,8 @@ func (o Observed) Member(id ID) *Member {
 }
 
 // Group finds an Auto Scaling group, or returns nil.
-func (o Observed) Group(arn string) *Group {
-	if i := slices.IndexFunc(o.Groups, func(g Group) bool { return g.ARN == arn }); i >= 0 {
+func (o Observed) Group(arn string) *cloud.Group {
+	if i := slices.IndexFunc(o.Groups, func(g cloud.Group) bool { return g.ID == arn }); i >= 0 {
 		return &o.Groups[i]
 	}
 	return nil
@@ -244,31 +210,33 @@ func (o Observed) Group(arn string) *Group {
 
 // Vanished reports a cluster that was destroyed, or that nothing can still hold. A volume outlives its instance, and a group replaces its own.
 func (o Observed) Vanished() bool {
-	siteMay := slices.ContainsFunc(o.Sites, func(s Site) bool { return !s.Reachable() && (!s.Gone || s.Cloud.Terminated && s.Host.Volume.EBS != "") })
-	groupMay := slices.ContainsFunc(o.Groups, func(g Group) bool { return !g.Missing && len(g.Live()) == 0 })
+	siteMay := slices.ContainsFunc(o.Hosts, func(s HostStatus) bool {
+		return !s.Reachable() && (!s.Gone || s.Cloud.Terminated && s.Host.Volume.CloudID != "")
+	})
+	groupMay := slices.ContainsFunc(o.Groups, func(g cloud.Group) bool { return !g.Missing && len(g.Live()) == 0 })
 	return o.Roster.Phase == Destroyed || !o.Roster.Exists() && !siteMay && !groupMay
 }
 
 // UnseenGroup returns a group that may have instances, but that could not be described, or nil.
-func (o Observed) UnseenGroup() *Group {
-	if i := slices.IndexFunc(o.Groups, func(g Group) bool { return g.Trouble != "" && !g.Missing }); i >= 0 {
+func (o Observed) UnseenGroup() *cloud.Group {
+	if i := slices.IndexFunc(o.Groups, func(g cloud.Group) bool { return g.Trouble != "" && !g.Missing }); i >= 0 {
 		return &o.Groups[i]
 	}
 	return nil
 }
 
 // TargetGroup finds a target group, or returns nil.
-func (o Observed) TargetGroup(arn string) *TargetGroup {
-	if i := slices.IndexFunc(o.TargetGroups, func(g TargetGroup) bool { return g.ARN == arn }); i >= 0 {
+func (o Observed) TargetGroup(arn string) *cloud.TargetGroup {
+	if i := slices.IndexFunc(o.TargetGroups, func(g cloud.TargetGroup) bool { return g.ID == arn }); i >= 0 {
 		return &o.TargetGroups[i]
 	}
 	return nil
 }
 
-// Site finds the site that a host leads to, or returns nil.
-func (o Observed) Site(h Host) *Site {
-	if i := slices.IndexFunc(o.Sites, func(s Site) bool { return s.Is(h) }); i >= 0 {
-		return &o.Sites[i]
+// HostStatus finds the site that a host leads to, or returns nil.
+func (o Observed) StatusOf(h Host) *HostStatus {
+	if i := slices.IndexFunc(o.Hosts, func(s HostStatus) bool { return s.Is(h) }); i >= 0 {
+		return &o.Hosts[i]
 	}
 	return nil
 }

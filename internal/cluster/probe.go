@@ -43,8 +43,8 @@ type Log struct {
 // taken effect, or may succeed in a moment.
 var ErrTransient = errors.New("transient failure")
 
-// ErrNoWayIn marks a client port that cannot be asked, which says nothing about the member behind it.
-var ErrNoWayIn = errors.New("sshd forbids forwarding, and the client port cannot be reached directly")
+// ErrClientPortBlocked marks a client port that cannot be asked, which says nothing about the member behind it.
+var ErrClientPortBlocked = errors.New("sshd forbids forwarding, and the client port cannot be reached directly")
 
 type transientError struct{ error }
 

@@ -14,9 +14,9 @@ const (
 	HostDown      Condition = "unreachable"
 )
 
-// Status describes the member on one wanted seat.
-type Status struct {
-	Seat      Seat
+// MemberReport describes the member on one wanted seat.
+type MemberReport struct {
+	Spec      MemberSpec
 	MemberID  ID
 	Learner   bool
 	Version   Version
@@ -30,6 +30,6 @@ type Finding struct{ Summary, Detail string }
 type Report struct {
 	// Healthy means that every host answers, and every member serves with no alarm.
 	Healthy  bool
-	Statuses []Status
+	Members  []MemberReport
 	Findings []Finding
 }

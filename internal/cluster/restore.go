@@ -132,7 +132,7 @@ func JoinRestoreIDs(lists ...[]string) []string {
 // InstalledRestore is the restore whose data has taken the place of a member's, and that has yet to finish, or nil.
 func (o Observed) InstalledRestore() *Restoring {
 	begun := o.Roster.Restoring
-	if begun != nil && slices.ContainsFunc(o.Sites, func(site Site) bool { return site.Seeded == begun.Seed.ClusterID }) {
+	if begun != nil && slices.ContainsFunc(o.Hosts, func(status HostStatus) bool { return status.RestoredFor == begun.Seed.ClusterID }) {
 		return begun
 	}
 	return nil

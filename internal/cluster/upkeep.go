@@ -24,8 +24,8 @@ type Audit struct {
 	Suspected bool `json:"suspected,omitempty"`
 }
 
-// Chore is what an action asks of a cluster, once.
-type Chore struct {
+// Action is what an action asks of a cluster, once.
+type Action struct {
 	Snapshot, Compact, Defragment, Restart bool
 	// KeepRevisions is how much history a compaction leaves.
 	KeepRevisions int64
@@ -33,9 +33,9 @@ type Chore struct {
 	AllowPause bool
 }
 
-// Upkeep is what a run has done of its chores.
-type Upkeep struct {
-	Asked                   Chore
+// ActionProgress is what a run has done of its chores.
+type ActionProgress struct {
+	Asked                   Action
 	Compacted               bool
 	Defragmented, Restarted []ID
 	// Restarting is the member that a restart may have left stopped.

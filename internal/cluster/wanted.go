@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // Owner names the resource that decides whether a member exists, and where.
@@ -23,8 +26,8 @@ const (
 	DestroyBeforeCreate Replacement = "destroy_before_create"
 )
 
-// Seat asks for one member on one host.
-type Seat struct {
+// MemberSpec asks for one member on one host.
+type MemberSpec struct {
 	Name    string `json:"name"`
 	Host    Host   `json:"host"`
 	Learner bool   `json:"learner,omitempty"`
@@ -57,52 +60,20 @@ func (s Settings) ServerNames(h Host) []string {
 	return slices.Compact(names)
 }
 
-// Fingerprint identifies a CA certificate.
-type Fingerprint string
-
-// Trust is the PKI as far as planning needs it.
-type Trust struct {
-	// PKI is the identity of the etcd_pki, which outlives rotations.
-	PKI string
-	// Revision is that of the etcd_pki's authority, which rises with every change of its CAs.
-	Revision int64
-	Signer   Fingerprint
-	// CAs are sorted, and include Signer.
-	CAs []Fingerprint
-	// PeerSigner is empty unless the peer port has a CA of its own.
-	PeerSigner Fingerprint
-	// ClientCAs are trusted besides, on the client port alone.
-	ClientCAs []Fingerprint
-	// Names are those of all these CAs.
-	Names []IssuerName
-	// Chain has the serials of the certificates that follow a new leaf, and Revoked those that the etcd_pki revokes.
-	Chain, Revoked []Serial
-}
-
-// All lists the CAs of both ports, sorted.
-func (t Trust) All() []Fingerprint {
-	all := slices.Concat(t.CAs, t.ClientCAs)
-	if t.PeerSigner != "" {
-		all = append(all, t.PeerSigner)
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
 // Wanted is what one resource asks of a cluster.
 type Wanted struct {
 	// UID identifies the cluster for its whole life, through restores that change etcd's own ID.
 	UID  string
 	Name string
 	// Token identifies the etcd_cluster object in Terraform's state. Only its holder may destroy the cluster.
-	Token string
-	Owner Owner
-	Seats []Seat
+	Token   string
+	Owner   Owner
+	Members []MemberSpec
 	// Settings are ignored unless the owner is the cluster.
 	Settings Settings
-	Trust    Trust
+	Trust    certs.Trust
 	// StateTrust is the Trust of the last successful apply, according to Terraform's state. Zero claims nothing.
-	StateTrust Trust
+	StateTrust certs.Trust
 	// Restore is nil unless the configuration asks for one that Terraform's state does not record as done.
 	Restore *Restore
 	// Adopt is nil without an adopt block.
@@ -116,32 +87,28 @@ type Wanted struct {
 }
 
 func sharedResource(a, b Host) string {
-	switch {
-	case a.InGroup() && a.Group.ARN == b.Group.ARN:
-		return "the Auto Scaling group " + a.Group.ARN
-	case a.Volume.EBS != "" && a.Volume.EBS == b.Volume.EBS:
-		return "the volume " + a.Volume.EBS
-	case a.Volume.Device != "" && a.Volume.Device == b.Volume.Device && a.Address != "" && a.Address == b.Address:
-		return "the device " + a.Volume.Device + " on " + a.Address
+	onOneMachine := a.Address != "" && a.Address == b.Address
+	if device := a.Volume.Device; device != "" && device == b.Volume.Device && onOneMachine {
+		return cmp.Or(a.SharedWith(b.Placement), "the device "+device+" on "+a.Address)
 	}
-	return ""
+	return a.SharedWith(b.Placement)
 }
 
-// CheckSeats refuses seats that cannot form one cluster.
-func CheckSeats(seats []Seat) error {
+// CheckMembers refuses seats that cannot form one cluster.
+func CheckMembers(specs []MemberSpec) error {
 	var problems []error
-	for i, seat := range seats {
-		problems = append(problems, CheckName(seat.Name))
-		for _, other := range seats[:i] {
-			if shared := sharedResource(seat.Host, other.Host); shared != "" {
-				problems = append(problems, fmt.Errorf("%q and %q both use %s: give each host its own", other.Name, seat.Name, shared))
-			} else if seat.Host.Address == "" || other.Host.Address == "" {
+	for i, spec := range specs {
+		problems = append(problems, CheckName(spec.Name))
+		for _, other := range specs[:i] {
+			if shared := sharedResource(spec.Host, other.Host); shared != "" {
+				problems = append(problems, fmt.Errorf("%q and %q both use %s: give each host its own", other.Name, spec.Name, shared))
+			} else if spec.Host.Address == "" || other.Host.Address == "" {
 				continue // the group has yet to say
-			} else if port, shared := seat.Host.SharedPort(other.Host); shared {
+			} else if port, shared := spec.Host.SharedPort(other.Host); shared {
 				problems = append(problems, fmt.Errorf("%q and %q both use address %s and port %d: give each host its own address, or its own client_port and peer_port",
-					other.Name, seat.Name, seat.Host.Address, port))
-			} else if seat.Host.Location() == other.Host.Location() {
-				problems = append(problems, fmt.Errorf("%q and %q both use data_dir %s on one machine: give each host its own", other.Name, seat.Name, seat.Host.DataDir))
+					other.Name, spec.Name, spec.Host.Address, port))
+			} else if spec.Host.Location() == other.Host.Location() {
+				problems = append(problems, fmt.Errorf("%q and %q both use data_dir %s on one machine: give each host its own", other.Name, spec.Name, spec.Host.DataDir))
 			}
 		}
 	}
@@ -150,8 +117,8 @@ func CheckSeats(seats []Seat) error {
 
 // Subject names the resource in a warning's title. Terraform shows only the first of the warnings that share a title.
 func (w Wanted) Subject() string {
-	if w.Owner != ClusterOwner && len(w.Seats) == 1 {
-		return fmt.Sprintf("member %q", w.Seats[0].Name)
+	if w.Owner != ClusterOwner && len(w.Members) == 1 {
+		return fmt.Sprintf("member %q", w.Members[0].Name)
 	}
 	return fmt.Sprintf("cluster %q", w.Name)
 }

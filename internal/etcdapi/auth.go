@@ -7,7 +7,7 @@ import (
 	"go.etcd.io/etcd/api/v3/authpb"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 )
 
 // Login gives a token for Caller.
@@ -85,13 +85,13 @@ func (c Caller) Roles(ctx context.Context) ([]string, error) {
 }
 
 // PermissionsOf lists a role's permissions. One range can be listed more than once.
-func (c Caller) PermissionsOf(ctx context.Context, role string) ([]cluster.Permission, error) {
+func (c Caller) PermissionsOf(ctx context.Context, role string) ([]keyspace.Permission, error) {
 	reply, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGet, &pb.AuthRoleGetRequest{Role: role})
-	var permissions []cluster.Permission
+	var permissions []keyspace.Permission
 	for _, p := range reply.GetPerm() {
-		permissions = append(permissions, cluster.Permission{
-			KeyRange: cluster.KeyRange{Start: string(p.GetKey()), End: string(p.GetRangeEnd())},
-			Access:   cluster.KeyAccess(strings.ToLower(p.GetPermType().String())),
+		permissions = append(permissions, keyspace.Permission{
+			Range:  keyspace.Range{Start: string(p.GetKey()), End: string(p.GetRangeEnd())},
+			Access: keyspace.Access(strings.ToLower(p.GetPermType().String())),
 		})
 	}
 	return permissions, err
@@ -110,7 +110,7 @@ func (c Caller) DeleteRole(ctx context.Context, role string) error {
 }
 
 // Permit changes the role's permission on the range, or adds one. If the role has other ranges with the same start, it may add a second.
-func (c Caller) Permit(ctx context.Context, role string, p cluster.Permission) error {
+func (c Caller) Permit(ctx context.Context, role string, p keyspace.Permission) error {
 	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGrantPermission, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: &authpb.Permission{
 		Key: []byte(p.Start), RangeEnd: []byte(p.End), PermType: authpb.Permission_Type(authpb.Permission_Type_value[strings.ToUpper(string(p.Access))]),
 	}})
@@ -118,7 +118,7 @@ func (c Caller) Permit(ctx context.Context, role string, p cluster.Permission) e
 }
 
 // Forbid takes all of the role's permissions on exactly this range.
-func (c Caller) Forbid(ctx context.Context, role string, keys cluster.KeyRange) error {
+func (c Caller) Forbid(ctx context.Context, role string, keys keyspace.Range) error {
 	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleRevokePermission,
 		&pb.AuthRoleRevokePermissionRequest{Role: role, Key: []byte(keys.Start), RangeEnd: []byte(keys.End)})
 	return err

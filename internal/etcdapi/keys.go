@@ -5,12 +5,12 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 )
 
 // Page is the start of a range of keys.
 type Page struct {
-	Keys []cluster.Key
+	Keys []keyspace.Key
 	// Count is the number of keys in the whole range.
 	Count int64
 	// Revision is the cluster's, which is that of the keys unless an earlier one was asked for.
@@ -19,7 +19,7 @@ type Page struct {
 
 // PageRequest asks for the first keys of a range. A zero Revision is the current one.
 type PageRequest struct {
-	cluster.KeyRange
+	keyspace.Range
 	Limit, Revision int64
 	KeysOnly        bool
 }
@@ -30,7 +30,7 @@ func (c Caller) Range(ctx context.Context, r PageRequest) (Page, error) {
 		&pb.RangeRequest{Key: []byte(r.Start), RangeEnd: []byte(r.End), Limit: r.Limit, Revision: r.Revision, KeysOnly: r.KeysOnly})
 	page := Page{Count: reply.GetCount(), Revision: reply.GetHeader().GetRevision()}
 	for _, kv := range reply.GetKvs() {
-		page.Keys = append(page.Keys, cluster.Key{
+		page.Keys = append(page.Keys, keyspace.Key{
 			Name: string(kv.GetKey()), Value: string(kv.GetValue()),
 			Created: kv.GetCreateRevision(), Modified: kv.GetModRevision(), Version: kv.GetVersion(), Lease: kv.GetLease(),
 		})

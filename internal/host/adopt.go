@@ -138,8 +138,8 @@ func (p *Place) EndHandover(ctx context.Context) error {
 }
 
 // SnapshotOld is Snapshot for an old member, beside which the place has only certificates and a staged release.
-func (p *Place) SnapshotOld(ctx context.Context, launch cluster.Launch, old cluster.Member) (string, error) {
-	etcdctl, err := p.program(ctx, launch, "etcdctl")
+func (p *Place) SnapshotOld(ctx context.Context, process cluster.ProcessConfig, old cluster.Member) (string, error) {
+	etcdctl, err := p.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err
 	}

@@ -66,15 +66,15 @@ func TestDependentsOfTheOldUnit(t *testing.T) {
 
 func TestArgumentsBesideOldMembers(t *testing.T) {
 	settings := cluster.Settings{ClientListeners: []string{"https://0.0.0.0:2379", "https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"}}
-	launch := cluster.Launch{Version: cluster.Version{Minor: 6}, Address: "10.0.0.1", ClientPort: 2379, PeerPort: 2380, Flags: settings.LaunchFlags(), Guests: "peers"}
-	args := folder{}.arguments(launch)
+	process := cluster.ProcessConfig{Version: cluster.Version{Minor: 6}, Address: "10.0.0.1", ClientPort: 2379, PeerPort: 2380, Flags: settings.ProcessFlags(), OtherPeerNames: "peers"}
+	args := folder{}.arguments(process)
 	for _, want := range []string{"--listen-client-urls=https://0.0.0.0:2379", "--listen-metrics-urls=http://127.0.0.1:2381", "--peer-cert-allowed-cn=etcd-peer,peers"} {
 		if !slices.Contains(args, want) {
 			t.Errorf("%q is not among %q", want, args)
 		}
 	}
-	launch.Guests = cluster.AnyGuest
-	if open := strings.Join(folder{}.arguments(launch), " "); strings.Contains(open, "allowed-cn") {
+	process.OtherPeerNames = cluster.AnyPeerName
+	if open := strings.Join(folder{}.arguments(process), " "); strings.Contains(open, "allowed-cn") {
 		t.Errorf("a name is demanded: %s", open)
 	}
 }

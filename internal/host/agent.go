@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 

@@ -6,9 +6,10 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/unit"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // agentService renders the unit that runs one of the agent's commands.
@@ -39,7 +40,7 @@ func (f folder) agentService(setup record.Setup, command string) string {
 			// Where the member's disk is not mounted, nothing is made in its place.
 			"ExecStartPre=-+/bin/sh -c '[ ! -d \"$$0\" ] || exec mkdir -p -m 700 \"$$1\"' "+argument(f.path(record.Folder))+" "+argument(folder),
 			`ReadWritePaths="-`+pathEscaper.Replace(folder)+`"`)
-	case !cluster.InS3(setup.Schedule.Destination):
+	case !cloud.InBucket(setup.Schedule.Destination):
 		// Backups meant for a network mount must not land on the disk beneath it.
 		general = append(general, `RequiresMountsFor="`+pathEscaper.Replace(folder)+`"`)
 		writable(folder, "077")

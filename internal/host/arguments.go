@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
 // arguments gives etcd its whole configuration as flags, the only form in which a mistake is always fatal.
-func (f folder) arguments(l cluster.Launch) []string {
+func (f folder) arguments(l cluster.ProcessConfig) []string {
 	url := func(scheme, address string, port int) string {
 		return scheme + "://" + net.JoinHostPort(address, strconv.Itoa(port))
 	}
@@ -41,8 +42,8 @@ func (f folder) arguments(l cluster.Launch) []string {
 			flags[name] = f.path(revocationList)
 		}
 	}
-	if l.Guests != cluster.AnyGuest {
-		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+l.Guests, ",")
+	if l.OtherPeerNames != cluster.AnyPeerName {
+		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+l.OtherPeerNames, ",")
 	}
 	// The common name tells peers from clients. Matching the source address as well would break behind NAT and with several interfaces.
 	if l.Version.Minor == 5 {
@@ -98,7 +99,7 @@ func withDefaults(user cluster.Flags, version cluster.Version) cluster.Flags {
 }
 
 // trustFile is named after its content, so the command line shows which CAs a process read when it started.
-func trustFile(trust []cluster.Fingerprint) string {
+func trustFile(trust []certs.Fingerprint) string {
 	return fmt.Sprintf("tls/trust-%.6x.pem", sha256.Sum256(fmt.Append(nil, trust)))
 }
 

@@ -10,34 +10,34 @@ import (
 
 func TestArguments(t *testing.T) {
 	for name, c := range map[string]struct {
-		launch cluster.Launch
+		launch cluster.ProcessConfig
 		// absent holds beginnings of arguments.
 		want, absent []string
 	}{
 		"mutual TLS on both ports": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 6}, Address: "10.0.0.1"},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 6}, Address: "10.0.0.1"},
 			want:   []string{"--client-cert-auth=true", "--peer-client-cert-auth=true", "--listen-peer-urls=https://10.0.0.1:2380", "--data-dir=/srv/m/data"},
 			absent: []string{"--initial-cluster", "--listen-metrics-urls", "--experimental-"},
 		},
 		"IPv6": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 7}, Address: "fd00::1", MetricsPort: 2381},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 7}, Address: "fd00::1", MetricsPort: 2381},
 			want:   []string{"--advertise-client-urls=https://[fd00::1]:2379", "--listen-metrics-urls=http://[fd00::1]:2381"},
 		},
 		"a name is advertised but not bound": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 6}, Address: "a.example"},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 6}, Address: "a.example"},
 			want:   []string{"--advertise-client-urls=https://a.example:2379", "--listen-client-urls=https://0.0.0.0:2379"},
 		},
 		"3.5 has its own spellings": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 5, Patch: 37}},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 5, Patch: 37}},
 			want:   []string{"--experimental-initial-corrupt-check=true", "--experimental-compact-hash-check-enabled=true"},
 			absent: []string{"--feature-gates", "--max-learners", "--peer-skip-client-san-verification"},
 		},
 		"early 3.5 lacks a check": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 5, Patch: 4}},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 5, Patch: 4}},
 			absent: []string{"--experimental-compact-hash-check-enabled"},
 		},
 		"the user's choices replace the defaults": {
-			launch: cluster.Launch{Version: cluster.Version{Minor: 6}, Flags: cluster.Flags{"feature-gates": "InitialCorruptCheck=false", "auto-compaction-retention": "1"}},
+			launch: cluster.ProcessConfig{Version: cluster.Version{Minor: 6}, Flags: cluster.Flags{"feature-gates": "InitialCorruptCheck=false", "auto-compaction-retention": "1"}},
 			want:   []string{"--feature-gates=InitialCorruptCheck=false,CompactHashCheck=true", "--auto-compaction-retention=1"},
 			absent: []string{"--auto-compaction-mode"},
 		},

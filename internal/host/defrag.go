@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // defragName names the units that defragment, and their own copy of the agent, which outlives the end of backups.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -62,7 +63,7 @@ func (p *Place) WriteMarker(ctx context.Context, marker cluster.Marker) error {
 }
 
 // RecordTrust notes the CAs with which an apply has succeeded.
-func (p *Place) RecordTrust(ctx context.Context, applied cluster.AppliedTrust) error {
+func (p *Place) RecordTrust(ctx context.Context, applied certs.AppliedTrust) error {
 	return p.write(ctx, requireMarker, "", file{name: "tls/applied.json", content: applied.Encode()})
 }
 

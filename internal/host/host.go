@@ -32,7 +32,7 @@ type service interface {
 	inspectScript() string
 	state(ctx context.Context, found sections) (serviceState, error)
 	// definition is the text that keeps the service running as argv, or empty if there is none.
-	definition(launch cluster.Launch, argv []string) string
+	definition(process cluster.ProcessConfig, argv []string) string
 	start(ctx context.Context, definition string, argv, bootstrap []string) error
 	stop(ctx context.Context, after afterStop) error
 	log(ctx context.Context) (string, error)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -53,26 +54,26 @@ func (p *Place) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 		return Findings{}, err
 	}
 	findings := Findings{Inspection: cluster.Inspection{
-		Machine:   state.machine,
-		Folder:    cmp.Or(strings.TrimSuffix(found["folder"], "\n"), p.host.DataDir),
-		Obstacle:  strings.TrimSpace(found["obstacle"]),
-		Foreign:   found.has("foreign"),
-		Handover:  found.has("handover"),
-		Running:   state.running,
-		Enabled:   state.enabled,
-		BusyPorts: busyPorts(p.host, found),
+		Machine:        state.machine,
+		Folder:         cmp.Or(strings.TrimSuffix(found["folder"], "\n"), p.host.DataDir),
+		Obstacle:       strings.TrimSpace(found["obstacle"]),
+		OtherToolsData: found.has("foreign"),
+		Handover:       found.has("handover"),
+		Running:        state.running,
+		Enabled:        state.enabled,
+		BusyPorts:      busyPorts(p.host, found),
 	}}
-	findings.Seeded, findings.Backup = readSeeded(found), p.readAgent(found)
+	findings.RestoredFor, findings.Backup = readSeeded(found), p.readAgent(found)
 	findings.Defrag, findings.Volume = p.readDefrag(found), p.readVolume(found)
-	findings.Trail, findings.Neighbours = p.readTrail(found), p.readNeighbours(found)
+	findings.LeftBehindMarker, findings.Neighbours = p.readTrail(found), p.readNeighbours(found)
 	findings.Mount, findings.DeclaredMount = readMounts(found)
-	findings.AppliedTrust = cluster.DecodeAppliedTrust([]byte(found["applied-trust"]))
+	findings.AppliedTrust = certs.DecodeAppliedTrust([]byte(found["applied-trust"]))
 	findings.readMarker(found)
 	findings.readData(found)
 	findings.readCertificates(found, known)
 	findings.ExpiredCAs = expiredBy(found["clock"], findings.CAs)
 	if record, ok := decodeLaunchRecord(found["launch"]); ok {
-		findings.Launch, findings.Edited = &record.Launch, !record.matches(state)
+		findings.Process, findings.Edited = &record.Launch, !record.matches(state)
 		findings.Edited = findings.Edited || !trusts(findings.CAs, record.Launch.AllCAs())
 		findings.IgnoresRevocations = !record.namesRevocationLists()
 	}
@@ -128,13 +129,13 @@ func (f *Findings) readCertificates(found sections, known []pki.CA) {
 	}
 	peer, server := leaves[1], leaves[2]
 	first := slices.MinFunc(leaves, func(a, b pki.Leaf) int { return a.NotAfter.Compare(b.NotAfter) })
-	f.Certificates = &cluster.Certificates{
-		Issuer: cluster.Fingerprint(server.Issuer), ServerNames: server.Names, PeerNames: peer.Names, NotAfter: first.NotAfter,
-		Issued: issuedOf(leaves), Chain: cluster.Retyped[cluster.Serial](slices.Concat(server.Chain, peer.Chain)),
+	f.Certificates = &certs.Leaves{
+		Issuer: certs.Fingerprint(server.Issuer), ServerNames: server.Names, PeerNames: peer.Names, NotAfter: first.NotAfter,
+		Issued: issuedOf(leaves), Chain: certs.Retyped[certs.Serial](slices.Concat(server.Chain, peer.Chain)),
 		Capped: slices.ContainsFunc(candidates, func(ca pki.CA) bool { return ca.Fingerprint == first.Issuer && !first.NotAfter.Before(ca.NotAfter) }),
 	}
 	if peer.Issuer != server.Issuer {
-		f.Certificates.PeerIssuer = cluster.Fingerprint(peer.Issuer)
+		f.Certificates.PeerIssuer = certs.Fingerprint(peer.Issuer)
 	}
 	if peer.CommonName != pki.PeerCommonName {
 		f.Certificates.BorrowedName = peer.CommonName
@@ -142,17 +143,17 @@ func (f *Findings) readCertificates(found sections, known []pki.CA) {
 }
 
 // expiredBy takes a host's time in seconds. Without one, nothing is known to have expired.
-func expiredBy(clock string, cas []pki.CA) (expired []cluster.Fingerprint) {
+func expiredBy(clock string, cas []pki.CA) (expired []certs.Fingerprint) {
 	now, err := strconv.ParseInt(strings.TrimSpace(clock), 10, 64)
 	for _, ca := range cas {
 		if err == nil && ca.NotAfter.Unix() < now {
-			expired = append(expired, cluster.Fingerprint(ca.Fingerprint))
+			expired = append(expired, certs.Fingerprint(ca.Fingerprint))
 		}
 	}
 	return expired
 }
 
-func trusts(onDisk []pki.CA, trust []cluster.Fingerprint) bool {
+func trusts(onDisk []pki.CA, trust []certs.Fingerprint) bool {
 	for _, fingerprint := range trust {
 		if !slices.ContainsFunc(onDisk, func(ca pki.CA) bool { return ca.Fingerprint == string(fingerprint) }) {
 			return false

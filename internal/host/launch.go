@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -21,10 +22,10 @@ const (
 // launchRecord keeps what a launch was rendered to. Drift is measured against this, not against a fresh
 // rendering, so a release of the provider that renders differently restarts nobody.
 type launchRecord struct {
-	Format           int            `json:"format"`
-	Launch           cluster.Launch `json:"launch"`
-	Argv             []string       `json:"argv"`
-	DefinitionSHA256 string         `json:"definition_sha256"`
+	Format           int                   `json:"format"`
+	Launch           cluster.ProcessConfig `json:"launch"`
+	Argv             []string              `json:"argv"`
+	DefinitionSHA256 string                `json:"definition_sha256"`
 }
 
 func decodeLaunchRecord(stored string) (record launchRecord, ok bool) {
@@ -55,29 +56,29 @@ done
 `
 
 // Start sets the service up and starts it. Trusted holds the certificates that the launch names.
-func (p *Place) Start(ctx context.Context, launch cluster.Launch, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
-	etcd, err := p.program(ctx, launch, "etcd")
+func (p *Place) Start(ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
+	etcd, err := p.program(ctx, process, "etcd")
 	if err != nil {
 		return err
 	}
-	argv := append([]string{etcd}, p.arguments(launch)...)
-	definition := p.service.definition(launch, argv)
-	record, err := json.MarshalIndent(launchRecord{launchFormat, launch, argv, digest(definition)}, "", "  ")
+	argv := append([]string{etcd}, p.arguments(process)...)
+	definition := p.service.definition(process, argv)
+	record, err := json.MarshalIndent(launchRecord{launchFormat, process, argv, digest(definition)}, "", "  ")
 	if err != nil {
 		return err
 	}
 	if len(record) > maxLaunchSize {
 		return fmt.Errorf("its launch record would be larger than %d bytes, and could not be read again. Shorten flags", maxLaunchSize)
 	}
-	trust := func(cas []cluster.Fingerprint) file {
-		others := func(ca pki.CA) bool { return !slices.Contains(cas, cluster.Fingerprint(ca.Fingerprint)) }
+	trust := func(cas []certs.Fingerprint) file {
+		others := func(ca pki.CA) bool { return !slices.Contains(cas, certs.Fingerprint(ca.Fingerprint)) }
 		return file{name: trustFile(cas), content: bundle(slices.DeleteFunc(slices.Clone(trusted), others))}
 	}
-	files := []file{trust(launch.Trust), {name: "launch.json", content: record}}
-	if len(launch.PeerTrust) > 0 {
-		files = slices.Insert(files, 1, trust(launch.PeerTrust))
+	files := []file{trust(process.Trust), {name: "launch.json", content: record}}
+	if len(process.PeerTrust) > 0 {
+		files = slices.Insert(files, 1, trust(process.PeerTrust))
 	}
-	empty, err := revocationFile(emptyRevocationList, cluster.Ledger{})
+	empty, err := revocationFile(emptyRevocationList, certs.Ledger{})
 	if err != nil {
 		return err
 	}
@@ -97,17 +98,17 @@ func (p *Place) Stop(ctx context.Context, keepStopped bool) error {
 	return p.service.stop(ctx, keep)
 }
 
-// CheckLaunch has etcd read its flags without starting, and checks that its user can get to the program and the folder.
-func (p *Place) CheckLaunch(ctx context.Context, launch cluster.Launch) error {
-	etcd, err := p.program(ctx, launch, "etcd")
+// CheckProcess has etcd read its flags without starting, and checks that its user can get to the program and the folder.
+func (p *Place) CheckProcess(ctx context.Context, process cluster.ProcessConfig) error {
+	etcd, err := p.program(ctx, process, "etcd")
 	if err != nil {
 		return err
 	}
 	source := etcd
-	if launch.BinaryDir != "" {
+	if process.BinaryDir != "" {
 		source = "etcd in binary_dir"
 	}
-	args := append([]string{p.service.user(), launch.Version.String(), source, etcd}, p.arguments(launch)...)
+	args := append([]string{p.service.user(), process.Version.String(), source, etcd}, p.arguments(process)...)
 	_, err = p.run(ctx, script("closed")+script("check-launch"), nil, args...)
 	return err
 }
@@ -116,8 +117,8 @@ const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
 said=$(bare "$1" check v2store --data-dir "$dir/data" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 3)"`
 
 // CheckV2Data fails if a stopped 3.5 member holds keys in the v2 store.
-func (p *Place) CheckV2Data(ctx context.Context, launch cluster.Launch) error {
-	etcdutl, err := p.program(ctx, launch, "etcdutl")
+func (p *Place) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) error {
+	etcdutl, err := p.program(ctx, process, "etcdutl")
 	if err != nil {
 		return err
 	}
@@ -128,19 +129,19 @@ func (p *Place) CheckV2Data(ctx context.Context, launch cluster.Launch) error {
 }
 
 // Snapshot saves a snapshot of the running member in its own folder, and returns the path.
-func (p *Place) Snapshot(ctx context.Context, launch cluster.Launch) (string, error) {
-	etcdctl, err := p.program(ctx, launch, "etcdctl")
+func (p *Place) Snapshot(ctx context.Context, process cluster.ProcessConfig) (string, error) {
+	etcdctl, err := p.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err
 	}
-	return p.run(ctx, script("snapshot"), nil, etcdctl, "https://"+launch.ClientAddress(), p.path(trustFile(launch.Trust)), launch.Version.String())
+	return p.run(ctx, script("snapshot"), nil, etcdctl, "https://"+process.ClientAddress(), p.path(trustFile(process.Trust)), process.Version.String())
 }
 
 // program finds one of a release's programs on the machine.
-func (p *Place) program(ctx context.Context, launch cluster.Launch, name string) (string, error) {
-	if launch.BinaryDir != "" {
-		return path.Join(launch.BinaryDir, name), nil
+func (p *Place) program(ctx context.Context, process cluster.ProcessConfig, name string) (string, error) {
+	if process.BinaryDir != "" {
+		return path.Join(process.BinaryDir, name), nil
 	}
-	dir, err := p.run(ctx, script("find"), nil, append([]string{launch.Version.String()}, p.service.programRoots()...)...)
+	dir, err := p.run(ctx, script("find"), nil, append([]string{process.Version.String()}, p.service.programRoots()...)...)
 	return path.Join(dir, name), err
 }

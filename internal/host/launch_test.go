@@ -18,7 +18,7 @@ for dir in open a=b closed/bin; do cp /bin/true "$dir/etcd"; done; mkdir private
 groupadd --system etcd; install -d -m 750 -g etcd group`)
 	check := func(dataDir, binaryDir, want string) {
 		t.Helper()
-		err := At(cluster.Host{Address: h.Address, DataDir: dataDir}, connected).CheckLaunch(t.Context(), cluster.Launch{Address: h.Address, BinaryDir: binaryDir})
+		err := At(cluster.Host{Address: h.Address, DataDir: dataDir}, connected).CheckProcess(t.Context(), cluster.ProcessConfig{Address: h.Address, BinaryDir: binaryDir})
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s with %s: got %v, want %q", dataDir, binaryDir, err, want)
 		}

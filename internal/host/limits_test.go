@@ -36,7 +36,7 @@ func TestWhatCannotBeReadIsNotWritten(t *testing.T) {
 	flags := cluster.Flags{"host-whitelist": strings.Repeat("x", 1<<20)}
 	for _, err := range []error{
 		place.WriteMarker(t.Context(), cluster.Marker{Roster: cluster.Roster{Settings: cluster.Settings{Flags: flags}}}),
-		place.Start(t.Context(), cluster.Launch{BinaryDir: "/opt/etcd", Flags: flags}, nil, cluster.Bootstrap{}),
+		place.Start(t.Context(), cluster.ProcessConfig{BinaryDir: "/opt/etcd", Flags: flags}, nil, cluster.Bootstrap{}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), "larger than") {
 			t.Errorf("got %v", err)

@@ -48,7 +48,7 @@ func (p process) state(ctx context.Context, found sections) (serviceState, error
 	return serviceState{machine: "local", running: pid != 0, enabled: found.has("enabled"), commandLine: commandLine}, err
 }
 
-func (process) definition(cluster.Launch, []string) string { return "" }
+func (process) definition(cluster.ProcessConfig, []string) string { return "" }
 
 func (p process) start(ctx context.Context, _ string, argv, bootstrap []string) error {
 	if err := p.stop(ctx, keep); err != nil {

@@ -69,8 +69,8 @@ type Replayed struct {
 }
 
 // Replay makes a database from a copy of the stopped member's data. ReadReplayed gives it out, once.
-func (p *Place) Replay(ctx context.Context, launch cluster.Launch) (Replayed, error) {
-	etcd, err := p.program(ctx, launch, "etcd")
+func (p *Place) Replay(ctx context.Context, process cluster.ProcessConfig) (Replayed, error) {
+	etcd, err := p.program(ctx, process, "etcd")
 	if err != nil {
 		return Replayed{}, err
 	}
@@ -79,8 +79,8 @@ func (p *Place) Replay(ctx context.Context, launch cluster.Launch) (Replayed, er
 		return Replayed{}, err
 	}
 	args := []string{strconv.FormatInt(segment.Size, 10), etcd + "utl", etcd}
-	if launch.Version.Minor > 5 {
-		args = append(args, "--max-learners", strconv.Itoa(launch.Version.Minor.MaxLearners()))
+	if process.Version.Minor > 5 {
+		args = append(args, "--max-learners", strconv.Itoa(process.Version.Minor.MaxLearners()))
 	}
 	output, err := p.run(ctx, restoreScript(script("restore-replay")), bytes.NewReader(segment.CommitAll()), args...)
 	if err != nil {
@@ -110,8 +110,8 @@ type SeedSource struct {
 }
 
 // restore runs the etcdutl of the member's own release into a folder below restore, and returns the start of the new log.
-func (p *Place) restore(ctx context.Context, launch cluster.Launch, source SeedSource, into string, first cluster.Peer, options ...string) (string, error) {
-	etcdutl, err := p.program(ctx, launch, "etcdutl")
+func (p *Place) restore(ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer, options ...string) (string, error) {
+	etcdutl, err := p.program(ctx, process, "etcdutl")
 	if err != nil {
 		return "", err
 	}
@@ -129,16 +129,16 @@ func (p *Place) restore(ctx context.Context, launch cluster.Launch, source SeedS
 }
 
 // Rehearse restores a snapshot into a scratch process beside the member, and returns the hash of its keys.
-func (p *Place) Rehearse(ctx context.Context, launch cluster.Launch, source SeedSource) (cluster.Hash, error) {
-	etcd, err := p.program(ctx, launch, "etcd")
+func (p *Place) Rehearse(ctx context.Context, process cluster.ProcessConfig, source SeedSource) (cluster.Hash, error) {
+	etcd, err := p.program(ctx, process, "etcd")
 	if err != nil {
 		return cluster.Hash{}, err
 	}
 	into := "rehearsal-" + rand.Text()[:8] // two may run at once
-	if _, err := p.restore(ctx, launch, source, into, cluster.Peer{Name: "scratch", URL: "unix://peer:0"}); err != nil {
+	if _, err := p.restore(ctx, process, source, into, cluster.Peer{Name: "scratch", URL: "unix://peer:0"}); err != nil {
 		return cluster.Hash{}, err
 	}
-	output, err := p.run(ctx, restoreScript(script("restore-rehearse")), nil, etcd, p.path(trustFile(launch.Trust)), into)
+	output, err := p.run(ctx, restoreScript(script("restore-rehearse")), nil, etcd, p.path(trustFile(process.Trust)), into)
 	if err != nil {
 		return cluster.Hash{}, err
 	}
@@ -157,12 +157,12 @@ func (p *Place) Rehearse(ctx context.Context, launch cluster.Launch, source Seed
 }
 
 // PrepareSeed restores a snapshot beside whatever data the member has.
-func (p *Place) PrepareSeed(ctx context.Context, launch cluster.Launch, source SeedSource, token string, bump int64) (cluster.Seed, error) {
+func (p *Place) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, source SeedSource, token string, bump int64) (cluster.Seed, error) {
 	options := []string{"--initial-cluster-token", token}
 	if bump > 0 {
 		options = append(options, "--bump-revision", strconv.FormatInt(bump, 10), "--mark-compacted")
 	}
-	head, err := p.restore(ctx, launch, source, "seed", cluster.Peer{Name: launch.Name, URL: p.host.PeerURL()}, options...)
+	head, err := p.restore(ctx, process, source, "seed", cluster.Peer{Name: process.Name, URL: p.host.PeerURL()}, options...)
 	if err != nil {
 		return cluster.Seed{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -20,8 +21,8 @@ const ensureRevocationList = `[ -f "$dir/` + revocationList + `" ] || mv -f "$di
 rm -f "$dir/` + emptyRevocationList + `"
 `
 
-func revocationFile(name string, ledger cluster.Ledger) (file, error) {
-	content, err := pki.EncodeRevocationList(cluster.Retyped[string](ledger.RevokedSerials()), time.Now())
+func revocationFile(name string, ledger certs.Ledger) (file, error) {
+	content, err := pki.EncodeRevocationList(certs.Retyped[string](ledger.RevokedSerials()), time.Now())
 	return file{name: name, content: content}, err
 }
 
@@ -38,19 +39,19 @@ func (f *Findings) readRevocationList(found sections) {
 	if f.Marker == nil || f.Marker.Retired {
 		return
 	}
-	wanted := cluster.Retyped[string](f.Marker.Roster.Ledger.RevokedSerials())
+	wanted := certs.Retyped[string](f.Marker.Roster.Ledger.RevokedSerials())
 	if !found.has("revoked") {
-		f.BrokenRevocationList = len(wanted) > 0 || f.Launch != nil && !f.IgnoresRevocations
+		f.BrokenRevocationList = len(wanted) > 0 || f.Process != nil && !f.IgnoresRevocations
 		return
 	}
 	listed, err := pki.ReadRevocationList([]byte(found["revoked"]))
 	f.BrokenRevocationList = err != nil || !slices.Equal(listed, wanted)
 }
 
-func issuedOf(leaves []pki.Leaf) (issued cluster.Issued) {
+func issuedOf(leaves []pki.Leaf) (issued certs.Issued) {
 	for _, leaf := range leaves {
-		issued.Serials = append(issued.Serials, cluster.Serial(leaf.Serial))
-		issued.Issuers = append(issued.Issuers, cluster.Retyped[cluster.IssuerName](leaf.IssuerNames)...)
+		issued.Serials = append(issued.Serials, certs.Serial(leaf.Serial))
+		issued.Issuers = append(issued.Issuers, certs.Retyped[certs.IssuerName](leaf.IssuerNames)...)
 		if leaf.NotAfter.After(issued.Expires) {
 			issued.Expires = leaf.NotAfter
 		}

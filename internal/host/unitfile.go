@@ -26,7 +26,7 @@ var sandbox = []string{
 }
 
 // definition renders the unit file. Every value that a user chose is quoted, and holds no control character.
-func (u unit) definition(launch cluster.Launch, argv []string) string {
+func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
 		words[i] = `"` + argumentEscaper.Replace(word) + `"`
@@ -62,13 +62,13 @@ func (u unit) definition(launch cluster.Launch, argv []string) string {
 	if !uses("/tmp/", "/var/tmp/") {
 		service = append(service, "PrivateTmp=true")
 	}
-	if needsLowPort(launch) {
+	if needsLowPort(process) {
 		service = append(service, "CapabilityBoundingSet=CAP_NET_BIND_SERVICE", "AmbientCapabilities=CAP_NET_BIND_SERVICE")
 	} else {
 		service = append(service, "CapabilityBoundingSet=")
 	}
 	general := []string{
-		"Description=etcd member " + launch.Name, "Wants=network-online.target", "After=network-online.target",
+		"Description=etcd member " + process.Name, "Wants=network-online.target", "After=network-online.target",
 		"RequiresMountsFor=" + quote(u.host.DataDir), "StartLimitIntervalSec=0",
 	}
 	if u.host.Volume.Exists() {
@@ -85,10 +85,10 @@ func (u unit) definition(launch cluster.Launch, argv []string) string {
 }
 
 // needsLowPort goes by the launch and not by the host, whose ports are others while a change is being undone.
-func needsLowPort(launch cluster.Launch) bool {
+func needsLowPort(process cluster.ProcessConfig) bool {
 	const firstFreePort = 1024
-	clients, metrics := launch.Listeners()
-	return launch.PeerPort < firstFreePort || slices.ContainsFunc(slices.Concat(clients, metrics), func(l cluster.Listener) bool { return l.At.Port() < firstFreePort })
+	clients, metrics := process.Listeners()
+	return process.PeerPort < firstFreePort || slices.ContainsFunc(slices.Concat(clients, metrics), func(l cluster.Listener) bool { return l.At.Port() < firstFreePort })
 }
 
 func unitSection(name string, assignments ...string) *systemd.UnitSection {

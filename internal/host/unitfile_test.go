@@ -7,23 +7,27 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-var usualLaunch = cluster.Launch{}.On("a", cluster.Host{Address: "10.0.0.1", ClientPort: 2379, PeerPort: 2380})
+var usualLaunch = cluster.ProcessConfig{}.On("a", cluster.Host{Address: "10.0.0.1", ClientPort: 2379, PeerPort: 2380})
 
 func unitAt(dataDir string) unit { return unit{folder{host: cluster.Host{DataDir: dataDir}}} }
 
 func TestEveryLowPortOfALaunchGetsTheCapability(t *testing.T) {
 	const capability = "AmbientCapabilities=CAP_NET_BIND_SERVICE\n"
-	for name, change := range map[string]func(*cluster.Launch){
-		"none":          func(*cluster.Launch) {},
-		"client":        func(l *cluster.Launch) { l.ClientPort = 443 },
-		"peer":          func(l *cluster.Launch) { l.PeerPort = 443 },
-		"metrics":       func(l *cluster.Launch) { l.MetricsPort = 80 },
-		"extra client":  func(l *cluster.Launch) { l.Flags = cluster.Flags{cluster.ClientListenersFlag: "https://0.0.0.0:443"} },
-		"extra metrics": func(l *cluster.Launch) { l.Flags = cluster.Flags{cluster.MetricsListenersFlag: "http://127.0.0.1:80"} },
+	for name, change := range map[string]func(*cluster.ProcessConfig){
+		"none":    func(*cluster.ProcessConfig) {},
+		"client":  func(l *cluster.ProcessConfig) { l.ClientPort = 443 },
+		"peer":    func(l *cluster.ProcessConfig) { l.PeerPort = 443 },
+		"metrics": func(l *cluster.ProcessConfig) { l.MetricsPort = 80 },
+		"extra client": func(l *cluster.ProcessConfig) {
+			l.Flags = cluster.Flags{cluster.ClientListenersFlag: "https://0.0.0.0:443"}
+		},
+		"extra metrics": func(l *cluster.ProcessConfig) {
+			l.Flags = cluster.Flags{cluster.MetricsListenersFlag: "http://127.0.0.1:80"}
+		},
 	} {
-		launch := usualLaunch
-		change(&launch)
-		if text := unitAt("/srv/etcd").definition(launch, []string{"/opt/etcd"}); strings.Contains(text, capability) == (name == "none") {
+		process := usualLaunch
+		change(&process)
+		if text := unitAt("/srv/etcd").definition(process, []string{"/opt/etcd"}); strings.Contains(text, capability) == (name == "none") {
 			t.Errorf("low port: %s, but the unit is:\n%s", name, text)
 		}
 	}

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
@@ -18,12 +19,12 @@ func (f folder) volumeInspectScript() string {
 	return scripts.Text("volume-size", "volume-inspect")
 }
 
-func (p *Place) readVolume(found sections) cluster.VolumeState {
+func (p *Place) readVolume(found sections) cloud.VolumeState {
 	if !p.host.Volume.Exists() {
-		return cluster.VolumeState{}
+		return cloud.VolumeState{}
 	}
 	if !found.has("volume") {
-		return cluster.VolumeState{Unmounted: true, Covered: found.has("covered")}
+		return cloud.VolumeState{Unmounted: true, Covered: found.has("covered")}
 	}
 	state := mount.Measured(found["volume"])
 	state.Volatile = !found.has("volume-at-boot")
@@ -52,4 +53,4 @@ func (p *Place) Unmount(ctx context.Context) error { return p.point().Unmount(ct
 func (p *Place) Grow(ctx context.Context) error { return p.point().Grow(ctx) }
 
 // VolumeDir is the data_dir of a host that has a volume and names none. Two volumes on one machine never share it.
-func VolumeDir(v cluster.Volume) string { return mount.DefaultDir(v) }
+func VolumeDir(v cloud.Volume) string { return mount.DefaultDir(v) }

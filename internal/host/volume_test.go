@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
@@ -34,7 +35,7 @@ func refuses(t *testing.T, err error, why string) {
 	}
 }
 
-func onVolume(p *Place, volume cluster.Volume, dataDir string) *Place {
+func onVolume(p *Place, volume cloud.Volume, dataDir string) *Place {
 	h := p.host
 	h.Volume, h.DataDir, h.ClientPort, h.PeerPort = volume, dataDir, 2379, 2380
 	return At(h, p.machine)
@@ -115,7 +116,7 @@ func startStandIn(t *testing.T, h *testbed.Host, p *Place) {
 func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	t.Parallel()
 	const dir = "/srv/a b %d"
-	ctx, volume := t.Context(), cluster.Volume{EBS: ownVolume}
+	ctx, volume := t.Context(), cloud.Volume{CloudID: ownVolume}
 	hosts := testbed.NewHosts(t, 2)
 	nitro, xen := hosts[0], hosts[1]
 	own, clone := testbed.NewBlockDevice(t, 96), testbed.NewBlockDevice(t, 96)
@@ -128,7 +129,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	ownNode := attachNVMe(t, own, nitro, ownVolume)
 	succeed(t, <-mounted)
 	startStandIn(t, nitro, p)
-	if found := awaitInspection(t, p, running); found.Volume != (cluster.VolumeState{}) || len(found.Staged) != 1 {
+	if found := awaitInspection(t, p, running); found.Volume != (cloud.VolumeState{}) || len(found.Staged) != 1 {
 		t.Fatalf("after the mount: %+v", found)
 	}
 	nitro.Run(t, `fsfreeze -f "$1"; dd if="$2" of="$3" bs=1M conv=sparse,fsync iflag=direct status=none; fsfreeze -u "$1"; touch "$1/original"; sync -f "$1"`, dir, ownNode, cloneNode)
@@ -144,14 +145,14 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	p = onVolume(placeOn(t, nitro), volume, dir)
 	nitro.Run(t, `mount "$2" "$1"; systemctl start "$3" 2>/dev/null || true`, dir, cloneNode, unit{p.folder}.name())
 	found := inspect(t, p)
-	if want := (cluster.Inspection{Machine: found.Machine, Folder: dir, Enabled: true, BusyPorts: []int{}, Volume: cluster.VolumeState{Unmounted: true}}); !reflect.DeepEqual(found, want) || found.Machine == "" {
+	if want := (cluster.Inspection{Machine: found.Machine, Folder: dir, Enabled: true, BusyPorts: []int{}, Volume: cloud.VolumeState{Unmounted: true}}); !reflect.DeepEqual(found, want) || found.Machine == "" {
 		t.Errorf("with a clone at data_dir:\n got %+v\nwant %+v", found, want)
 	}
 	awaitLock(t, p, "ann").Release()
-	launch := cluster.Launch{Version: cluster.Version{Minor: 6, Patch: 18}}
-	_, snapshotErr := p.Snapshot(ctx, launch)
+	process := cluster.ProcessConfig{Version: cluster.Version{Minor: 6, Patch: 18}}
+	_, snapshotErr := p.Snapshot(ctx, process)
 	for _, err := range []error{
-		p.WriteMarker(ctx, someMarker), p.Start(ctx, launch, nil, cluster.Bootstrap{}), p.TakeData(ctx, p.host), p.CheckSeedRoom(ctx, 1),
+		p.WriteMarker(ctx, someMarker), p.Start(ctx, process, nil, cluster.Bootstrap{}), p.TakeData(ctx, p.host), p.CheckSeedRoom(ctx, 1),
 		p.InstallSeed(ctx, cluster.Seed{}), p.Schedule(ctx, nil), p.Schedule(ctx, &cluster.Backup{}), p.Grow(ctx), snapshotErr,
 	} {
 		refuses(t, err, "is not mounted")
@@ -162,10 +163,10 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	attachNVMe(t, own, nitro, ownVolume)
 	awaitInspection(t, p, running)
 	nitro.Run(t, `test -e "$1/original"`, dir)
-	grown := onVolume(p, cluster.Volume{EBS: ownVolume, GiB: 1}, dir)
+	grown := onVolume(p, cloud.Volume{CloudID: ownVolume, GiB: 1}, dir)
 	refuses(t, growOnce(t, grown), "sees 0 GiB")
 	succeed(t, own.Resize(1024))
-	if got := inspect(t, p).Volume; got != (cluster.VolumeState{Growable: true, GiB: 1}) {
+	if got := inspect(t, p).Volume; got != (cloud.VolumeState{Growable: true, GiB: 1}) {
 		t.Errorf("on a larger disk: %+v", got)
 	}
 	// Growing a mounted ext4 takes CAP_SYS_RESOURCE, which the machine that runs the tests may withhold.
@@ -177,7 +178,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		refuses(t, grown.Grow(ctx), "Permission denied to resize")
 	}
 	nitro.Run(t, "rm /etc/systemd/system/multi-user.target.wants/etcd-volume-*")
-	if got := inspect(t, p).Volume; got != (cluster.VolumeState{Volatile: true, Growable: !capable, GiB: 1}) {
+	if got := inspect(t, p).Volume; got != (cloud.VolumeState{Volatile: true, Growable: !capable, GiB: 1}) {
 		t.Errorf("with its unit disabled: %+v", got)
 	}
 	succeed(t, p.Mount(ctx, "/dev/sdf"))
@@ -266,9 +267,9 @@ func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			id, dir := fmt.Sprintf("vol-%017x", i), fmt.Sprintf("/srv/%d", i)
 			node := attachNVMe(t, testbed.NewBlockDevice(t, 64), h, id)
-			volume := cluster.Volume{Device: node}
+			volume := cloud.Volume{Device: node}
 			if c.ebs {
-				volume = cluster.Volume{EBS: id, BlankIsNoise: !strings.Contains(c.name, "plain")}
+				volume = cloud.Volume{CloudID: id, BlankIsNoise: !strings.Contains(c.name, "plain")}
 			}
 			p := onVolume(place, volume, dir)
 			h.Run(t, c.setUp, node, dir)
@@ -276,7 +277,7 @@ func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 			err := p.Mount(t.Context(), "")
 			if c.refusal == "" {
 				succeed(t, err)
-				if kept := h.Run(t, `find "$1" -name kept`, dir) != ""; kept != (c.name == "ext4") || inspect(t, p).Volume != (cluster.VolumeState{}) {
+				if kept := h.Run(t, `find "$1" -name kept`, dir) != ""; kept != (c.name == "ext4") || inspect(t, p).Volume != (cloud.VolumeState{}) {
 					t.Errorf("the old file is there: %t; the volume is %+v", kept, inspect(t, p).Volume)
 				}
 			} else if refuses(t, err, c.refusal); h.Run(t, `cksum <"$1"`, node) != before {
@@ -285,16 +286,16 @@ func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 			succeed(t, p.Unmount(t.Context()))
 			if strings.HasPrefix(c.name, "mounted") {
 				// A detach would follow.
-				refuses(t, onVolume(place, cluster.Volume{EBS: id}, dir).Unmount(t.Context()), "is still mounted")
+				refuses(t, onVolume(place, cloud.Volume{CloudID: id}, dir).Unmount(t.Context()), "is still mounted")
 			}
 		})
 	}
-	refuses(t, onVolume(place, cluster.Volume{Device: "/dev/null"}, "/srv/null").Mount(t.Context(), ""), "not a block device")
-	refuses(t, onVolume(place, cluster.Volume{EBS: ownVolume}, "/srv/$x").Mount(t.Context(), ""), "dollar sign")
+	refuses(t, onVolume(place, cloud.Volume{Device: "/dev/null"}, "/srv/null").Mount(t.Context(), ""), "not a block device")
+	refuses(t, onVolume(place, cloud.Volume{CloudID: ownVolume}, "/srv/$x").Mount(t.Context(), ""), "dollar sign")
 
 	t.Log("a format that is cut short")
 	node := attachNVMe(t, testbed.NewBlockDevice(t, 64), h, ownVolume)
-	p := onVolume(place, cluster.Volume{EBS: ownVolume}, "/srv/cut")
+	p := onVolume(place, cloud.Volume{CloudID: ownVolume}, "/srv/cut")
 	if err := p.point().MountExisting(t.Context(), ""); !errors.Is(err, mount.ErrBlank) {
 		t.Errorf("healing a blank disk: got %v", err)
 	}
@@ -316,14 +317,14 @@ func TestNamedDevicesMaySwap(t *testing.T) {
 	h.Run(t, "mkfs.xfs -q /dev/xvdg; ln -s /dev/xvdg /etc/disk")
 	places := func() (first, second *Place) {
 		p := placeOn(t, h)
-		return onVolume(p, cluster.Volume{Device: "/dev/xvdf"}, "/srv/first"), onVolume(p, cluster.Volume{Device: "/etc/disk"}, "/srv/second")
+		return onVolume(p, cloud.Volume{Device: "/dev/xvdf"}, "/srv/first"), onVolume(p, cloud.Volume{Device: "/etc/disk"}, "/srv/second")
 	}
 	first, second := places()
 	succeed(t, errors.Join(first.Mount(ctx, ""), second.Mount(ctx, "")))
 	startStandIn(t, h, first)
 
 	t.Log("releasing another volume that named the same folder leaves the member alone")
-	succeed(t, onVolume(first, cluster.Volume{EBS: otherVolume}, "/srv/first").Unmount(ctx))
+	succeed(t, onVolume(first, cloud.Volume{CloudID: otherVolume}, "/srv/first").Unmount(ctx))
 	awaitInspection(t, first, running)
 
 	h.PowerOff(t)
@@ -333,7 +334,7 @@ func TestNamedDevicesMaySwap(t *testing.T) {
 	h.Boot(t)
 	first, second = places()
 	awaitInspection(t, first, running)
-	awaitInspection(t, second, func(found cluster.Inspection) bool { return found.Volume == cluster.VolumeState{Growable: true} })
+	awaitInspection(t, second, func(found cluster.Inspection) bool { return found.Volume == cloud.VolumeState{Growable: true} })
 	succeed(t, second.Grow(ctx))
 	if got := h.Run(t, "findmnt -no SOURCE,FSTYPE -r /srv/first; findmnt -no SOURCE,FSTYPE -r /srv/second"); got != "/dev/xvdg ext4\n/dev/xvdf xfs" || inspect(t, second).Volume.Growable {
 		t.Errorf("mounted:\n%s\nand the second is %+v", got, inspect(t, second).Volume)
@@ -351,12 +352,12 @@ func TestNamedDevicesMaySwap(t *testing.T) {
 }
 
 func TestVolumeDirsDiffer(t *testing.T) {
-	for volume, want := range map[cluster.Volume]string{{EBS: ownVolume}: ownVolume, {Device: "/dev/sdb"}: "sdb"} {
+	for volume, want := range map[cloud.Volume]string{{CloudID: ownVolume}: ownVolume, {Device: "/dev/sdb"}: "sdb"} {
 		if got := VolumeDir(volume); got != DefaultRoot+"/"+want {
 			t.Errorf("%v is mounted at %s", volume, got)
 		}
 	}
-	if dir := VolumeDir(cluster.Volume{Device: "/dev/a/data"}); dir == VolumeDir(cluster.Volume{Device: "/dev/b/data"}) {
+	if dir := VolumeDir(cloud.Volume{Device: "/dev/a/data"}); dir == VolumeDir(cloud.Volume{Device: "/dev/b/data"}) {
 		t.Errorf("two volumes share %s", dir)
 	}
 }

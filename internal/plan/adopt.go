@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -19,7 +20,7 @@ func (v *view) openAdoption() {
 	}
 	v.Roster = v.blankRoster()
 	v.Roster.Phase, v.Roster.ClusterID, v.Roster.Epoch = cluster.Running, v.ClusterID, 0
-	v.Roster.Adoption = &cluster.Adoption{Signer: v.wanted.Trust.Signer, PeerSigner: v.wanted.Trust.PeerSigner, PeerDemand: v.Approach.PeerDemand}
+	v.Roster.Adoption = &cluster.Adoption{Signer: v.wanted.Trust.Signer, PeerSigner: v.wanted.Trust.PeerSigner, PeerDemand: v.AdoptionProbe.PeerDemand}
 	for _, m := range v.Members {
 		v.Roster.Adoption.Old = append(v.Roster.Adoption.Old, oldMember(m))
 	}
@@ -38,7 +39,7 @@ func (v *view) oldMembers() []cluster.Member {
 
 // inherited is the old member whose data lies in the place's folder, still in the old layout, or nil.
 func (v *view) inherited(p *place) *cluster.Member {
-	if old := p.Predecessor; old != nil && p.Foreign && old.ClusterID == v.ClusterID && v.Roster.Adoption.IsOld(old.MemberID) {
+	if old := p.Predecessor; old != nil && p.OtherToolsData && old.ClusterID == v.ClusterID && v.Roster.Adoption.IsOld(old.MemberID) {
 		return v.Member(old.MemberID)
 	}
 	return nil
@@ -86,7 +87,7 @@ func (v *view) guests(p *place) string {
 	case v.settings().Version.Compare(namesListSince) >= 0 && !slices.ContainsFunc(adoption.OldPeerNames, func(name string) bool { return name == "" || strings.Contains(name, ",") }):
 		return strings.Join(adoption.OldPeerNames, ",")
 	}
-	return cluster.AnyGuest
+	return cluster.AnyPeerName
 }
 
 // successorOf is the member that the place has, or is about to take over.
@@ -133,7 +134,7 @@ func takeOver(v *view) Decision {
 	if !v.allServing() {
 		return refuse(cluster.QuorumAtRisk, "cannot %s: that needs every member serving, but %s. Bring the cluster back to health first.", step, v.membersDown())
 	}
-	if lowest, highest := v.minors(); highest < v.settings().Version.Minor && !v.Learned.SnapshotTaken {
+	if lowest, highest := v.minors(); highest < v.settings().Version.Minor && !v.ThisRun.SnapshotTaken {
 		return take(Step{Kind: SnapshotOld, Why: fmt.Sprintf("before going from %s to %s", lowest, v.settings().Version.Minor), Targets: step.Targets})
 	}
 	return v.afterLeaderMoves(p, step)
@@ -174,12 +175,12 @@ func retireOld(v *view) Decision {
 	if unready := slices.DeleteFunc(slices.Clone(staying), func(p *place) bool { return p.voter() && p.serving() }); len(unready) > 0 {
 		return refuse(cluster.QuorumAtRisk, "cannot %s until every one of members serves:\n%s", step, v.describeAll(unready))
 	}
-	if wait := v.onTargets(Register, func(g cluster.TargetGroup, p *place) bool {
-		return anyHealthy(g) && v.takesClients(p) && g.HealthOf(p.Host) != cluster.Healthy
+	if wait := v.onTargets(Register, func(g cloud.TargetGroup, p *place) bool {
+		return anyHealthy(g) && v.takesClients(p) && p.Host.HealthIn(g) != cloud.Healthy
 	}); !wait.Done() {
 		return wait
 	}
-	if v.settings().StableEndpoint != "" && !v.Learned.EndpointReached {
+	if v.settings().StableEndpoint != "" && !v.ThisRun.EndpointReached {
 		return take(Step{Kind: AwaitEndpoint, Targets: targets(staying, nil)})
 	}
 	return v.afterLeaderMoves(p, step)

@@ -65,12 +65,12 @@ func (v *view) untouched() bool {
 }
 
 func (v *view) checkEndpoints() Decision {
-	for _, at := range v.Approach.Endpoints {
+	for _, at := range v.AdoptionProbe.Endpoints {
 		switch {
 		case at.Barrier == "" && at.ClusterID != v.ClusterID && v.Roster.Epoch > 0:
 			return refuse(cluster.Occupied, "%s leads to the cluster with ID %s, but these hosts have begun to adopt the one with ID %s. %s", at.Address, at.ClusterID, v.ClusterID, startOverAdvice)
 		case at.Barrier == "" && at.ClusterID != v.ClusterID:
-			return refuse(cluster.Unsupported, "the endpoints belong to different clusters:\n%s\nList the members of one.", describeContacts(v.Approach.Endpoints))
+			return refuse(cluster.Unsupported, "the endpoints belong to different clusters:\n%s\nList the members of one.", describeContacts(v.AdoptionProbe.Endpoints))
 		case !v.untouched(): // an endpoint may have been retired since
 		case at.Barrier == cluster.Plaintext:
 			return refuse(cluster.Unsupported, "%s serves plaintext. %s", at.Address, cluster.PlaintextAdvice)
@@ -83,8 +83,8 @@ func (v *view) checkEndpoints() Decision {
 			return refuse(cluster.Unsupported, "the certificate of %s cannot be accepted: %s. Give an endpoint that it names, or have the old tool renew it.", at.Address, at.Problem)
 		}
 	}
-	if v.untouched() && slices.ContainsFunc(v.Approach.Endpoints, func(at cluster.Contact) bool { return at.Barrier != "" }) {
-		return refuse(cluster.Unreachable, "cannot adopt a cluster unless each of its endpoints answers:\n%s\nThey are tried from the hosts in members.", describeContacts(v.Approach.Endpoints))
+	if v.untouched() && slices.ContainsFunc(v.AdoptionProbe.Endpoints, func(at cluster.Contact) bool { return at.Barrier != "" }) {
+		return refuse(cluster.Unreachable, "cannot adopt a cluster unless each of its endpoints answers:\n%s\nThey are tried from the hosts in members.", describeContacts(v.AdoptionProbe.Endpoints))
 	}
 	return Decision{}
 }
@@ -167,10 +167,10 @@ func (v *view) checkPredecessor(p *place) Decision {
 		return refuse(cluster.Occupied, "cannot take over %q on %s in place: %s", p.name, p.Host.Address, fmt.Sprintf(format, args...))
 	}
 	switch walDir := old.Flags["wal-dir"]; {
-	case !p.Foreign && len(old.Elsewhere) > 0 && !v.checkPorts(p).Done():
+	case !p.OtherToolsData && len(old.Elsewhere) > 0 && !v.checkPorts(p).Done():
 		return cannot("its ports are in use, and its data_dir holds no member. To take over the etcd that runs there, put this in its etcd_host:\n\n  data_dir = %s",
 			strings.Join(hclStrings(old.Elsewhere), " # or "))
-	case !p.Foreign || len(v.Members) == 0:
+	case !p.OtherToolsData || len(v.Members) == 0:
 		return Decision{}
 	case walDir != "" && walDir != p.Host.DataDir+"/member/wal": // without its log, the folder does not say whose it is
 		return cannot("it keeps its log apart, in %s. Have the old tool move that to member/wal, or adopt the cluster onto new hosts.", walDir)
@@ -203,7 +203,7 @@ func samePeerURL(listed string, h cluster.Host) bool {
 }
 
 func (v *view) checkOldPeers() Decision {
-	for _, at := range v.Approach.Peers {
+	for _, at := range v.AdoptionProbe.Peers {
 		switch at.Barrier {
 		case "":
 		case cluster.UnknownCA:

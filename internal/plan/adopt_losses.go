@@ -40,7 +40,7 @@ func checkLosses(v *view) Decision {
 		old := p.Predecessor
 		l.compareFlags(old.Flags, v.inherited(p).Version)
 		l.compareListeners(p, v.firstLaunch(p))
-		l.compareCertificates(p, v.wanted.Seats)
+		l.compareCertificates(p, v.wanted.Members)
 		l.compareDependents(old.Dependents)
 	}
 	l.compareDefaults(v.oldMembers(), len(v.inheritors()) > 0)
@@ -140,8 +140,8 @@ func (l *losses) compareDefaults(old []cluster.Member, flagsKnown bool) {
 	}
 }
 
-func (l *losses) compareListeners(p *place, launch cluster.Launch) {
-	clients, metrics := launch.Listeners()
+func (l *losses) compareListeners(p *place, process cluster.ProcessConfig) {
+	clients, metrics := process.Listeners()
 	peers := cluster.MergeListeners("https://" + cluster.Host{Address: cluster.ListenAddress(p.Host.Address), PeerPort: p.Host.PeerPort}.PeerAddress())
 	for _, text := range uncovered(p.Predecessor.Flags["listen-peer-urls"], peers) {
 		// Peers use the listed URL alone.
@@ -210,12 +210,12 @@ func onEveryHost(l cluster.Listener) string {
 	return l.String()
 }
 
-func (l *losses) compareCertificates(p *place, seats []cluster.Seat) {
+func (l *losses) compareCertificates(p *place, specs []cluster.MemberSpec) {
 	old, kept := p.Predecessor, l.settings.ServerNames(p.Host)
 	for _, name := range old.ServerNames {
 		_, err := cluster.ParseSAN(name)
 		// Some tools give every member the addresses of all. No client reaches one member at another's.
-		anothers := slices.ContainsFunc(seats, func(seat cluster.Seat) bool { return seat.Host.Address == name })
+		anothers := slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool { return spec.Host.Address == name })
 		if err == nil && !anothers && !slices.Contains(kept, name) && l.lose(name, "the certificate name %s would be dropped", name) {
 			l.names = append(l.names, name)
 		}

@@ -11,8 +11,8 @@ import (
 // OutlineAdoption gives the steps of an adoption as far as the configuration tells them. Only a look at a host shows which way it goes.
 func OutlineAdoption(wanted cluster.Wanted) []string {
 	steps := []string{"check that the endpoints lead to one healthy cluster, and that it would lose no setting"}
-	for _, seat := range wanted.Seats {
-		steps = append(steps, fmt.Sprintf("take over %q in place if its data_dir holds a member; otherwise add it as a learner and promote it", seat.Name))
+	for _, spec := range wanted.Members {
+		steps = append(steps, fmt.Sprintf("take over %q in place if its data_dir holds a member; otherwise add it as a learner and promote it", spec.Name))
 	}
 	if !wanted.Adopt.Retire {
 		return append(steps, "keep any other old member until retire = true", "once none is left, restart the members one at a time to close their peer ports")

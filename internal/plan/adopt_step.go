@@ -38,24 +38,24 @@ func (s Step) adoptionAction(who string) string {
 func (p *prediction) applyAdoption(step Step) bool {
 	switch step.Kind {
 	case TakeOver, FinishTakeOver:
-		site := p.Site(step.Target().Host)
-		site.Foreign, site.Handover, site.Predecessor, site.Obstacle = false, false, nil, ""
+		status := p.StatusOf(step.Target().Host)
+		status.OtherToolsData, status.Handover, status.Predecessor, status.Obstacle = false, false, nil, ""
 		if len(p.Members) == 0 { // none was running to give the list
 			for _, old := range p.Roster.Adoption.Old {
 				p.Members = append(p.Members, cluster.Member{ID: old.ID, Name: old.Name, ClientURL: old.ClientURL, Problem: "it does not answer"})
 			}
 		}
-		p.start(site, step.Target())
+		p.start(status, step.Target())
 		if m := p.Member(step.Target().Member); m != nil {
-			m.PeerURL = site.Host.PeerURL()
+			m.PeerURL = status.Host.PeerURL()
 		}
 	case HandBack:
-		site := p.Site(step.Target().Host)
-		site.Foreign, site.Handover, site.Data, site.Launch = true, false, cluster.NoData, nil
+		status := p.StatusOf(step.Target().Host)
+		status.OtherToolsData, status.Handover, status.Data, status.Process = true, false, cluster.NoData, nil
 	case SnapshotOld:
-		p.Learned.SnapshotTaken = true
+		p.ThisRun.SnapshotTaken = true
 	case Remove:
-		if p.Site(step.Target().Host) != nil {
+		if p.StatusOf(step.Target().Host) != nil {
 			return false
 		}
 		p.Members = slices.DeleteFunc(p.Members, func(m cluster.Member) bool { return m.ID == step.Target().Member })

@@ -54,9 +54,9 @@ func TestAdoptionScenarios(t *testing.T) {
 func (s *scenario) checkOldMembers(t *testing.T, decide func(cluster.Observed) Decision, applying bool) {
 	_ = s.walk(decide, func(step Step, before cluster.Observed) {
 		for _, target := range step.Targets {
-			site := before.Site(target.Host)
-			wasOld := target.Member >= firstOldID || site != nil && site.Foreign
-			if step.Kind == Found || step.Kind == Remove && wasOld && (site != nil || !s.wanted.Adopt.Retire) || step.Kind == Clear && wasOld && applying {
+			status := before.StatusOf(target.Host)
+			wasOld := target.Member >= firstOldID || status != nil && status.OtherToolsData
+			if step.Kind == Found || step.Kind == Remove && wasOld && (status != nil || !s.wanted.Adopt.Retire) || step.Kind == Clear && wasOld && applying {
 				t.Errorf("%q harms the adopted cluster", step)
 			}
 		}
@@ -79,20 +79,20 @@ func parseAdoption(t *testing.T, input string) *scenario {
 	s.wanted.Adopt = &cluster.Adopt{}
 	s.wanted.Settings.Flags = cluster.Flags{cluster.RetentionFlag: "0"}
 	o := &s.observed
-	var oldSites []cluster.Site
+	var oldSites []cluster.HostStatus
 	for line := range strings.Lines(input) {
 		switch words := strings.Fields(line); words[0] {
 		case "old":
 			s.haveOld(cluster.ReportedVersion(words[1]), words[2:])
-			oldSites = slices.Clone(o.Sites)
+			oldSites = slices.Clone(o.Hosts)
 		case "with":
 			name, value, _ := strings.Cut(words[1], "=")
-			for _, site := range o.Sites {
-				site.Predecessor.Flags[name] = strings.ReplaceAll(value, "ADDRESS", site.Host.Address)
+			for _, status := range o.Hosts {
+				status.Predecessor.Flags[name] = strings.ReplaceAll(value, "ADDRESS", status.Host.Address)
 			}
 		case "but":
 			i := slices.IndexFunc(o.Members, func(m cluster.Member) bool { return m.PeerURL == hostOf(words[1]).PeerURL() })
-			oldMishaps[words[2]](o, o.Site(hostOf(words[1])), &o.Members[i])
+			oldMishaps[words[2]](o, o.StatusOf(hostOf(words[1])), &o.Members[i])
 		case "want":
 			s.want(t, words[1:])
 			s.lookAtSeats(oldSites)
@@ -116,25 +116,25 @@ func (s *scenario) haveOld(version cluster.Version, names []string) {
 	for i, name := range names {
 		h, id := hostOf(name), firstOldID+cluster.ID(i)
 		o.Members = append(o.Members, cluster.Member{ID: id, Name: "old-" + name, PeerURL: h.PeerURL(), ClientURL: h.ClientURL(), Serving: true, Version: version})
-		o.Approach.Endpoints = append(o.Approach.Endpoints, cluster.Contact{Address: h.ClientAddress(), ClusterID: o.ClusterID})
-		o.Sites = append(o.Sites, cluster.Site{Host: h, Inspection: cluster.Inspection{
-			Machine: name, Folder: h.DataDir, Foreign: true, Obstacle: "it holds another tool's data", BusyPorts: h.Ports(),
+		o.AdoptionProbe.Endpoints = append(o.AdoptionProbe.Endpoints, cluster.Contact{Address: h.ClientAddress(), ClusterID: o.ClusterID})
+		o.Hosts = append(o.Hosts, cluster.HostStatus{Host: h, Inspection: cluster.Inspection{
+			Machine: name, Folder: h.DataDir, OtherToolsData: true, Obstacle: "it holds another tool's data", BusyPorts: h.Ports(),
 			Predecessor: &cluster.Predecessor{ClusterID: o.ClusterID, MemberID: id, Running: true, Unit: "etcd.service", Flags: cluster.Flags{trustFlag: "/ca.pem"}},
 		}})
 	}
 }
 
 // lookAtSeats leaves the sites that a survey would visit.
-func (s *scenario) lookAtSeats(oldSites []cluster.Site) {
+func (s *scenario) lookAtSeats(oldSites []cluster.HostStatus) {
 	p := newPrediction(s.observed)
-	p.Sites = slices.DeleteFunc(p.Sites, func(site cluster.Site) bool {
-		return site.Marker == nil && !slices.ContainsFunc(s.wanted.Seats, func(seat cluster.Seat) bool { return site.Is(seat.Host) })
+	p.Hosts = slices.DeleteFunc(p.Hosts, func(status cluster.HostStatus) bool {
+		return status.Marker == nil && !slices.ContainsFunc(s.wanted.Members, func(spec cluster.MemberSpec) bool { return status.Is(spec.Host) })
 	})
-	for _, seat := range s.wanted.Seats {
-		if old := (cluster.Observed{Sites: oldSites}).Site(seat.Host); p.Site(seat.Host) == nil && old != nil {
-			p.Sites = append(p.Sites, *old)
-		} else if p.Site(seat.Host) == nil {
-			p.addBlank(seat.Host, "")
+	for _, spec := range s.wanted.Members {
+		if old := (cluster.Observed{Hosts: oldSites}).StatusOf(spec.Host); p.StatusOf(spec.Host) == nil && old != nil {
+			p.Hosts = append(p.Hosts, *old)
+		} else if p.StatusOf(spec.Host) == nil {
+			p.addBlank(spec.Host, "")
 		}
 	}
 	s.observed = p.Observed
@@ -145,7 +145,7 @@ func (s *scenario) applyUntil(t *testing.T, last Kind) {
 	for range forecastLimit {
 		decision := Next(s.wanted, p.Observed)
 		if decision.Done() && last == "done" {
-			s.wanted.MayFound, p.Approach = false, cluster.Approach{}
+			s.wanted.MayFound, p.AdoptionProbe = false, cluster.AdoptionProbe{}
 			break
 		}
 		if decision.Step == nil {
@@ -155,77 +155,83 @@ func (s *scenario) applyUntil(t *testing.T, last Kind) {
 			break
 		}
 	}
-	s.observed, s.observed.Learned = p.Observed, cluster.Learned{}
+	s.observed, s.observed.ThisRun = p.Observed, cluster.RunMemory{}
 }
 
-func oldDown(_ *cluster.Observed, site *cluster.Site, m *cluster.Member) {
+func oldDown(_ *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 	m.Serving, m.Version, m.Problem = false, cluster.Version{}, "no answer"
-	if site != nil {
-		site.Predecessor = &cluster.Predecessor{ClusterID: site.Predecessor.ClusterID, MemberID: m.ID}
+	if status != nil {
+		status.Predecessor = &cluster.Predecessor{ClusterID: status.Predecessor.ClusterID, MemberID: m.ID}
 	}
 }
 
-func barrier(kind cluster.Barrier, peer bool) func(*cluster.Observed, *cluster.Site, *cluster.Member) {
-	return func(o *cluster.Observed, _ *cluster.Site, m *cluster.Member) {
+func barrier(kind cluster.Barrier, peer bool) func(*cluster.Observed, *cluster.HostStatus, *cluster.Member) {
+	return func(o *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
 		contact := cluster.Contact{Address: strings.TrimPrefix(m.ClientURL, "https://"), From: "a2.test", Barrier: kind, Problem: "says so"}
 		if peer {
 			contact.Address = strings.TrimPrefix(m.PeerURL, "https://")
-			o.Approach.Peers = append(o.Approach.Peers, contact)
+			o.AdoptionProbe.Peers = append(o.AdoptionProbe.Peers, contact)
 		} else {
-			o.Approach.Endpoints[m.ID-firstOldID] = contact
+			o.AdoptionProbe.Endpoints[m.ID-firstOldID] = contact
 		}
 	}
 }
 
-var oldMishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member){
+var oldMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
 	"down": oldDown,
-	"evicted": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		oldDown(o, site, m)
-		site.Foreign, site.Handover, site.Obstacle, site.Predecessor, site.Data, site.BusyPorts = false, true, "", nil, cluster.WholeData, nil
+	"evicted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		oldDown(o, status, m)
+		status.OtherToolsData, status.Handover, status.Obstacle, status.Predecessor, status.Data, status.BusyPorts = false, true, "", nil, cluster.WholeData, nil
 		if o.Tally().Tolerated() < 0 {
 			o.Members = nil
 		}
 	},
-	"stopped-for-it": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		oldDown(o, site, m)
-		site.Handover, site.BusyPorts = true, nil
+	"stopped-for-it": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		oldDown(o, status, m)
+		status.Handover, status.BusyPorts = true, nil
 	},
-	"cuts-off-all": func(o *cluster.Observed, _ *cluster.Site, _ *cluster.Member) {
+	"cuts-off-all": func(o *cluster.Observed, _ *cluster.HostStatus, _ *cluster.Member) {
 		for i := range o.Members {
 			oldDown(o, nil, &o.Members[i])
 		}
 	},
-	"removed-by-hand": func(o *cluster.Observed, _ *cluster.Site, m *cluster.Member) {
+	"removed-by-hand": func(o *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
 		id := m.ID
 		o.Members = slices.DeleteFunc(o.Members, func(other cluster.Member) bool { return other.ID == id })
 	},
-	"log-apart": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Predecessor.Flags["wal-dir"], site.Predecessor.ClusterID, site.Predecessor.MemberID = "/fast", 0, 0
+	"log-apart": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Predecessor.Flags["wal-dir"], status.Predecessor.ClusterID, status.Predecessor.MemberID = "/fast", 0, 0
 	},
-	"other-cluster": func(o *cluster.Observed, _ *cluster.Site, m *cluster.Member) {
-		o.Approach.Endpoints[m.ID-firstOldID].ClusterID++
+	"other-cluster": func(o *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
+		o.AdoptionProbe.Endpoints[m.ID-firstOldID].ClusterID++
 	},
-	"other-data": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Predecessor.ClusterID++ },
-	"copy":       func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Predecessor.Running = false },
-	"container": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Predecessor.Hindrance = "it has no unit"
+	"other-data": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Predecessor.ClusterID++
 	},
-	"learner": func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) { m.Learner = true },
-	"alarmed": func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) {
+	"copy": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Predecessor.Running = false
+	},
+	"container": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Predecessor.Hindrance = "it has no unit"
+	},
+	"learner": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) { m.Learner = true },
+	"alarmed": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
 		m.Alarms = []string{cluster.NoSpaceAlarm}
 	},
-	"large":       func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) { m.Space.Size = 3 << 30 },
-	"other-name":  func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) { m.PeerURL = "https://10.0.0.1:7001" },
-	"plain-peer":  func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) { m.PeerURL = "http://a.test:2380" },
+	"large": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) { m.Space.Size = 3 << 30 },
+	"other-name": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
+		m.PeerURL = "https://10.0.0.1:7001"
+	},
+	"plain-peer":  func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) { m.PeerURL = "http://a.test:2380" },
 	"wrong-ca":    barrier(cluster.UnknownCA, false),
 	"silent":      barrier(cluster.NoAnswer, false),
 	"behind-nat":  barrier(cluster.WrongSource, true),
 	"own-peer-ca": barrier(cluster.UnknownCA, true),
-	"demands-name": func(o *cluster.Observed, _ *cluster.Site, _ *cluster.Member) {
-		o.Approach.PeerDemand = cluster.PeerDemand{PeerName: "peers", OldPeerNames: []string{"peers"}}
+	"demands-name": func(o *cluster.Observed, _ *cluster.HostStatus, _ *cluster.Member) {
+		o.AdoptionProbe.PeerDemand = cluster.PeerDemand{PeerName: "peers", OldPeerNames: []string{"peers"}}
 	},
-	"laden": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		old := site.Predecessor
+	"laden": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		old := status.Predecessor
 		old.ServerNames, old.OtherCAs = []string{"b.test", "etcd.example.com", "localhost"}, []string{"CN=partners"}
 		old.Dependents = []cluster.Dependent{{Name: "backup.timer", BacksUp: true}, {Name: "defrag.timer", Defragments: true}, {Name: "watchdog.timer"}}
 	},

@@ -39,7 +39,7 @@ func CheckFormerHosts(wanted cluster.Wanted, observed cluster.Observed, inState 
 	for _, h := range inState {
 		holdsOld := slices.Contains(wanted.Adopt.Endpoints, h.ClientAddress()) ||
 			slices.ContainsFunc(observed.Members, func(m cluster.Member) bool { return m.PeerURL == h.PeerURL() && !observed.Roster.Mentions(h.ID) })
-		kept := slices.ContainsFunc(wanted.Seats, func(seat cluster.Seat) bool { return seat.Host.ID == h.ID || seat.Host.Address == h.Address })
+		kept := slices.ContainsFunc(wanted.Members, func(spec cluster.MemberSpec) bool { return spec.Host.ID == h.ID || spec.Host.Address == h.Address })
 		if holdsOld && !kept && !wanted.Adopt.Retire {
 			return cluster.Refuse(cluster.Pinned, "%s holds an old member, which votes until retire = true, but its etcd_host is not in members and so does not keep its machine. "+
 				"Set retire = true, or keep the machine and delete that etcd_host in an apply of its own.", h.Address)
@@ -59,7 +59,7 @@ func Abandon(h cluster.Host, observed cluster.Observed) Decision {
 		return p.voter() && (!p.Handover || p.Running) || p.Handover && p.Running || p.entry != nil && p.entry.Voter && !v.HasQuorum()
 	})
 	unfinished := v.first(func(p *place) bool { return p.marked && p.Handover })
-	holdsOld := p.Foreign && (!v.HasQuorum() || v.inherited(p) != nil) || !p.Reachable() && v.Roster.Needs(h.ID) &&
+	holdsOld := p.OtherToolsData && (!v.HasQuorum() || v.inherited(p) != nil) || !p.Reachable() && v.Roster.Needs(h.ID) &&
 		slices.ContainsFunc(v.oldMembers(), func(m cluster.Member) bool { return m.Serving && m.PeerURL == h.PeerURL() })
 	switch {
 	case voting != nil && (p.Handover || holdsOld):
@@ -72,7 +72,7 @@ func Abandon(h cluster.Host, observed cluster.Observed) Decision {
 		return v.gated(take(Step{Kind: HandBack, Targets: []Target{target}}))
 	case p.member != nil:
 		return v.gated(take(Step{Kind: Remove, Why: "(a learner that never finished joining)", Targets: []Target{p.target()}}))
-	case p.Foreign:
+	case p.OtherToolsData:
 		return v.gated(take(Step{Kind: Clear, Why: "and leave its old member as it is", Targets: targets([]*place{p}, v.clear(true))}))
 	}
 	return Release(h, observed)

@@ -20,12 +20,12 @@ func carryBackups(v *view) Decision {
 	})
 	// The clearing comes before newcomers join, so a failure here would leave the cluster short of members.
 	short := v.first((*place).newcomer) != nil
-	return v.carryFrom(leaving, short || v.Learned.Backups.Repairing)
+	return v.carryFrom(leaving, short || v.ThisRun.Backups.Repairing)
 }
 
 // carryBeforeStop is for a member whose machine goes while it stays in the cluster. Backups in its data_dir move with an EBS volume.
 func (v *view) carryBeforeStop(p *place) Decision {
-	if p.Host.Maintenance || p.Host.Volume.EBS != "" && !p.Backup.HasDestination() {
+	if p.Host.Maintenance || p.Host.Volume.CloudID != "" && !p.Backup.HasDestination() {
 		return Decision{}
 	}
 	return v.carryFrom([]*place{p}, !p.serving())
@@ -36,7 +36,7 @@ func (v *view) carryFrom(leaving []*place, bestEffort bool) Decision {
 	wanted := v.settings().Backup
 	sources := filter(leaving, func(p *place) bool {
 		inFolder := p.Reachable() && p.Backup != nil && !p.backsUpToS3()
-		return inFolder && !slices.Contains(v.Learned.Backups.Carried, p.Host.Location())
+		return inFolder && !slices.Contains(v.ThisRun.Backups.Carried, p.Host.Location())
 	})
 	keepers := v.where(func(p *place) bool {
 		staysAMember := p.wanted && p.holds && !slices.Contains(leaving, p)

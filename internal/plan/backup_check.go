@@ -31,7 +31,7 @@ func Repairs(wanted cluster.Wanted, observed cluster.Observed) bool {
 // checkBackupsFirst is for a resource that is being created. If that fails it has no state, so it is best that nothing runs yet.
 func checkBackupsFirst(v *view) Decision {
 	newMember := !v.ownsSettings() && v.first((*place).newcomer) != nil
-	if v.Learned.Backups.Repairing || !v.wanted.MayFound && !newMember {
+	if v.ThisRun.Backups.Repairing || !v.wanted.MayFound && !newMember {
 		return Decision{}
 	}
 	return v.checkBackups(false)
@@ -56,7 +56,7 @@ func (v *view) checkBackupsBeforeLeaving(p *place) Decision {
 }
 
 // checkBackupsLast comes after every repair.
-func checkBackupsLast(v *view) Decision { return v.checkBackups(v.Learned.Backups.Repairing) }
+func checkBackupsLast(v *view) Decision { return v.checkBackups(v.ThisRun.Backups.Repairing) }
 
 // checkBackups concerns the hosts whose agent is not yet set up as wanted. Setting it up follows the check, and so records it.
 func (v *view) checkBackups(bestEffort bool) Decision {
@@ -66,7 +66,7 @@ func (v *view) checkBackups(bestEffort bool) Decision {
 		if !takesBackups || !v.tends(p) || !p.marked {
 			return false
 		}
-		if p.Host.Maintenance && !p.holds || slices.Contains(v.Learned.Backups.Checked, p.Host.Location()) {
+		if p.Host.Maintenance && !p.holds || slices.Contains(v.ThisRun.Backups.Checked, p.Host.Location()) {
 			return false
 		}
 		return p.Backup == nil || p.Backup.Moved || !wanted.Equal(&p.Backup.Schedule)

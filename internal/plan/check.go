@@ -27,7 +27,7 @@ func checkCluster(v *view) Decision {
 	if group := v.UnseenGroup(); group != nil {
 		return refuse(cluster.Unreachable, "the instances of cluster %q cannot be looked up: %s", v.wanted.Name, group.Trouble)
 	}
-	if v.first(func(p *place) bool { return !p.Reachable() && p.Host.Volume.EBS != "" }) != nil {
+	if v.first(func(p *place) bool { return !p.Reachable() && p.Host.Volume.CloudID != "" }) != nil {
 		return refuse(cluster.Unreachable, "the data of cluster %q is on volumes that no running instance has mounted. An apply with new instances mounts them.", v.wanted.Name)
 	}
 	if decision := v.refuseUnaccounted(); !decision.Done() {
@@ -39,18 +39,18 @@ func checkCluster(v *view) Decision {
 
 // checkHosts refuses hosts that cannot take a member, before anything is touched.
 func checkHosts(v *view) Decision {
-	for i, seat := range v.wanted.Seats {
-		p := v.first(func(p *place) bool { return p.Is(seat.Host) })
-		if j := slices.IndexFunc(v.wanted.Seats[:i], func(s cluster.Seat) bool { return p.Is(s.Host) }); j >= 0 {
-			return refuse(cluster.Occupied, "%q and %q lead to the same data_dir on one machine: give each host its own.", v.wanted.Seats[j].Name, seat.Name)
+	for i, spec := range v.wanted.Members {
+		p := v.first(func(p *place) bool { return p.Is(spec.Host) })
+		if j := slices.IndexFunc(v.wanted.Members[:i], func(s cluster.MemberSpec) bool { return p.Is(s.Host) }); j >= 0 {
+			return refuse(cluster.Occupied, "%q and %q lead to the same data_dir on one machine: give each host its own.", v.wanted.Members[j].Name, spec.Name)
 		}
 		if p.owner != v.wanted.Owner {
-			return refuse(cluster.Occupied, "the host of %q already belongs to member %q, which another resource declares. Give it another host.", seat.Name, p.name)
+			return refuse(cluster.Occupied, "the host of %q already belongs to member %q, which another resource declares. Give it another host.", spec.Name, p.name)
 		}
 		if v.first(func(other *place) bool {
-			return !other.mine && other.wanted && other.member != nil && other.name == seat.Name
+			return !other.mine && other.wanted && other.member != nil && other.name == spec.Name
 		}) != nil {
-			return refuse(cluster.Occupied, "the name %q belongs to a member that another resource declares. Choose another name.", seat.Name)
+			return refuse(cluster.Occupied, "the name %q belongs to a member that another resource declares. Choose another name.", spec.Name)
 		}
 		if decision := v.checkHost(p); !decision.Done() {
 			return decision
@@ -120,7 +120,7 @@ func (v *view) listensOn(p *place, port int) bool {
 		if !other.Running || other.Machine != p.Machine || (other != p && other.wanted && !v.founding()) {
 			return false
 		}
-		return other.Launch == nil || other.Edited || slices.Contains(other.Launch.Ports(), port)
+		return other.Process == nil || other.Edited || slices.Contains(other.Process.Ports(), port)
 	}) != nil
 }
 
@@ -149,7 +149,9 @@ func (v *view) noQuorum() *cluster.Refusal {
 
 const wayInAdvice = "Allow TCP forwarding in sshd_config, or open the client port to the machine that runs Terraform, then apply again."
 
-func (v *view) walledOff() bool { return v.first(func(p *place) bool { return p.NoWayIn }) != nil }
+func (v *view) walledOff() bool {
+	return v.first(func(p *place) bool { return p.ClientPortBlocked }) != nil
+}
 
 func (v *view) recoveryAdvice() string {
 	if v.walledOff() {

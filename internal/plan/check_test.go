@@ -15,11 +15,11 @@ func TestNewMachineIDAtTheOldAddress(t *testing.T) {
 		"to a new machine with the old data disk": {false, false, false},
 	} {
 		s := parseScenario(t, "have a b c")
-		host := &s.wanted.Seats[1].Host
+		host := &s.wanted.Members[1].Host
 		if !c.running {
 			s.suffer(t, "b", []string{"stopped"})
 		}
-		s.observed.Site(*host).Enabled = c.enabled
+		s.observed.StatusOf(*host).Enabled = c.enabled
 		host.ID, host.MachineID = "new", "i-new"
 		decision := Next(s.wanted, s.observed)
 		if refused := decision.Refusal != nil && strings.Contains(decision.Refusal.Message, "still leads to the member on i-b"); refused != c.refused {
@@ -31,16 +31,16 @@ func TestNewMachineIDAtTheOldAddress(t *testing.T) {
 func TestANewHostMustBeReachableAndBlank(t *testing.T) {
 	const unaccounted = `refused (occupied): data_dir /data of "d" on d.test holds etcd data that no marker accounts for`
 	for _, c := range []struct {
-		site cluster.Site
+		site cluster.HostStatus
 		want string
 	}{
-		{cluster.Site{Unreachable: "no route to host"}, `refused (unreachable): cannot reach the host of "d"`},
-		{cluster.Site{Inspection: cluster.Inspection{Data: cluster.PartialData}}, unaccounted},
-		{cluster.Site{Inspection: cluster.Inspection{Data: cluster.WholeData}}, unaccounted},
+		{cluster.HostStatus{Unreachable: "no route to host"}, `refused (unreachable): cannot reach the host of "d"`},
+		{cluster.HostStatus{Inspection: cluster.Inspection{Data: cluster.PartialData}}, unaccounted},
+		{cluster.HostStatus{Inspection: cluster.Inspection{Data: cluster.WholeData}}, unaccounted},
 	} {
 		s := parseScenario(t, "have a b c\nwant a b c d")
 		c.site.Host = hostOf("d")
-		s.observed.Sites = append(s.observed.Sites, c.site)
+		s.observed.Hosts = append(s.observed.Hosts, c.site)
 		requireLines(t, s.show(s.next), c.want)
 	}
 }

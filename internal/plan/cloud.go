@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -51,7 +52,7 @@ func (s Step) cloudAction(who string) string {
 }
 
 func (v *view) setBack(h cluster.Host) bool {
-	return slices.ContainsFunc(v.Learned.Setbacks, func(s cluster.Setback) bool { return s.Host.ID == h.ID && s.Host.MachineID == h.MachineID })
+	return slices.ContainsFunc(v.ThisRun.DeferredFailures, func(s cluster.DeferredFailure) bool { return s.Host.ID == h.ID && s.Host.MachineID == h.MachineID })
 }
 
 // refuseEarlySetbacks ends a run that has no stopped members to start first.
@@ -65,7 +66,7 @@ func refuseEarlySetbacks(v *view) Decision {
 // refuseSetbacks ends a run in which a machine, a disk or AWS failed, before it changes any member because of that.
 func refuseSetbacks(v *view) Decision {
 	var causes []string
-	for _, setback := range v.Learned.Setbacks {
+	for _, setback := range v.ThisRun.DeferredFailures {
 		causes = append(causes, fmt.Sprintf("could not %s: %s", setback.Step, setback.Cause))
 	}
 	if len(causes) > 0 {
@@ -80,9 +81,9 @@ func refuseSetbacks(v *view) Decision {
 func (v *view) cloudTroubles() []string {
 	var troubles []string
 	for _, p := range v.where(func(p *place) bool { return p.mine && p.wanted }) {
-		if group := v.Group(p.Host.Group.ARN); group != nil && group.Trouble != "" {
+		if group := v.Group(p.Host.Group.ID); group != nil && group.Trouble != "" {
 			troubles = append(troubles, fmt.Sprintf("the group of %q: %s", p.name, group.Trouble))
-		} else if p.Cloud.Trouble != "" && p.Host.EC2.Protect {
+		} else if p.Cloud.Trouble != "" && p.Host.Instance.Protect {
 			troubles = append(troubles, fmt.Sprintf("the instance of %q: %s", p.name, p.Cloud.Trouble))
 		}
 	}
@@ -97,20 +98,20 @@ func (v *view) cloudTroubles() []string {
 func (v *view) cloudFindings() []cluster.Finding {
 	var hazards, attachments, unhealthy, unfollowed, kept []string
 	for _, p := range v.where(func(p *place) bool { return p.mine && p.wanted }) {
-		if group := v.Group(p.Host.Group.ARN); group != nil {
+		if group := v.Group(p.Host.Group.ID); group != nil {
 			for _, hazard := range group.Hazards {
 				hazards = append(hazards, fmt.Sprintf("the group of %q: %s", p.name, hazard))
 			}
 		}
 		if p.Cloud.ForeignAttachment {
-			attachments = append(attachments, fmt.Sprintf("%q: %s on %s", p.name, p.Host.Volume.EBS, p.Host.MachineID))
+			attachments = append(attachments, fmt.Sprintf("%q: %s on %s", p.name, p.Host.Volume.CloudID, p.Host.MachineID))
 		}
 		for _, group := range v.balancers() {
-			if p.serving() && group.HealthOf(p.Host) == cluster.Unproven {
-				unhealthy = append(unhealthy, fmt.Sprintf("%q in %s", p.name, group.ARN))
+			if p.serving() && p.Host.HealthIn(group) == cloud.Unproven {
+				unhealthy = append(unhealthy, fmt.Sprintf("%q in %s", p.name, group.ID))
 			}
-			if heals := p.Host.Group.FixedAddress && p.Host.Volume.EBS != ""; heals && group.ByInstance {
-				unfollowed = append(unfollowed, fmt.Sprintf("%q in %s", p.name, group.ARN))
+			if heals := p.Host.Group.FixedAddress && p.Host.Volume.CloudID != ""; heals && group.ByInstance {
+				unfollowed = append(unfollowed, fmt.Sprintf("%q in %s", p.name, group.ID))
 			}
 		}
 	}

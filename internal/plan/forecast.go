@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -37,7 +38,7 @@ type Outlook struct {
 func Forecast(wanted cluster.Wanted, observed cluster.Observed) Outlook {
 	var outlook Outlook
 	p := newPrediction(observed)
-	wanted.Seats = p.seat(wanted.Seats)
+	wanted.Members = p.seat(wanted.Members)
 	if outlook.Refusal = p.destroyFirst(wanted, &outlook); outlook.Refusal == nil {
 		p.run(wanted, &outlook)
 	}
@@ -47,20 +48,20 @@ func Forecast(wanted cluster.Wanted, observed cluster.Observed) Outlook {
 // Assume predicts the healthy cluster that an apply leaves, for when no observation can be had.
 func Assume(wanted cluster.Wanted) cluster.Observed {
 	p := newPrediction(cluster.Observed{})
-	wanted.MayFound, wanted.Restore, wanted.Adopt, wanted.Seats = true, nil, nil, slices.Clone(wanted.Seats)
-	final := slices.Clone(wanted.Seats)
-	for i, seat := range wanted.Seats {
-		wanted.Seats[i].Host.Maintenance = false
-		if seat.Host.InGroup() {
-			p.launch(seat.Host)
+	wanted.MayFound, wanted.Restore, wanted.Adopt, wanted.Members = true, nil, nil, slices.Clone(wanted.Members)
+	final := slices.Clone(wanted.Members)
+	for i, spec := range wanted.Members {
+		wanted.Members[i].Host.Maintenance = false
+		if spec.Host.InGroup() {
+			p.launch(spec.Host)
 		} else {
-			p.addBlank(seat.Host, "")
+			p.addBlank(spec.Host, "")
 		}
 	}
 	p.run(wanted, &Outlook{})
-	wanted.Seats = final
+	wanted.Members = final
 	p.run(wanted, &Outlook{})
-	p.Learned = cluster.Learned{}
+	p.ThisRun = cluster.RunMemory{}
 	return p.Observed
 }
 
@@ -107,51 +108,51 @@ func (p *prediction) take(step Step, wanted cluster.Wanted, outlook *Outlook) {
 }
 
 // seat gives every seat a site: the one observed for its host, or else a blank one.
-func (p *prediction) seat(seats []cluster.Seat) []cluster.Seat {
-	seats = slices.Clone(seats)
-	for i, seat := range seats {
-		site, placeholder := p.siteOf(seat.Host), "new."+seat.Name+".invalid"
+func (p *prediction) seat(specs []cluster.MemberSpec) []cluster.MemberSpec {
+	specs = slices.Clone(specs)
+	for i, spec := range specs {
+		status, placeholder := p.siteOf(spec.Host), "new."+spec.Name+".invalid"
 		switch {
-		case site == nil && p.movesWithinGroup(seat):
-			h := &seats[i].Host
+		case status == nil && p.movesWithinGroup(spec):
+			h := &specs[i].Host
 			h.ID, h.DataDir = placeholder, cmp.Or(h.DataDir, placeholder)
 			if h.Group.FixedAddress {
 				h.Address = cmp.Or(h.Address, placeholder)
 			}
 			p.seatGroup(*h)
-		case site == nil:
-			seats[i].Host = cluster.Host{
-				ID: placeholder, Address: placeholder, MachineID: placeholder, ClientPort: 1, PeerPort: 2, Maintenance: seat.Host.Maintenance,
-				EC2: cluster.EC2{Protect: seat.Host.EC2.Protect || seat.Host.InGroup()}, Volume: seat.Host.Volume,
+		case status == nil:
+			specs[i].Host = cluster.Host{
+				ID: placeholder, Address: placeholder, MachineID: placeholder, ClientPort: 1, PeerPort: 2, Maintenance: spec.Host.Maintenance,
+				Placement: cloud.Placement{Instance: cloud.InstanceRef{Protect: spec.Host.Instance.Protect || spec.Host.InGroup()}, Volume: spec.Host.Volume},
 			}
-			p.addBlank(seats[i].Host, "")
-		case seat.Host.InGroup():
-			p.seatGroup(seat.Host)
-		case site.Host.DataDir != seat.Host.DataDir:
-			p.addBlank(seat.Host, site.Machine)
-			p.Sites[len(p.Sites)-1].Staged = site.Staged
+			p.addBlank(specs[i].Host, "")
+		case spec.Host.InGroup():
+			p.seatGroup(spec.Host)
+		case status.Host.DataDir != spec.Host.DataDir:
+			p.addBlank(spec.Host, status.Machine)
+			p.Hosts[len(p.Hosts)-1].Staged = status.Staged
 		default:
-			site.Aliases, site.Host = append(slices.Clone(site.Aliases), site.Host.Location()), seat.Host
-			site.BusyPorts = slices.DeleteFunc(slices.Clone(site.BusyPorts), func(port int) bool { return !slices.Contains(seat.Host.Ports(), port) })
+			status.Aliases, status.Host = append(slices.Clone(status.Aliases), status.Host.Location()), spec.Host
+			status.BusyPorts = slices.DeleteFunc(slices.Clone(status.BusyPorts), func(port int) bool { return !slices.Contains(spec.Host.Ports(), port) })
 		}
 	}
-	return seats
+	return specs
 }
 
 // movesWithinGroup reports a new host that names its member's group, but another folder or address.
-func (p *prediction) movesWithinGroup(seat cluster.Seat) bool {
-	return seat.Host.InGroup() && slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool {
-		return e.Name == seat.Name && e.Host.Group.ARN == seat.Host.Group.ARN && e.Host.Location() != seat.Host.OnMachineOf(e.Host).Location()
+func (p *prediction) movesWithinGroup(spec cluster.MemberSpec) bool {
+	return spec.Host.InGroup() && slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool {
+		return e.Name == spec.Name && e.Host.Group.ID == spec.Host.Group.ID && e.Host.Location() != spec.Host.OnMachineOf(e.Host).Location()
 	})
 }
 
 // siteOf finds a host by its ID. One whose data_dir is changing has two sites, and the one with that data_dir is meant.
-func (p *prediction) siteOf(h cluster.Host) *cluster.Site {
-	var found *cluster.Site
-	for i, site := range p.Sites {
-		listed := slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool { return e.Host.ID == h.ID && site.Is(e.Host) })
-		if h.ID != "" && (site.Host.ID == h.ID || listed) && (found == nil || found.Host.DataDir != h.DataDir && site.Host.DataDir == h.DataDir) {
-			found = &p.Sites[i]
+func (p *prediction) siteOf(h cluster.Host) *cluster.HostStatus {
+	var found *cluster.HostStatus
+	for i, status := range p.Hosts {
+		listed := slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool { return e.Host.ID == h.ID && status.Is(e.Host) })
+		if h.ID != "" && (status.Host.ID == h.ID || listed) && (found == nil || found.Host.DataDir != h.DataDir && status.Host.DataDir == h.DataDir) {
+			found = &p.Hosts[i]
 		}
 	}
 	return found
@@ -161,7 +162,7 @@ func (p *prediction) siteOf(h cluster.Host) *cluster.Site {
 func (p *prediction) destroyFirst(wanted cluster.Wanted, outlook *Outlook) *cluster.Refusal {
 	v := newView(wanted, p.Observed)
 	departing := v.where(func(q *place) bool {
-		kept := slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool { return s.Host.ID == q.Host.ID })
+		kept := slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Host.ID == q.Host.ID })
 		return q.mine && q.member != nil && !kept
 	})
 	if len(departing) == 0 || v.founding() {
@@ -182,12 +183,12 @@ func (p *prediction) destroyFirst(wanted cluster.Wanted, outlook *Outlook) *clus
 		if old.Running {
 			p.take(Step{Kind: Stop, Why: "before its machine is destroyed", Targets: []Target{old.target()}}, wanted, outlook)
 		}
-		if old.holds && old.Host.Volume.EBS == "" && slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool { return s.Name == old.name }) {
+		if old.holds && old.Host.Volume.CloudID == "" && slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Name == old.name }) {
 			outlook.Steps = append(outlook.Steps, fmt.Sprintf("start %q on its data if the new machine has its disk; otherwise go on as follows", old.name))
 		}
-		site := p.Site(old.Host)
-		p.shelve(site)
-		site.Unreachable, site.Inspection = "its machine is destroyed", cluster.Inspection{}
+		status := p.StatusOf(old.Host)
+		p.shelve(status)
+		status.Unreachable, status.Inspection = "its machine is destroyed", cluster.Inspection{}
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 // Resume returns the UID of the cluster that an earlier Create of the same name and PKI left on the hosts, if any.
 func Resume(wanted cluster.Wanted, observed cluster.Observed) string {
 	uid := ""
-	for _, site := range observed.Sites {
-		m := site.Marker
+	for _, status := range observed.Hosts {
+		m := status.Marker
 		if m == nil || m.Retired || m.Roster.Name != wanted.Name {
 			continue
 		}
@@ -85,13 +85,13 @@ func (v *view) resumable() bool {
 			return true
 		case !p.marked || p.Marker.Retired:
 			return anyData
-		case p.Launch == nil:
+		case p.Process == nil:
 			return p.Data != cluster.NoData
 		case p.Data != cluster.WholeData && (!p.Running || p.AnswersAs != 0):
 			return true
 		}
 		// A founder that is not enabled was stopped because founding failed, and its data may be why.
-		return len(p.Launch.Changes(v.wantedLaunch(p))) > 0 || !p.Running && !p.Enabled
+		return len(p.Process.Changes(v.wantedLaunch(p))) > 0 || !p.Running && !p.Enabled
 	}) == nil
 }
 

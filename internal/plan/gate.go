@@ -111,14 +111,14 @@ func worstCase(step Step, o cluster.Observed) (tally cluster.Tally, disruptive b
 // hits reports a member that a step names, or that runs on a host on which the step acts, whichever member it names there.
 func hits(step Step, m cluster.Member, o cluster.Observed) bool {
 	return slices.ContainsFunc(step.Targets, func(t Target) bool {
-		site := o.Site(t.Host)
+		status := o.StatusOf(t.Host)
 		switch {
-		case site == nil || step.Kind == Remove:
+		case status == nil || step.Kind == Remove:
 			return t.Member == m.ID
-		case effects[step.Kind] == stopsWhateverRuns && site.Reachable() && !site.Running:
+		case effects[step.Kind] == stopsWhateverRuns && status.Reachable() && !status.Running:
 			return false
 		}
-		return t.Member == m.ID || site.AnswersAs == m.ID
+		return t.Member == m.ID || status.AnswersAs == m.ID
 	})
 }
 

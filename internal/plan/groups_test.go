@@ -4,20 +4,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 )
 
 func TestANewGroupAtAnAddressThatLeadsToTheOldOneIsRefused(t *testing.T) {
 	s := parseScenario(t, "on group fixed\nhave a b c")
-	seat, site := &s.wanted.Seats[1].Host, s.siteNamed("b")
-	seat.ID, seat.Group.ARN = "b2", "group/b2"
-	successor := cluster.Instance{ID: "i-new", Address: "elsewhere.test", Lifecycle: cluster.InService, Template: cluster.Template{Version: 1}, Protected: true}
-	s.observed.Groups = append(s.observed.Groups, cluster.Group{ARN: seat.Group.ARN, Instances: []cluster.Instance{successor}})
-	site.Host = seat.OnInstance(successor)
+	spec, status := &s.wanted.Members[1].Host, s.siteNamed("b")
+	spec.ID, spec.Group.ID = "b2", "group/b2"
+	successor := cloud.Instance{ID: "i-new", Address: "elsewhere.test", Lifecycle: cloud.InService, Template: cloud.Template{Version: 1}, Protected: true}
+	s.observed.Groups = append(s.observed.Groups, cloud.Group{ID: spec.Group.ID, Instances: []cloud.Instance{successor}})
+	status.Host = spec.OnInstance(successor)
 	if refusal := Next(s.wanted, s.observed).Refusal; refusal == nil || !strings.Contains(refusal.Message, "would be destroyed with the old group") {
 		t.Fatalf("got %v", refusal)
 	}
-	*s.observed.Group("group/b") = cluster.Group{ARN: "group/b", Trouble: "AWS does not know it"}
+	*s.observed.Group("group/b") = cloud.Group{ID: "group/b", Trouble: "AWS does not know it"}
 	if step := Next(s.wanted, s.observed).Step; step == nil || step.Kind != Record {
 		t.Fatalf("once the old group has gone, got %v", step)
 	}
@@ -27,8 +27,8 @@ func TestANewGroupAtAnAddressThatLeadsToTheOldOneIsRefused(t *testing.T) {
 func TestASilentMemberIsNotTerminatedWhileAnotherIsDown(t *testing.T) {
 	s := parseScenario(t, "on group\nhave a b c maintenance=b\nwant a b c maintenance=b template=2")
 	p := newPrediction(s.observed)
-	for _, seat := range s.wanted.Seats {
-		p.seatGroup(seat.Host)
+	for _, spec := range s.wanted.Members {
+		p.seatGroup(spec.Host)
 	}
 	p.Member(s.siteNamed("a").Marker.MemberID).Serving = false
 	if step := Next(s.wanted, p.Observed).Step; step != nil && step.Kind == Terminate {

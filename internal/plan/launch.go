@@ -8,32 +8,32 @@ import (
 )
 
 // running is how the place's member runs now. The process, not the file on disk, gives the version.
-func (p *place) running() (cluster.Launch, bool) {
-	if p.Launch == nil {
-		return cluster.Launch{}, false
+func (p *place) running() (cluster.ProcessConfig, bool) {
+	if p.Process == nil {
+		return cluster.ProcessConfig{}, false
 	}
-	launch := *p.Launch
+	process := *p.Process
 	if p.member != nil && p.member.Version.Minor != 0 {
-		launch.Version = p.member.Version
+		process.Version = p.member.Version
 	}
-	return launch, true
+	return process, true
 }
 
 // oldestLaunch is the launch of the voter with the lowest version, which the cluster's version follows.
-func (v *view) oldestLaunch() (oldest cluster.Launch, exists bool) {
+func (v *view) oldestLaunch() (oldest cluster.ProcessConfig, exists bool) {
 	for _, p := range v.places {
-		if launch, ok := p.running(); ok && p.voter() && p.serving() && (!exists || launch.Version.Compare(oldest.Version) < 0) {
-			oldest, exists = launch, true
+		if process, ok := p.running(); ok && p.voter() && p.serving() && (!exists || process.Version.Compare(oldest.Version) < 0) {
+			oldest, exists = process, true
 		}
 	}
 	return oldest, exists
 }
 
 // wantedLaunch is how the place's member should run in the end.
-func (v *view) wantedLaunch(p *place) cluster.Launch {
+func (v *view) wantedLaunch(p *place) cluster.ProcessConfig {
 	if !v.ownsSettings() {
-		if launch, ok := p.running(); ok && p.holds {
-			return launch.On(p.name, p.Host)
+		if process, ok := p.running(); ok && p.holds {
+			return process.On(p.name, p.Host)
 		}
 		return v.firstLaunch(p)
 	}
@@ -41,37 +41,37 @@ func (v *view) wantedLaunch(p *place) cluster.Launch {
 }
 
 // settledLaunch is what the settings ask of the place's member.
-func (v *view) settledLaunch(p *place) cluster.Launch {
+func (v *view) settledLaunch(p *place) cluster.ProcessConfig {
 	settings := v.settings()
-	return cluster.Launch{Version: settings.Version, Flags: settings.LaunchFlags(), Trust: v.trusted(), PeerTrust: v.trustedByPeers(), Guests: v.guests(p)}
+	return cluster.ProcessConfig{Version: settings.Version, Flags: settings.ProcessFlags(), Trust: v.trusted(), PeerTrust: v.trustedByPeers(), OtherPeerNames: v.guests(p)}
 }
 
 // firstLaunch is how a newcomer starts. It cannot join below the cluster's version, and an etcd_member never leads a change.
-func (v *view) firstLaunch(p *place) cluster.Launch {
-	launch := v.settledLaunch(p)
+func (v *view) firstLaunch(p *place) cluster.ProcessConfig {
+	process := v.settledLaunch(p)
 	oldest, exists := v.oldestLaunch()
 	switch {
 	case exists && !v.ownsSettings():
-		launch = oldest
-	case exists && oldest.Version.Minor > launch.Version.Minor:
-		launch.Version, launch.Flags = oldest.Version, oldest.Flags
+		process = oldest
+	case exists && oldest.Version.Minor > process.Version.Minor:
+		process.Version, process.Flags = oldest.Version, oldest.Flags
 	}
-	return launch.On(p.name, p.Host)
+	return process.On(p.name, p.Host)
 }
 
 // revivalLaunch is how a member that is down comes back: as it last ran, so that a repair is not also a change.
-func (v *view) revivalLaunch(p *place) cluster.Launch {
-	launch := v.firstLaunch(p)
-	if p.Launch != nil && (p.Host.BinaryDir == "" || slices.Contains(p.Staged, p.Launch.Version)) {
-		launch.Version, launch.Flags = p.Launch.Version, p.Launch.Flags
+func (v *view) revivalLaunch(p *place) cluster.ProcessConfig {
+	process := v.firstLaunch(p)
+	if p.Process != nil && (p.Host.BinaryDir == "" || slices.Contains(p.Staged, p.Process.Version)) {
+		process.Version, process.Flags = p.Process.Version, p.Process.Flags
 	}
-	if p.Launch != nil && !v.ownsSettings() {
-		if len(launch.PeerTrust)+len(p.Launch.PeerTrust) > 0 {
-			launch.PeerTrust = union(launch.PeerCAs(), p.Launch.PeerCAs())
+	if p.Process != nil && !v.ownsSettings() {
+		if len(process.PeerTrust)+len(p.Process.PeerTrust) > 0 {
+			process.PeerTrust = union(process.PeerCAs(), p.Process.PeerCAs())
 		}
-		launch.Trust = union(launch.Trust, p.Launch.Trust)
+		process.Trust = union(process.Trust, p.Process.Trust)
 	}
-	return launch
+	return process
 }
 
 // revive fills in a target that brings a member back. The fallback undoes a change that was cut short:
@@ -89,9 +89,9 @@ func (v *view) revive(p *place, t *Target) {
 	t.Rebuildable = v.HasQuorum() || v.othersRun(p, t.Launch) || t.Fallback != nil && v.othersRun(p, fallback)
 }
 
-func (v *view) othersRun(p *place, launch cluster.Launch) bool {
+func (v *view) othersRun(p *place, process cluster.ProcessConfig) bool {
 	return v.first(func(other *place) bool {
-		return other != p && other.marked && other.Launch != nil && other.Launch.Version == launch.Version && maps.Equal(other.Launch.Flags, launch.Flags)
+		return other != p && other.marked && other.Process != nil && other.Process.Version == process.Version && maps.Equal(other.Process.Flags, process.Flags)
 	}) != nil
 }
 
@@ -99,10 +99,10 @@ func (v *view) othersRun(p *place, launch cluster.Launch) bool {
 func stage(v *view) Decision {
 	var missing []Target
 	for _, p := range v.places {
-		for _, launch := range v.comingLaunches(p) {
-			if !slices.Contains(p.Staged, launch.Version) && (len(missing) == 0 || missing[0].Launch.Version == launch.Version) {
+		for _, process := range v.comingLaunches(p) {
+			if !slices.Contains(p.Staged, process.Version) && (len(missing) == 0 || missing[0].Launch.Version == process.Version) {
 				target := p.target()
-				target.Launch = launch
+				target.Launch = process
 				missing = append(missing, target)
 				break
 			}
@@ -114,20 +114,20 @@ func stage(v *view) Decision {
 	return take(Step{Kind: Stage, Targets: missing})
 }
 
-func (v *view) comingLaunches(p *place) []cluster.Launch {
+func (v *view) comingLaunches(p *place) []cluster.ProcessConfig {
 	switch {
 	case v.revivable(p):
-		return []cluster.Launch{v.revivalLaunch(p)}
+		return []cluster.ProcessConfig{v.revivalLaunch(p)}
 	case !v.tends(p) || !p.kept() || p.Host.Maintenance || !v.founding() && !v.HasQuorum():
 		return nil
 	case p.holds && v.outdated(p) == "" && p.serving():
 		return nil
 	case p.holds && !p.serving():
-		return []cluster.Launch{v.revivalLaunch(p)}
+		return []cluster.ProcessConfig{v.revivalLaunch(p)}
 	case p.holds:
-		return []cluster.Launch{v.wantedLaunch(p)}
+		return []cluster.ProcessConfig{v.wantedLaunch(p)}
 	case p.mine:
-		return []cluster.Launch{v.firstLaunch(p)}
+		return []cluster.ProcessConfig{v.firstLaunch(p)}
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 
 // unreadable reports data whose marker this release cannot read. That marker may hold the newest roster.
 func (p *place) unreadable() bool {
-	return p.Reachable() && p.Marker == nil && p.Obstacle != "" && !p.Foreign && p.Data != cluster.NoData
+	return p.Reachable() && p.Marker == nil && p.Obstacle != "" && !p.OtherToolsData && p.Data != cluster.NoData
 }
 
 // unaccounted reports data or a process beside a marker that is missing or damaged.

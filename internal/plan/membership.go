@@ -133,7 +133,7 @@ func (p *place) collidesWith(newcomer *place) bool {
 	if _, shared := p.Host.SharedPort(newcomer.Host); shared {
 		return true
 	}
-	listens := func(port int) bool { return p.Running && p.Launch != nil && slices.Contains(p.Launch.Ports(), port) }
+	listens := func(port int) bool { return p.Running && p.Process != nil && slices.Contains(p.Process.Ports(), port) }
 	return p.Machine == newcomer.Machine && (p.Host.ID == newcomer.Host.ID || slices.ContainsFunc(newcomer.BusyPorts, listens))
 }
 
@@ -183,7 +183,7 @@ func (v *view) afterClientsMove(p *place, going []*place, step Step) Decision {
 func (v *view) awaitEndpoint(leaver *place) Decision {
 	staying := v.where(func(p *place) bool { return p.wanted && p.voter() && !p.leaving() })
 	known := slices.ContainsFunc(staying, func(p *place) bool { return p.entry.Since <= leaver.entry.Since })
-	if v.settings().StableEndpoint == "" || v.Learned.EndpointReached || known || len(staying) == 0 || !leaver.voter() || leaver.wanted {
+	if v.settings().StableEndpoint == "" || v.ThisRun.EndpointReached || known || len(staying) == 0 || !leaver.voter() || leaver.wanted {
 		return Decision{}
 	}
 	return take(Step{Kind: AwaitEndpoint, Targets: targets(staying, nil)})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // prediction is an observation that steps change as if they had succeeded.
@@ -19,17 +20,17 @@ type prediction struct {
 
 // newPrediction copies the lists. What their elements point to is replaced, never changed.
 func newPrediction(o cluster.Observed) *prediction {
-	o.Sites, o.Members = slices.Clone(o.Sites), slices.Clone(o.Members)
+	o.Hosts, o.Members = slices.Clone(o.Hosts), slices.Clone(o.Members)
 	o.Groups, o.TargetGroups = slices.Clone(o.Groups), slices.Clone(o.TargetGroups)
 	return &prediction{Observed: o, shelved: map[string]cluster.Inspection{}}
 }
 
 func (p *prediction) addBlank(h cluster.Host, machine string) {
-	site := cluster.Site{Host: h, Inspection: cluster.Inspection{Machine: cmp.Or(machine, string(h.Location())), Folder: h.DataDir}}
+	status := cluster.HostStatus{Host: h, Inspection: cluster.Inspection{Machine: cmp.Or(machine, string(h.Location())), Folder: h.DataDir}}
 	if h.Volume.Exists() {
-		unmount(&site)
+		unmount(&status)
 	}
-	p.Sites = append(p.Sites, site)
+	p.Hosts = append(p.Hosts, status)
 }
 
 func (p *prediction) apply(step Step, wanted cluster.Wanted) {
@@ -38,24 +39,24 @@ func (p *prediction) apply(step Step, wanted cluster.Wanted) {
 	case MoveData:
 		p.moveData(step.Targets[0], step.Targets[1])
 	case AwaitEndpoint:
-		p.Learned.EndpointReached = true
+		p.ThisRun.EndpointReached = true
 	case Snapshot:
-		source := place{Site: *p.Site(step.Target().Host)}
-		p.Learned.SnapshotTaken, p.Learned.SnapshotLeaves = true, step.HostLeaves && !source.backsUpToS3()
+		source := place{HostStatus: *p.StatusOf(step.Target().Host)}
+		p.ThisRun.SnapshotTaken, p.ThisRun.SnapshotOnLeavingHost = true, step.HostLeaves && !source.backsUpToS3()
 	case KeepPresent:
-		p.Learned.SnapshotTaken = true
+		p.ThisRun.SnapshotTaken = true
 	case PrepareSeed:
-		p.Learned.Seed, p.Learned.SeedAt = cluster.Seed{ClusterID: p.ClusterID + 1, MemberID: math.MaxUint64}, step.Target().Host.Location()
+		p.ThisRun.Seed, p.ThisRun.SeedAt = cluster.Seed{ClusterID: p.ClusterID + 1, MemberID: math.MaxUint64}, step.Target().Host.Location()
 	case CompareHashes:
-		p.Learned.HashesAgree = true
+		p.ThisRun.HashesAgree = true
 	case CheckBackup:
-		p.Learned.Backups = p.Learned.Backups.WithChecked(Locations(step.Targets))
+		p.ThisRun.Backups = p.ThisRun.Backups.WithChecked(Locations(step.Targets))
 	case CarryBackup:
-		p.Learned.Backups = p.Learned.Backups.WithCarried(Locations(step.Targets))
+		p.ThisRun.Backups = p.ThisRun.Backups.WithCarried(Locations(step.Targets))
 	case Schedule:
 		for _, target := range step.Targets {
-			if p.Site(target.Host).Backup = nil; step.Backup != nil {
-				p.Site(target.Host).Backup = &cluster.BackupState{Schedule: *step.Backup, Since: p.At}
+			if p.StatusOf(target.Host).Backup = nil; step.Backup != nil {
+				p.StatusOf(target.Host).Backup = &cluster.BackupState{Schedule: *step.Backup, Since: p.At}
 			}
 		}
 	case EnableDowngrade:
@@ -76,58 +77,58 @@ func (p *prediction) apply(step Step, wanted cluster.Wanted) {
 }
 
 func (p *prediction) applyTo(kind Kind, t Target, wanted cluster.Wanted) {
-	site := p.Site(t.Host)
+	status := p.StatusOf(t.Host)
 	switch kind {
 	case Stage:
-		site.Staged = append(slices.Clone(site.Staged), t.Launch.Version)
+		status.Staged = append(slices.Clone(status.Staged), t.Launch.Version)
 	case Record, Accept:
-		site.Marker, p.Roster = &t.Marker, t.Marker.Roster
+		status.Marker, p.Roster = &t.Marker, t.Marker.Roster
 		p.addTargetGroups()
-		p.mendRevocationList(site, t)
+		p.mendRevocationList(status, t)
 		if id := p.Roster.ClusterID; id != 0 && id != p.ClusterID { // a restore has switched over
 			p.ClusterID, p.Members, p.Leader, p.ClusterVersion, p.Downgrade = id, nil, 0, 0, 0
 		}
-		if p.LastSeen = p.LastSeen.Including(p.Observed); kind == Accept && site.Running && site.Launch != nil {
-			p.answer(site, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *site.Launch})
+		if p.LastSeen = p.LastSeen.Including(p.Observed); kind == Accept && status.Running && status.Process != nil {
+			p.answer(status, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *status.Process})
 		}
 	case InstallSeed:
-		site.Data, site.Seeded, site.Launch, site.Log = cluster.WholeData, p.Learned.Seed.ClusterID, nil, nil
-		site.Backup = nil
+		status.Data, status.RestoredFor, status.Process, status.Log = cluster.WholeData, p.ThisRun.Seed.ClusterID, nil, nil
+		status.Backup = nil
 	case Certify:
-		if expired := site.Certificates != nil && !site.Certificates.NotAfter.After(p.At); expired && site.Running && site.Launch != nil && !closedToProvider(*site, wanted.Trust) {
-			p.answer(site, Target{Name: t.Name, Member: site.Marker.MemberID, Launch: *site.Launch})
+		if expired := status.Certificates != nil && !status.Certificates.NotAfter.After(p.At); expired && status.Running && status.Process != nil && !closedToProvider(*status, wanted.Trust) {
+			p.answer(status, Target{Name: t.Name, Member: status.Marker.MemberID, Launch: *status.Process})
 		}
 		validity := p.Roster.Settings.MemberValidity()
-		site.Certificates = &cluster.Certificates{Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: []string{t.Host.Address}, NotAfter: p.At.Add(validity)}
-		if site.Certificates.Serials = t.Serials; validity == 0 {
-			site.Certificates.Capped, site.Certificates.NotAfter = true, p.At.AddDate(1, 0, 0) // any time to come will do
+		status.Certificates = &certs.Leaves{Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: []string{t.Host.Address}, NotAfter: p.At.Add(validity)}
+		if status.Certificates.Serials = t.Serials; validity == 0 {
+			status.Certificates.Capped, status.Certificates.NotAfter = true, p.At.AddDate(1, 0, 0) // any time to come will do
 		}
-		site.Certificates.Chain = wanted.Trust.Chain
-		site.Certificates.PeerIssuer, site.Certificates.BorrowedName = wanted.Trust.PeerSigner, p.Roster.Adoption.BorrowedName()
+		status.Certificates.Chain = wanted.Trust.Chain
+		status.Certificates.PeerIssuer, status.Certificates.BorrowedName = wanted.Trust.PeerSigner, p.Roster.Adoption.BorrowedName()
 	case Found:
 		p.ClusterID, p.ClusterVersion = 1, t.Launch.Version.Minor
 		t.Member = p.add(t, false)
-		p.start(site, t)
+		p.start(status, t)
 	case Start, Restart, Join:
-		p.start(site, t)
+		p.start(status, t)
 	case Stop, Halt:
-		p.stop(site, t.Member)
+		p.stop(status, t.Member)
 	case AddLearner:
 		p.add(t, true)
 	case Promote:
 		p.Member(t.Member).Learner = false
 	case Remove:
 		if m := p.Member(t.Member); m != nil && m.Serving {
-			p.Learned.Removed = append(slices.Clone(p.Learned.Removed), t.Member)
+			p.ThisRun.Removed = append(slices.Clone(p.ThisRun.Removed), t.Member)
 		}
-		p.stop(site, t.Member) // a removed member exits
+		p.stop(status, t.Member) // a removed member exits
 		p.Members = slices.DeleteFunc(p.Members, func(m cluster.Member) bool { return m.ID == t.Member })
 	case MoveLeader:
 		p.Leader = t.Member
 	case UpdatePeerURL:
 		p.Member(t.Member).PeerURL = t.Host.PeerURL()
 	case Clear:
-		p.clear(site, t.Marker)
+		p.clear(status, t.Marker)
 	default:
 	}
 }
@@ -142,25 +143,25 @@ func (p *prediction) add(t Target, learner bool) cluster.ID {
 
 // recorded reports an ID that a marker has, as it does when the observation is itself a prediction.
 func (p *prediction) recorded(id cluster.ID) bool {
-	return slices.ContainsFunc(p.Sites, func(s cluster.Site) bool { return s.Marker != nil && s.Marker.MemberID == id })
+	return slices.ContainsFunc(p.Hosts, func(s cluster.HostStatus) bool { return s.Marker != nil && s.Marker.MemberID == id })
 }
 
-func (p *prediction) start(site *cluster.Site, t Target) {
-	site.Running, site.Enabled, site.Edited, site.Data, site.Launch = true, true, false, cluster.WholeData, &t.Launch
-	site.IgnoresRevocations = false
-	p.answer(site, t)
+func (p *prediction) start(status *cluster.HostStatus, t Target) {
+	status.Running, status.Enabled, status.Edited, status.Data, status.Process = true, true, false, cluster.WholeData, &t.Launch
+	status.IgnoresRevocations = false
+	p.answer(status, t)
 }
 
 // mendRevocationList supposes that the list was all that kept a running member from answering.
-func (p *prediction) mendRevocationList(site *cluster.Site, t Target) {
-	if site.BrokenRevocationList && site.Running && site.Launch != nil && site.AnswersAs == 0 {
-		p.answer(site, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *site.Launch})
+func (p *prediction) mendRevocationList(status *cluster.HostStatus, t Target) {
+	if status.BrokenRevocationList && status.Running && status.Process != nil && status.AnswersAs == 0 {
+		p.answer(status, Target{Name: t.Name, Member: t.Marker.MemberID, Launch: *status.Process})
 	}
-	site.BrokenRevocationList = false
+	status.BrokenRevocationList = false
 }
 
-func (p *prediction) answer(site *cluster.Site, t Target) {
-	site.AnswersAs = t.Member
+func (p *prediction) answer(status *cluster.HostStatus, t Target) {
+	status.AnswersAs = t.Member
 	if len(p.Members) == 0 {
 		p.recallMembers()
 	}
@@ -178,30 +179,30 @@ func (p *prediction) recallMembers() {
 	}
 }
 
-func (p *prediction) stop(site *cluster.Site, id cluster.ID) {
-	site.Running, site.Enabled, site.AnswersAs, site.Answer = false, false, 0, cluster.Answer{}
+func (p *prediction) stop(status *cluster.HostStatus, id cluster.ID) {
+	status.Running, status.Enabled, status.AnswersAs, status.Answer = false, false, 0, cluster.Answer{}
 	if m := p.Member(id); m != nil {
 		m.Serving, m.Version, m.Problem = false, cluster.Version{}, "it is stopped"
 	}
-	for i := range p.Sites {
-		if p.Sites[i].Machine == site.Machine && site.Launch != nil {
-			p.Sites[i].BusyPorts = slices.DeleteFunc(slices.Clone(p.Sites[i].BusyPorts), func(port int) bool { return slices.Contains(site.Launch.Ports(), port) })
+	for i := range p.Hosts {
+		if p.Hosts[i].Machine == status.Machine && status.Process != nil {
+			p.Hosts[i].BusyPorts = slices.DeleteFunc(slices.Clone(p.Hosts[i].BusyPorts), func(port int) bool { return slices.Contains(status.Process.Ports(), port) })
 		}
 	}
 }
 
-func (p *prediction) clear(site *cluster.Site, marker cluster.Marker) {
-	p.stop(site, 0)
-	site.Inspection = cluster.Inspection{Machine: site.Machine, Folder: site.Folder, Staged: site.Staged, Volume: site.Volume, Neighbours: site.Neighbours, Marker: &marker}
+func (p *prediction) clear(status *cluster.HostStatus, marker cluster.Marker) {
+	p.stop(status, 0)
+	status.Inspection = cluster.Inspection{Machine: status.Machine, Folder: status.Folder, Staged: status.Staged, Volume: status.Volume, Neighbours: status.Neighbours, Marker: &marker}
 	if marker.Roster.Epoch > p.Roster.Epoch {
 		p.Roster = marker.Roster
 	}
 }
 
 func (p *prediction) moveData(from, to Target) {
-	source, destination := p.Site(from.Host), p.Site(to.Host)
+	source, destination := p.StatusOf(from.Host), p.StatusOf(to.Host)
 	p.stop(source, from.Member)
-	destination.Data, destination.Launch, destination.Marker = cluster.WholeData, source.Launch, &to.Marker
+	destination.Data, destination.Process, destination.Marker = cluster.WholeData, source.Process, &to.Marker
 	p.clear(source, from.Marker)
 }
 
@@ -236,7 +237,7 @@ func (p *prediction) elect(hadQuorum bool) {
 }
 
 func (p *prediction) runs(id cluster.ID) bool {
-	return slices.ContainsFunc(p.Sites, func(s cluster.Site) bool {
+	return slices.ContainsFunc(p.Hosts, func(s cluster.HostStatus) bool {
 		return s.Running && s.Marker != nil && s.Marker.MemberID == id && s.Data == cluster.WholeData
 	})
 }

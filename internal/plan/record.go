@@ -3,7 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // departedKept is enough for several full replacements of the largest cluster.
@@ -93,7 +95,7 @@ func (v *view) nextRoster() cluster.Roster {
 		}
 		roster.Entries = append(roster.Entries, entry)
 	}
-	roster.Listings, roster.Adoption, roster.Ledger = v.nextListings(), v.nextAdoption(), v.nextLedger()
+	roster.BalancerTargets, roster.Adoption, roster.Ledger = v.nextListings(), v.nextAdoption(), v.nextLedger()
 	roster.Departed = slices.Clone(roster.Departed)
 	for _, entry := range v.Roster.Entries {
 		if !roster.Mentions(entry.Host.ID) {
@@ -113,7 +115,7 @@ func (v *view) entryFor(p *place) cluster.Entry {
 	if p.entry != nil {
 		entry = *p.entry
 	}
-	entry.Seat, entry.Owner, entry.Leaving = cluster.Seat{Name: p.name, Host: p.Host, Learner: p.lastingLearner}, p.owner, !p.wanted
+	entry.MemberSpec, entry.Owner, entry.Leaving = cluster.MemberSpec{Name: p.name, Host: p.Host, Learner: p.lastingLearner}, p.owner, !p.wanted
 	entry.Mount = p.mountFor()
 	if v.HasQuorum() {
 		entry.MemberID, entry.Voter = p.target().Member, p.voter()
@@ -123,14 +125,14 @@ func (v *view) entryFor(p *place) cluster.Entry {
 
 // ownPart is what the resource being planned answers for in a roster.
 func (v *view) ownPart(r cluster.Roster) cluster.Roster {
-	r.Epoch, r.Departed, r.Stragglers, r.Listings = 0, nil, nil, nil
-	r.Adoption, r.Ledger = nil, cluster.Ledger{}
+	r.Epoch, r.Departed, r.Stragglers, r.BalancerTargets = 0, nil, nil, nil
+	r.Adoption, r.Ledger = nil, certs.Ledger{}
 	r.Settings.CertificateValidity = 0 // earlier releases recorded their default, and a change by the user is an apply anyway
 	r.Entries = slices.DeleteFunc(slices.Clone(r.Entries), func(e cluster.Entry) bool { return e.Owner != v.wanted.Owner })
 	for i, entry := range r.Entries {
 		r.Entries[i].Mount = ""
 		if entry.Host.InGroup() { // a member that healed by itself needs no apply
-			r.Entries[i].Host = entry.Host.OnInstance(cluster.Instance{Address: entry.Host.Address})
+			r.Entries[i].Host = entry.Host.OnInstance(cloud.Instance{Address: entry.Host.Address})
 		}
 	}
 	return r

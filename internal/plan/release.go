@@ -104,7 +104,7 @@ func (v *view) releaseUnreachable(h cluster.Host, p *place) Decision {
 	case listed && (p.serving() || arrived) && !p.Volume.Unmounted:
 		return refuse(cluster.Pinned, "%s holds member %q of cluster %q, which is serving, though the host cannot be reached (%s). Restore access to it.\n\n%s",
 			h.Address, p.name, v.Roster.Name, p.Unreachable, pinnedAdvice(p))
-	case listed && p.NoWayIn:
+	case listed && p.ClientPortBlocked:
 		return refuse(cluster.Pinned, "%s holds member %q of cluster %q, which runs but cannot be asked: %s. %s", h.Address, p.name, v.Roster.Name, p.Unreachable, wayInAdvice)
 	case p.Gone, v.Roster.Mentions(h.ID) && (!listed || !v.Roster.InService()), v.HasQuorum() && !p.serving() && spared:
 		return Decision{}

@@ -9,9 +9,9 @@ import (
 // movedVolume is the moment at which the volume of "b" is mounted on its new host, which no marker names yet.
 func movedVolume(t *testing.T) (*prediction, cluster.Host) {
 	s := parseScenario(t, "on volume\nhave a b c\nwant a b' c")
-	p, h := newPrediction(s.observed), s.wanted.Seats[1].Host
+	p, h := newPrediction(s.observed), s.wanted.Members[1].Host
 	p.addBlank(h, "")
-	for steps := 0; !p.Site(h).Reachable(); steps++ {
+	for steps := 0; !p.StatusOf(h).Reachable(); steps++ {
 		decision := s.next(p.Observed)
 		if decision.Step == nil || steps == forecastLimit {
 			t.Fatalf("the volume was not mounted: %v", decision.Refusal)
@@ -35,8 +35,8 @@ func TestAVolumePinsItsNewHostAtOnce(t *testing.T) {
 
 func TestAMemberThatHasJustMovedPinsAHostThatIsOutOfReach(t *testing.T) {
 	p, h := movedVolume(t)
-	m := p.Member(p.Site(h).Marker.MemberID)
+	m := p.Member(p.StatusOf(h).Marker.MemberID)
 	m.Serving, m.ClientURL = true, h.ClientURL()
-	cutOff(&p.Observed, p.Site(h), m)
+	cutOff(&p.Observed, p.StatusOf(h), m)
 	requirePinned(t, h, p.Observed)
 }

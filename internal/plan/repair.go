@@ -32,7 +32,7 @@ func (v *view) revivable(p *place) bool {
 // Where neither is wanted, one that is enabled is the one that ran last.
 func (v *view) startsBefore(p, other *place) bool {
 	inOrder := cmp.Compare(slices.Index(v.places, p), slices.Index(v.places, other))
-	return cmp.Or(trueFirst(p.wanted, other.wanted), trueFirst(p.Enabled, other.Enabled), trueFirst(p.Launch != nil, other.Launch != nil), inOrder) < 0
+	return cmp.Or(trueFirst(p.wanted, other.wanted), trueFirst(p.Enabled, other.Enabled), trueFirst(p.Process != nil, other.Process != nil), inOrder) < 0
 }
 
 // startStopped starts all stopped members together, since a quorum may need several.
@@ -63,7 +63,7 @@ func restartSilent(v *view) Decision {
 func updatePeerURL(v *view) Decision {
 	p := v.first(func(p *place) bool {
 		return v.tends(p) && p.wanted && p.holds && p.Running && p.member.PeerURL != p.Host.PeerURL() &&
-			(!p.serving() || p.Launch != nil && p.Launch.Address == p.Host.Address && p.Launch.PeerPort == p.Host.PeerPort)
+			(!p.serving() || p.Process != nil && p.Process.Address == p.Host.Address && p.Process.PeerPort == p.Host.PeerPort)
 	})
 	if p == nil {
 		return Decision{}

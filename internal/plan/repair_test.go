@@ -8,8 +8,8 @@ import (
 func TestOnlyOneCopyOfAMembersDataIsStarted(t *testing.T) {
 	s := parseScenario(t, "have a\nbut a stopped\nwant a data_dir=a")
 	moved := *s.siteNamed("a")
-	moved.Host, moved.Folder = s.wanted.Seats[0].Host, s.wanted.Seats[0].Host.DataDir
-	s.observed.Sites = append(s.observed.Sites, moved)
+	moved.Host, moved.Folder = s.wanted.Members[0].Host, s.wanted.Members[0].Host.DataDir
+	s.observed.Hosts = append(s.observed.Hosts, moved)
 	started := s.firstStep(t, s.next, Start).Targets
 	if len(started) != 1 || started[0].Host.Location() != moved.Host.Location() {
 		t.Errorf("got %+v", started)

@@ -14,15 +14,15 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	v := newView(wanted, observed)
 	report := cluster.Report{Healthy: v.HasQuorum() && !v.founding()}
 	var troubled []*place
-	for _, seat := range v.wanted.Seats {
-		p := v.first(func(p *place) bool { return p.Is(seat.Host) })
-		status := cluster.Status{Seat: seat, Condition: v.condition(p), Learner: seat.Learner}
+	for _, spec := range v.wanted.Members {
+		p := v.first(func(p *place) bool { return p.Is(spec.Host) })
+		status := cluster.MemberReport{Spec: spec, Condition: v.condition(p), Learner: spec.Learner}
 		if p.member != nil {
 			status.MemberID, status.Learner, status.Version = p.member.ID, p.member.Learner, p.member.Version
 		} else if p.entry != nil && !v.HasQuorum() {
 			status.MemberID = p.entry.MemberID
 		}
-		report.Statuses = append(report.Statuses, status)
+		report.Members = append(report.Members, status)
 		if status.Condition != cluster.Serving {
 			troubled = append(troubled, p)
 		}
@@ -59,7 +59,7 @@ func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	for _, finding := range v.cloudFindings() {
 		note(finding.Summary, finding.Detail)
 	}
-	if excused := v.Learned.Backups.Excused; len(excused) > 0 {
+	if excused := v.ThisRun.Backups.Excused; len(excused) > 0 {
 		note("was changed, but its backups need attention", "The apply "+strings.Join(excused, "\nIt also "))
 	}
 	if !v.ownsSettings() {

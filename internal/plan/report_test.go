@@ -8,8 +8,8 @@ import (
 )
 
 func TestASeatThatWasNotObservedCountsAsOutOfReach(t *testing.T) {
-	wanted := cluster.Wanted{UID: "u", Seats: []cluster.Seat{{Name: "a", Host: cluster.Host{ID: "a", Address: "a.test"}}}}
-	if report := plan.Assess(wanted, cluster.Observed{}); report.Healthy || report.Statuses[0].Condition != cluster.HostDown {
+	wanted := cluster.Wanted{UID: "u", Members: []cluster.MemberSpec{{Name: "a", Host: cluster.Host{ID: "a", Address: "a.test"}}}}
+	if report := plan.Assess(wanted, cluster.Observed{}); report.Healthy || report.Members[0].Condition != cluster.HostDown {
 		t.Errorf("got %+v", report)
 	}
 }

@@ -62,7 +62,7 @@ func (v *view) checkNamedSnapshot() Decision {
 func (v *view) installedSeed() *place {
 	restoring := v.Roster.Restoring
 	return v.first(func(p *place) bool {
-		return restoring != nil && !restoring.Switched && p.marked && p.Seeded == restoring.Seed.ClusterID
+		return restoring != nil && !restoring.Switched && p.marked && p.RestoredFor == restoring.Seed.ClusterID
 	})
 }
 
@@ -138,8 +138,8 @@ func (v *view) clearAttempts(*cluster.Restore, *place) Decision {
 }
 
 // seedLaunch has no regard for the members that run now, since none of them stays.
-func (v *view) seedLaunch(p *place) cluster.Launch {
-	return cluster.Launch{Version: v.settings().Version, Flags: v.settings().LaunchFlags(), Trust: v.trusted()}.On(p.name, p.Host)
+func (v *view) seedLaunch(p *place) cluster.ProcessConfig {
+	return cluster.ProcessConfig{Version: v.settings().Version, Flags: v.settings().ProcessFlags(), Trust: v.trusted()}.On(p.name, p.Host)
 }
 
 func (v *view) stageRestore(*cluster.Restore, *place) Decision {
@@ -153,7 +153,7 @@ func (v *view) stageRestore(*cluster.Restore, *place) Decision {
 }
 
 func (v *view) prepareSeed(request *cluster.Restore, seed *place) Decision {
-	if v.Learned.Seed.ClusterID != 0 && v.Learned.SeedAt == seed.Host.Location() {
+	if v.ThisRun.Seed.ClusterID != 0 && v.ThisRun.SeedAt == seed.Host.Location() {
 		return Decision{}
 	}
 	step := Step{Kind: PrepareSeed, Why: "from " + request.From, Restore: *request, Targets: []Target{seed.target()}}
@@ -178,7 +178,7 @@ func (v *view) announceRestore(request *cluster.Restore, seed *place) Decision {
 	}
 	roster.Restoring = &cluster.Restoring{
 		ID: request.ID, From: request.From, To: request.To, Snapshot: request.Snapshot,
-		Seed: v.Learned.Seed, Safety: cmp.Or(v.Learned.Safety, v.earlierSafetySnapshot()), Creating: v.wanted.MayFound,
+		Seed: v.ThisRun.Seed, Safety: cmp.Or(v.ThisRun.Safety, v.earlierSafetySnapshot()), Creating: v.wanted.MayFound,
 	}
 	if !roster.Equal(v.Roster) {
 		roster.Epoch = v.Roster.Epoch + 1
@@ -209,7 +209,7 @@ func (v *view) switchOver(seed *place) Decision {
 	for _, p := range v.places {
 		switch {
 		case p == seed || p.mine && p.wanted || p.marked && !p.Marker.Retired:
-			entry := cluster.Entry{Seat: cluster.Seat{Name: p.name, Host: p.Host, Learner: p.lastingLearner}, Owner: p.owner, Leaving: !p.wanted, Since: roster.Epoch}
+			entry := cluster.Entry{MemberSpec: cluster.MemberSpec{Name: p.name, Host: p.Host, Learner: p.lastingLearner}, Owner: p.owner, Leaving: !p.wanted, Since: roster.Epoch}
 			if p == seed {
 				entry.MemberID, entry.Voter = restoring.Seed.MemberID, true
 			}
@@ -234,7 +234,7 @@ func (v *view) leaveBehind(roster *cluster.Roster, p *place) {
 
 // settleRestore brings the roster's account of restores up to date, once the restore phase has nothing to do.
 func (v *view) settleRestore(roster *cluster.Roster) {
-	if restoring := roster.Restoring; restoring != nil && (!restoring.Switched || v.Learned.HashesAgree) {
+	if restoring := roster.Restoring; restoring != nil && (!restoring.Switched || v.ThisRun.HashesAgree) {
 		roster.Restoring = nil
 	}
 	// With a quorum there is nothing to recover from, now or later.
@@ -242,14 +242,14 @@ func (v *view) settleRestore(roster *cluster.Roster) {
 		roster.Restored = append(slices.Clone(roster.Restored), request.ID)
 	}
 	roster.Stragglers = slices.DeleteFunc(slices.Clone(roster.Stragglers), func(s cluster.Straggler) bool {
-		site := v.Site(s.Host)
-		return v.At.After(s.Until) || site != nil && site.Reachable() && v.HasQuorum()
+		status := v.StatusOf(s.Host)
+		return v.At.After(s.Until) || status != nil && status.Reachable() && v.HasQuorum()
 	})
 }
 
 // finishRestore proves that all members hold the same data.
 func finishRestore(v *view) Decision {
-	if !v.regrowing() || v.Learned.HashesAgree {
+	if !v.regrowing() || v.ThisRun.HashesAgree {
 		return Decision{}
 	}
 	return take(Step{Kind: CompareHashes, Targets: targets(v.where(func(p *place) bool { return p.voter() && p.serving() }), nil)})

@@ -15,7 +15,7 @@ func TestARestoreIsNotReportedAsThatOfAnotherSnapshot(t *testing.T) {
 	var installed []cluster.Observed
 	refusal := s.walk(s.next, func(_ Step, before cluster.Observed) {
 		if before.InstalledRestore() != nil {
-			before.Sites = slices.Clone(before.Sites)
+			before.Hosts = slices.Clone(before.Hosts)
 			installed = append(installed, before)
 		}
 	})
@@ -65,5 +65,5 @@ func TestOnlyTheClusterActsDuringARestore(t *testing.T) {
 	s := parseScenario(t, "have a b c\nwant x:voter")
 	s.observed.Roster.Restoring = &cluster.Restoring{ID: "id", Switched: true}
 	requireLines(t, s.show(s.next), refused)
-	requireLines(t, s.show(func(o cluster.Observed) Decision { return Chore(cluster.Chore{Restart: true}, s.wanted, o) }), refused)
+	requireLines(t, s.show(func(o cluster.Observed) Decision { return Chore(cluster.Action{Restart: true}, s.wanted, o) }), refused)
 }

@@ -37,7 +37,7 @@ func (v *view) clear(retired bool) func(*place, *Target) {
 func (v *view) mayErase(p *place) bool {
 	id := v.dataOwner(p)
 	// A member list is not enough: that of a rolled-back member lacks the very members that hold the newest data.
-	removedOnPurpose := slices.Contains(v.Learned.Removed, id)
+	removedOnPurpose := slices.Contains(v.ThisRun.Removed, id)
 	// A request to remove it may have failed, and without a quorum every copy may be needed.
 	clusterServesWithout := v.HasQuorum() && v.Member(id) == nil
 	markerAgrees := p.marked && p.Marker.MemberID == id

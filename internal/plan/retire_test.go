@@ -18,7 +18,7 @@ func TestOnlyTheSoundDataOfARemovedMemberIsErased(t *testing.T) {
 	} {
 		s := parseScenario(t, c.input)
 		if c.damaged {
-			s.observed.Learned.Damaged = []cluster.ID{s.memberOn("b").ID}
+			s.observed.ThisRun.Damaged = []cluster.ID{s.memberOn("b").ID}
 		}
 		if target := s.firstStep(t, s.next, Clear).Target(); target.Name != "b" || target.Erase != c.erased {
 			t.Errorf("%s: %q is cleared with Erase = %t", what, target.Name, target.Erase)
@@ -39,7 +39,7 @@ func TestTheDataOfAnUnfinishedCreateIsSetAside(t *testing.T) {
 func TestARemovalThatFailedAllowsNoErasing(t *testing.T) {
 	s := parseScenario(t, "have a b c\nwant a c")
 	b := s.memberOn("b").ID
-	s.observed.Learned.Removed = []cluster.ID{b}
+	s.observed.ThisRun.Removed = []cluster.ID{b}
 	v := newView(s.wanted, s.observed)
 	if v.mayErase(v.placeOf(*v.Member(b))) {
 		t.Error("the data of a member that is still listed may be erased")

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // keepPresent saves what a restore discards, before anything stops. The members' data is set aside too,
 // but that is lost with a machine that the same apply destroys.
 func (v *view) keepPresent(request *cluster.Restore, _ *place) Decision {
-	if !request.FromSnapshot() || v.Learned.SnapshotTaken {
+	if !request.FromSnapshot() || v.ThisRun.SnapshotTaken {
 		return Decision{}
 	}
 	holders := v.where(v.survives)
@@ -23,7 +24,7 @@ func (v *view) keepPresent(request *cluster.Restore, _ *place) Decision {
 		return refuse(cluster.Pinned, "cannot restore while the machine of %q leaves: it is not clear which member has the cluster's newest data, so one snapshot may not save it. "+
 			"Keep the old hosts in members for this apply, and their data is set aside there.", leaving[0].name)
 	case len(sources) > 0:
-		step.Targets = targets(sources, func(p *place, t *Target) { t.Launch = *p.Launch })
+		step.Targets = targets(sources, func(p *place, t *Target) { t.Launch = *p.Process })
 	case len(leaving) == 0:
 		return Decision{}
 	case v.earlierSafetySnapshot().URL != "" && !v.Roster.Restoring.Switched:
@@ -50,7 +51,7 @@ func (v *view) keepPresent(request *cluster.Restore, _ *place) Decision {
 
 // answeringMembers can give a snapshot, which takes no quorum. The best source comes first.
 func (v *view) answeringMembers() []*place {
-	answering := v.where(func(p *place) bool { return p.AnswersAs != 0 && p.Launch != nil && p.member != nil && !p.rolledBack })
+	answering := v.where(func(p *place) bool { return p.AnswersAs != 0 && p.Process != nil && p.member != nil && !p.rolledBack })
 	if slices.ContainsFunc(answering, (*place).serving) {
 		answering = slices.DeleteFunc(answering, func(p *place) bool { return !p.serving() })
 	}
@@ -66,7 +67,7 @@ func (v *view) answeringMembers() []*place {
 
 // outlastsApply reports a data_dir that is still there afterwards. A volume outlasts the instance that its group replaces.
 func (v *view) outlastsApply(p *place) bool {
-	movesToNewHost, keepsItsVolume := p.heir != nil, p.mine && p.wanted && p.Host.Volume.EBS != ""
+	movesToNewHost, keepsItsVolume := p.heir != nil, p.mine && p.wanted && p.Host.Volume.CloudID != ""
 	return v.stays(p) || movesToNewHost || keepsItsVolume
 }
 
@@ -81,7 +82,7 @@ func (v *view) earlierSafetySnapshot() cluster.SafetySnapshot {
 		mayHold := strings.HasPrefix(begun.Safety.URL, p.Host.DataDir+"/") || p.Backup.HasDestination()
 		return p.Host.Address == begun.Safety.Host && mayHold && v.outlastsApply(p)
 	})
-	if keeper == nil && !cluster.InS3(begun.Safety.URL) {
+	if keeper == nil && !cloud.InBucket(begun.Safety.URL) {
 		return cluster.SafetySnapshot{}
 	}
 	return begun.Safety

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -11,11 +12,11 @@ import (
 func (s *scenario) equip(h cluster.Host) cluster.Host {
 	has := func(word string) bool { return slices.Contains(s.equipment, word) }
 	if has("volume") {
-		h.Volume.EBS = "vol-" + strings.TrimSuffix(h.ID, "2")
+		h.Volume.CloudID = "vol-" + strings.TrimSuffix(h.ID, "2")
 	}
-	h.EC2 = cluster.EC2{Instance: has("ec2") || has("protected"), Protect: has("protected")}
+	h.Instance = cloud.InstanceRef{InCloud: has("ec2") || has("protected"), Protect: has("protected")}
 	if has("group") {
-		h.MachineID, h.Group = "", cluster.GroupRef{ARN: "group/" + h.ID, Version: 1, FixedAddress: has("fixed")}
+		h.MachineID, h.Group = "", cloud.GroupRef{ID: "group/" + h.ID, Version: 1, FixedAddress: has("fixed")}
 		if !has("fixed") {
 			h.Address = ""
 		}
@@ -23,19 +24,19 @@ func (s *scenario) equip(h cluster.Host) cluster.Host {
 	return h
 }
 
-func (s *scenario) siteNamed(name string) *cluster.Site {
-	for i, site := range s.observed.Sites {
-		if site.Host.ID == hostOf(name).ID {
-			return &s.observed.Sites[i]
+func (s *scenario) siteNamed(name string) *cluster.HostStatus {
+	for i, status := range s.observed.Hosts {
+		if status.Host.ID == hostOf(name).ID {
+			return &s.observed.Hosts[i]
 		}
 	}
 	return nil
 }
 
-func dropInstance(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-	silence(site, m, "no answer")
-	*site = cluster.Site{Host: site.Host, Unreachable: "its instance is terminated", Gone: true, Cloud: cluster.CloudState{Terminated: true}}
-	if group := o.Group(site.Host.Group.ARN); group != nil {
+func dropInstance(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+	silence(status, m, "no answer")
+	*status = cluster.HostStatus{Host: status.Host, Unreachable: "its instance is terminated", Gone: true, Cloud: cloud.MachineState{Terminated: true}}
+	if group := o.Group(status.Host.Group.ID); group != nil {
 		group.Instances = nil
 	}
 }
@@ -45,7 +46,7 @@ var hostEdits = map[string]func(*cluster.Host){
 	"other_folder": func(h *cluster.Host) { h.DataDir = "/other" },
 	"other_volume": func(h *cluster.Host) {
 		h.ID += "3"
-		h.Volume.EBS, h.DataDir = "vol-"+h.ID, "/vol-"+h.ID
+		h.Volume.CloudID, h.DataDir = "vol-"+h.ID, "/vol-"+h.ID
 	},
 	"other_address": func(h *cluster.Host) {
 		h.ID += "4"
@@ -53,43 +54,49 @@ var hostEdits = map[string]func(*cluster.Host){
 	},
 }
 
-var cloudMishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member){
+var cloudMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
 	"terminated": dropInstance,
-	"unmounted": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		stop(o, site, m)
-		unmount(site)
+	"unmounted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		stop(o, status, m)
+		unmount(status)
 	},
-	"healed": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Host.MachineID, site.Host.Group.InstanceKey = "i-healed", "another key"
-		o.Group(site.Host.Group.ARN).Instances[0].ID = "i-healed"
+	"healed": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Host.MachineID, status.Host.Group.InstanceKey = "i-healed", "another key"
+		o.Group(status.Host.Group.ID).Instances[0].ID = "i-healed"
 	},
-	"standby": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		o.Group(site.Host.Group.ARN).Instances[0].Lifecycle = cluster.Standby
+	"standby": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		o.Group(status.Host.Group.ID).Instances[0].Lifecycle = cloud.Standby
 	},
-	"enlarged": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Volume.Growable = true },
-	"exposed": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Cloud.Protection = cluster.HalfProtected
-		if group := o.Group(site.Host.Group.ARN); group != nil {
+	"enlarged": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Volume.Growable = true
+	},
+	"exposed": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Cloud.Protection = cloud.HalfProtected
+		if group := o.Group(status.Host.Group.ID); group != nil {
 			group.Instances[0].Protected = false
 		}
 	},
-	"deregistered": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
+	"deregistered": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		group := &o.TargetGroups[0]
-		group.Targets = slices.DeleteFunc(group.Targets, func(r cluster.Registration) bool { return r.Target == group.TargetOf(site.Host) })
+		group.Targets = slices.DeleteFunc(group.Targets, func(r cloud.Registration) bool { return r.Target == status.Host.TargetIn(*group) })
 	},
-	"attached-by-hand": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Cloud.ForeignAttachment = true },
-	"shared": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Neighbours = []string{"/events"}
+	"attached-by-hand": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Cloud.ForeignAttachment = true
 	},
-	"by-instance": func(o *cluster.Observed, _ *cluster.Site, _ *cluster.Member) { o.TargetGroups[0].ByInstance = true },
-	"refreshing": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		o.Group(site.Host.Group.ARN).Hazards = []string{"An instance refresh is under way."}
+	"shared": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Neighbours = []string{"/events"}
 	},
-	"barren": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		group := o.Group(site.Host.Group.ARN)
-		group.Barren, group.Hazards = true, []string{"Its Launch process is suspended."}
+	"by-instance": func(o *cluster.Observed, _ *cluster.HostStatus, _ *cluster.Member) {
+		o.TargetGroups[0].ByInstance = true
 	},
-	"no-aws": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		*o.Group(site.Host.Group.ARN) = cluster.Group{ARN: site.Host.Group.ARN, Trouble: "no credentials"}
+	"refreshing": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		o.Group(status.Host.Group.ID).Hazards = []string{"An instance refresh is under way."}
+	},
+	"barren": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		group := o.Group(status.Host.Group.ID)
+		group.CannotLaunch, group.Hazards = true, []string{"Its Launch process is suspended."}
+	},
+	"no-aws": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		*o.Group(status.Host.Group.ID) = cloud.Group{ID: status.Host.Group.ID, Trouble: "no credentials"}
 	},
 }

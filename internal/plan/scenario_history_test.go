@@ -17,8 +17,8 @@ func (s *scenario) readLogs(words []string) {
 		name, text, _ := strings.Cut(word, "=")
 		text, kind, _ := strings.Cut(text, "/")
 		committed, rest, _ := strings.Cut(text, ".")
-		site := s.siteNamed(name)
-		head := cluster.LogHead{ClusterID: s.observed.ClusterID, MemberID: site.Marker.MemberID, Committed: uint64(len(committed))}
+		status := s.siteNamed(name)
+		head := cluster.LogHead{ClusterID: s.observed.ClusterID, MemberID: status.Marker.MemberID, Committed: uint64(len(committed))}
 		switch head.End = (cluster.LogEnd{Term: 1, Index: uint64(len(committed + rest))}); kind {
 		case "alone":
 			head.Voters = []cluster.ID{head.MemberID}
@@ -29,8 +29,8 @@ func (s *scenario) readLogs(words []string) {
 		for _, letter := range committed + rest {
 			log.Entries = append(log.Entries, cluster.LogEntry{Term: 1, Sum: uint32(letter), Write: unicode.IsLetter(letter)})
 		}
-		if logs[name] = log; site.Answer.HasQuorum {
-			site.Answer.ClusterID, site.Answer.Term, site.Answer.Revision = head.ClusterID, 1, int64(head.End.Index)
+		if logs[name] = log; status.Answer.HasQuorum {
+			status.Answer.ClusterID, status.Answer.Term, status.Answer.Revision = head.ClusterID, 1, int64(head.End.Index)
 		}
 	}
 	for name, log := range logs {
@@ -42,9 +42,11 @@ func (s *scenario) readLogs(words []string) {
 	}
 }
 
-var historyMishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member){
+var historyMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
 	// It gives linearizable reads, whatever the others make of it.
-	"takes-writes": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Answer.HasQuorum = true },
+	"takes-writes": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Answer.HasQuorum = true
+	},
 }
 
 // A step's description does not say in which order its members start.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 const day = 24 * time.Hour
@@ -29,7 +30,7 @@ func parseScenario(t *testing.T, input string) *scenario {
 	s := &scenario{wanted: cluster.Wanted{
 		UID: "uid", Name: "main", Token: "token", MayFound: true,
 		Settings: cluster.Settings{Version: cluster.Version{Minor: 6, Patch: 18}, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: 90 * day},
-		Trust:    cluster.Trust{PKI: "pki", Signer: "1", CAs: []cluster.Fingerprint{"1"}},
+		Trust:    certs.Trust{PKI: "pki", Signer: "1", CAs: []certs.Fingerprint{"1"}},
 	}}
 	for line := range strings.Lines(input) {
 		switch words := strings.Fields(line); words[0] {
@@ -64,29 +65,29 @@ func (s *scenario) have(t *testing.T, words []string) {
 		if apart(word) {
 			member := *s
 			member.want(t, []string{word})
-			p.addBlank(member.wanted.Seats[0].Host, "")
+			p.addBlank(member.wanted.Members[0].Host, "")
 			p.run(member.wanted, &Outlook{})
 		}
 	}
 	s.observed = p.Observed
-	for _, seat := range s.wanted.Seats {
-		s.wanted.Applied = append(s.wanted.Applied, seat.Host.ID)
+	for _, spec := range s.wanted.Members {
+		s.wanted.Applied = append(s.wanted.Applied, spec.Host.ID)
 	}
 }
 
 func (s *scenario) want(t *testing.T, words []string) {
 	w := &s.wanted
-	w.Seats = nil
+	w.Members = nil
 	host := func(name string) *cluster.Host {
-		return &w.Seats[slices.IndexFunc(w.Seats, func(seat cluster.Seat) bool { return seat.Name == name })].Host
+		return &w.Members[slices.IndexFunc(w.Members, func(spec cluster.MemberSpec) bool { return spec.Name == name })].Host
 	}
 	for _, word := range words {
 		switch key, value, isSetting := strings.Cut(word, "="); {
 		case !isSetting:
 			name, role, apart := strings.Cut(word, ":")
-			w.Seats = append(w.Seats, cluster.Seat{Name: strings.TrimSuffix(name, "'"), Host: s.equip(hostOf(name)), Learner: role == "learner"})
+			w.Members = append(w.Members, cluster.MemberSpec{Name: strings.TrimSuffix(name, "'"), Host: s.equip(hostOf(name)), Learner: role == "learner"})
 			if apart {
-				w.Owner = cluster.Owner(w.Seats[0].Name)
+				w.Owner = cluster.Owner(w.Members[0].Name)
 			}
 		case key == "version":
 			w.Settings.Version = cluster.ReportedVersion(value)
@@ -107,18 +108,18 @@ func (s *scenario) want(t *testing.T, words []string) {
 		case key == "cas": // one digit each; the last one signs
 			w.Trust.CAs = nil
 			for _, ca := range value {
-				w.Trust.Signer = cluster.Fingerprint(ca)
+				w.Trust.Signer = certs.Fingerprint(ca)
 				w.Trust.CAs = append(w.Trust.CAs, w.Trust.Signer)
 			}
 		case key == "revoked":
-			w.Trust.Revoked = []cluster.Serial{cluster.Serial(value)}
+			w.Trust.Revoked = []certs.Serial{certs.Serial(value)}
 		case key == "chain":
-			w.Trust.Chain = cluster.Retyped[cluster.Serial](strings.Fields(value))
+			w.Trust.Chain = certs.Retyped[certs.Serial](strings.Fields(value))
 		case key == "validity_days": // 0 is as long as the CA
 			days, _ := strconv.Atoi(value)
 			w.Settings.CertificateValidity = time.Duration(days) * day
 		case key == "peer_ca":
-			w.Trust.PeerSigner = cluster.Fingerprint(value)
+			w.Trust.PeerSigner = certs.Fingerprint(value)
 		case key == "maintenance":
 			host(value).Maintenance = true
 		case key == "peer_port":
@@ -134,13 +135,13 @@ func (s *scenario) want(t *testing.T, words []string) {
 				w.Settings.Backup = &cluster.Backup{Destination: value, Every: time.Hour}
 			}
 		case key == "template":
-			for i := range w.Seats {
-				w.Seats[i].Host.Group.Version, _ = strconv.ParseInt(value, 10, 64)
+			for i := range w.Members {
+				w.Members[i].Host.Group.Version, _ = strconv.ParseInt(value, 10, 64)
 			}
 		case key == "size":
 			host(value).Volume.GiB = 20
 		case key == "new_volume":
-			host(value).Volume.EBS = "vol-new"
+			host(value).Volume.CloudID = "vol-new"
 		case hostEdits[key] != nil:
 			for name := range strings.SplitSeq(value, ",") {
 				hostEdits[key](host(name))
@@ -148,7 +149,7 @@ func (s *scenario) want(t *testing.T, words []string) {
 		case key == "targets":
 			w.Settings.TargetGroups = strings.Fields(strings.ReplaceAll(value, ",", " "))
 		case key == "rename":
-			w.Seats[0].Name = value
+			w.Members[0].Name = value
 		default:
 			t.Fatalf("cannot read %q", word)
 		}
@@ -159,12 +160,12 @@ func (s *scenario) want(t *testing.T, words []string) {
 func (s *scenario) suffer(t *testing.T, names string, words []string) {
 	o := &s.observed
 	for name := range strings.SplitSeq(names, ",") {
-		site := s.siteNamed(name)
-		if site == nil {
+		status := s.siteNamed(name)
+		if status == nil {
 			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: name, PeerURL: hostOf(name).PeerURL(), Serving: true, Version: s.wanted.Settings.Version})
-			site = &cluster.Site{Inspection: cluster.Inspection{Marker: &cluster.Marker{MemberID: 0xff}}}
+			status = &cluster.HostStatus{Inspection: cluster.Inspection{Marker: &cluster.Marker{MemberID: 0xff}}}
 		}
-		m := o.Member(site.Marker.MemberID)
+		m := o.Member(status.Marker.MemberID)
 		for _, word := range words {
 			mishap := mishaps[word]
 			if mishap == nil {
@@ -179,7 +180,7 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 			if mishap == nil {
 				t.Fatalf("cannot read %q", word)
 			}
-			mishap(o, site, m)
+			mishap(o, status, m)
 		}
 	}
 	alive := o.Tally()
@@ -198,7 +199,7 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 	if !slices.ContainsFunc(o.Members, func(m cluster.Member) bool { return m.Version.Minor != 0 }) {
 		o.Members = nil
 	}
-	if !slices.ContainsFunc(o.Sites, func(site cluster.Site) bool { return site.Marker != nil || site.NoWayIn }) {
+	if !slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool { return status.Marker != nil || status.ClientPortBlocked }) {
 		o.Roster, o.Members = cluster.Roster{}, nil // only the hosts of a roster are probed
 	}
 }
@@ -206,83 +207,85 @@ func (s *scenario) suffer(t *testing.T, names string, words []string) {
 // unasked is the problem of a member that serves, out of the provider's sight.
 const unasked = "its client port is closed"
 
-func silence(site *cluster.Site, m *cluster.Member, problem string) {
-	site.AnswersAs, m.Serving, m.Version, m.Problem = 0, false, cluster.Version{}, problem
+func silence(status *cluster.HostStatus, m *cluster.Member, problem string) {
+	status.AnswersAs, m.Serving, m.Version, m.Problem = 0, false, cluster.Version{}, problem
 }
 
-func stop(_ *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-	silence(site, m, "it is stopped")
-	site.Running = false
+func stop(_ *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+	silence(status, m, "it is stopped")
+	status.Running = false
 }
 
-func cutOff(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-	*site = cluster.Site{Host: site.Host, Unreachable: "ssh: no route to host", Cloud: site.Cloud}
+func cutOff(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+	*status = cluster.HostStatus{Host: status.Host, Unreachable: "ssh: no route to host", Cloud: status.Cloud}
 }
 
-var mishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member){
-	"stranger": func(*cluster.Observed, *cluster.Site, *cluster.Member) {},
+var mishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
+	"stranger": func(*cluster.Observed, *cluster.HostStatus, *cluster.Member) {},
 	"stopped":  stop,
 	"no-ssh":   cutOff,
-	"dead": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "no answer")
-		cutOff(o, site, m)
+	"dead": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "no answer")
+		cutOff(o, status, m)
 	},
-	"firewalled": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, unasked)
-		cutOff(o, site, m)
+	"firewalled": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, unasked)
+		cutOff(o, status, m)
 	},
-	"walled-off": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, unasked)
-		cutOff(o, site, m)
-		site.Unreachable, site.NoWayIn = cluster.ErrNoWayIn.Error(), true
+	"walled-off": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, unasked)
+		cutOff(o, status, m)
+		status.Unreachable, status.ClientPortBlocked = cluster.ErrClientPortBlocked.Error(), true
 	},
-	"gone": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Gone = true },
-	"hung": func(_ *cluster.Observed, site *cluster.Site, m *cluster.Member) { silence(site, m, "no answer") },
-	"wiped": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		stop(o, site, m)
-		site.Data = cluster.NoData
+	"gone": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Gone = true },
+	"hung": func(_ *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "no answer")
 	},
-	"wiped-live": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Data = cluster.NoData },
-	"reused": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "it answers for another cluster")
-		site.Marker = &cluster.Marker{HostID: "theirs", ClusterID: o.ClusterID + 1, Roster: cluster.Roster{UID: "other", Name: "other", Phase: cluster.Running}}
+	"wiped": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		stop(o, status, m)
+		status.Data = cluster.NoData
 	},
-	"newer-marker": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Marker, site.Obstacle = nil, "its marker is of a newer release"
+	"wiped-live": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Data = cluster.NoData },
+	"reused": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "it answers for another cluster")
+		status.Marker = &cluster.Marker{HostID: "theirs", ClusterID: o.ClusterID + 1, Roster: cluster.Roster{UID: "other", Name: "other", Phase: cluster.Running}}
 	},
-	"no-mount": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "it is stopped")
-		cutOff(o, site, m)
-		site.MissingMount, site.Unreachable = "/data", "the mount /data is not mounted"
+	"newer-marker": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Marker, status.Obstacle = nil, "its marker is of a newer release"
 	},
-	"unmarked": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Marker = nil },
-	"blank": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		stop(o, site, m)
-		site.Inspection = cluster.Inspection{Machine: site.Machine, Folder: site.Folder}
+	"no-mount": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "it is stopped")
+		cutOff(o, status, m)
+		status.MissingMount, status.Unreachable = "/data", "the mount /data is not mounted"
 	},
-	"removed": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		stop(o, site, m)
+	"unmarked": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Marker = nil },
+	"blank": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		stop(o, status, m)
+		status.Inspection = cluster.Inspection{Machine: status.Machine, Folder: status.Folder}
+	},
+	"removed": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		stop(o, status, m)
 		id := m.ID
 		o.Members = slices.DeleteFunc(o.Members, func(other cluster.Member) bool { return other.ID == id })
 	},
-	"unstarted": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "it has never started")
-		site.Running, site.Enabled, site.Launch, site.Data, m.Name, m.Learner = false, false, nil, cluster.NoData, "", true
+	"unstarted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "it has never started")
+		status.Running, status.Enabled, status.Process, status.Data, m.Name, m.Learner = false, false, nil, cluster.NoData, "", true
 	},
-	"unpromoted": func(_ *cluster.Observed, _ *cluster.Site, m *cluster.Member) { m.Learner = true },
-	"backup-fails": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Backup.Failure, site.Backup.FailedAt = "access denied", o.At.Add(time.Minute)
+	"unpromoted": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) { m.Learner = true },
+	"backup-fails": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Backup.Failure, status.Backup.FailedAt = "access denied", o.At.Add(time.Minute)
 	},
-	"timer-off": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Backup.Broken, o.At = true, o.At.Add(day)
+	"timer-off": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Backup.Broken, o.At = true, o.At.Add(day)
 	},
-	"edited": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.Edited = true },
+	"edited": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Edited = true },
 
-	"expiring": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Certificates.NotAfter = o.At.Add(day)
+	"expiring": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Certificates.NotAfter = o.At.Add(day)
 	},
-	"expired": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "the certificate has expired")
-		site.Certificates.NotAfter = o.At
+	"expired": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "the certificate has expired")
+		status.Certificates.NotAfter = o.At
 	},
 }

@@ -61,11 +61,11 @@ func (s *scenario) firstStep(t *testing.T, decide func(cluster.Observed) Decisio
 
 func (s *scenario) walk(decide func(cluster.Observed) Decision, see func(step Step, before cluster.Observed)) *cluster.Refusal {
 	p := newPrediction(s.observed)
-	for _, seat := range s.wanted.Seats {
-		if seat.Host.InGroup() {
-			p.seatGroup(seat.Host)
-		} else if p.Site(seat.Host) == nil {
-			p.addBlank(seat.Host, "")
+	for _, spec := range s.wanted.Members {
+		if spec.Host.InGroup() {
+			p.seatGroup(spec.Host)
+		} else if p.StatusOf(spec.Host) == nil {
+			p.addBlank(spec.Host, "")
 		}
 	}
 	for range forecastLimit {
@@ -128,8 +128,8 @@ func showOutlook(outlook Outlook) string {
 
 func showReport(report cluster.Report) string {
 	line := fmt.Sprintf("healthy=%t", report.Healthy)
-	for _, status := range report.Statuses {
-		line += fmt.Sprintf(" %s=%s", status.Seat.Name, status.Condition)
+	for _, status := range report.Members {
+		line += fmt.Sprintf(" %s=%s", status.Spec.Name, status.Condition)
 	}
 	lines := []string{line}
 	for _, finding := range report.Findings {

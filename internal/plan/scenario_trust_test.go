@@ -1,27 +1,32 @@
 package plan
 
-import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+import (
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+)
 
-var trustMishaps = map[string]func(*cluster.Observed, *cluster.Site, *cluster.Member){
+var trustMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
 	// Certificates end with their CA.
-	"ca-expired": func(o *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		mishaps["expired"](o, site, m)
-		site.ExpiredCAs = []cluster.Fingerprint{site.Certificates.Issuer}
+	"ca-expired": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		mishaps["expired"](o, status, m)
+		status.ExpiredCAs = []certs.Fingerprint{status.Certificates.Issuer}
 	},
-	"peer-ca-expired": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Certificates.NotAfter, site.ExpiredCAs = o.At, site.Launch.PeerCAs()
+	"peer-ca-expired": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Certificates.NotAfter, status.ExpiredCAs = o.At, status.Process.PeerCAs()
 	},
 	// It was started by a release that had no revocation lists.
-	"no-list-flags": func(_ *cluster.Observed, site *cluster.Site, _ *cluster.Member) { site.IgnoresRevocations = true },
-	"unrecorded": func(o *cluster.Observed, _ *cluster.Site, _ *cluster.Member) {
-		o.Roster.Ledger, o.LastSeen.Ledger = cluster.Ledger{}, cluster.Ledger{}
+	"no-list-flags": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.IgnoresRevocations = true
 	},
-	"list-deleted": func(_ *cluster.Observed, site *cluster.Site, m *cluster.Member) {
-		silence(site, m, "the connection is closed")
-		site.BrokenRevocationList = true
+	"unrecorded": func(o *cluster.Observed, _ *cluster.HostStatus, _ *cluster.Member) {
+		o.Roster.Ledger, o.LastSeen.Ledger = certs.Ledger{}, certs.Ledger{}
+	},
+	"list-deleted": func(_ *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
+		silence(status, m, "the connection is closed")
+		status.BrokenRevocationList = true
 	},
 	// An earlier apply gave it certificates from the CA 2.
-	"reissued": func(o *cluster.Observed, site *cluster.Site, _ *cluster.Member) {
-		site.Certificates.Issuer, site.Certificates.NotAfter = "2", o.At.Add(90*day)
+	"reissued": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		status.Certificates.Issuer, status.Certificates.NotAfter = "2", o.At.Add(90*day)
 	},
 }

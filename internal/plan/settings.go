@@ -11,8 +11,8 @@ func (v *view) outdated(p *place) string {
 	if !v.tends(p) || !p.kept() || !p.holds || !p.Running || p.Host.Maintenance {
 		return ""
 	}
-	launch, known := p.running()
-	if changes := launch.Changes(v.wantedLaunch(p)); known && len(changes) > 0 {
+	process, known := p.running()
+	if changes := process.Changes(v.wantedLaunch(p)); known && len(changes) > 0 {
 		return "with " + strings.Join(changes, " and ")
 	}
 	if v.ownsSettings() && (!known || p.Edited || !p.Enabled) {
@@ -45,9 +45,9 @@ func rollSettings(v *view) Decision {
 	return v.afterLeaderMoves(p, step)
 }
 
-func (v *view) restart(p *place, launch cluster.Launch, why string) Step {
+func (v *view) restart(p *place, process cluster.ProcessConfig, why string) Step {
 	target := p.target()
-	target.Launch, target.Undo = launch, p.Launch
+	target.Launch, target.Undo = process, p.Process
 	return Step{Kind: Restart, Why: why, Targets: []Target{target}}
 }
 

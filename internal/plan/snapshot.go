@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -12,13 +13,13 @@ func (v *view) snapshotDue(lowest, highest cluster.Minor) bool {
 	sources := v.snapshotSources()
 	staying := slices.DeleteFunc(slices.Clone(sources), func(p *place) bool { return !v.stays(p) })
 	switch {
-	case v.Learned.SnapshotTaken && !v.Learned.SnapshotLeaves:
+	case v.ThisRun.SnapshotTaken && !v.ThisRun.SnapshotOnLeavingHost:
 		return false
 	case len(staying) > 0:
 		behind := func(p *place) bool { return p.member != nil && p.member.Version.Minor == lowest }
 		// No apply moves a stranger that lags, unless it retires it.
 		return lowest == highest || !slices.ContainsFunc(staying, behind) && (v.first(behind) != nil || v.retiring())
-	case v.Learned.SnapshotTaken || lowest != highest:
+	case v.ThisRun.SnapshotTaken || lowest != highest:
 		return false
 	}
 	coming := v.first(func(p *place) bool { return p.newcomer() || p.mine && p.wanted && v.stale(p.Host) })
@@ -33,14 +34,14 @@ func (v *view) snapshotSources() []*place {
 func (v *view) stays(p *place) bool { return p.mine && p.wanted && !v.stale(p.Host) }
 
 func (p *place) backsUpToS3() bool {
-	return p.Backup != nil && cluster.InS3(p.Backup.Schedule.Destination)
+	return p.Backup != nil && cloud.InBucket(p.Backup.Schedule.Destination)
 }
 
 func (v *view) snapshot(why string) Decision {
 	sources := v.snapshotSources()
 	// A host with an agent sends it to the backup destination. If that is a folder or fails, the host keeps it.
 	for _, unfit := range []func(*place) bool{
-		func(p *place) bool { return !p.backsUpToS3() && !v.Learned.SnapshotTaken },
+		func(p *place) bool { return !p.backsUpToS3() && !v.ThisRun.SnapshotTaken },
 		func(p *place) bool { return !v.stays(p) },
 		func(p *place) bool { return !p.Backup.HasDestination() },
 	} {

@@ -20,9 +20,9 @@ func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
 	} {
 		s := parseScenario(t, "have "+c.have+"\nwant "+c.want+" version=3.7.5")
 		p := newPrediction(s.observed)
-		for _, seat := range s.wanted.Seats {
-			if p.Site(seat.Host) == nil {
-				p.addBlank(seat.Host, "")
+		for _, spec := range s.wanted.Members {
+			if p.StatusOf(spec.Host) == nil {
+				p.addBlank(spec.Host, "")
 			}
 		}
 		var takenOn []string
@@ -33,7 +33,7 @@ func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
 			}
 			if p.apply(*step, s.wanted); step.Kind == Snapshot {
 				takenOn = append(takenOn, step.Target().Host.ID)
-				p.Learned.SnapshotLeaves = p.Learned.SnapshotLeaves || c.s3Fails && step.HostLeaves
+				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost || c.s3Fails && step.HostLeaves
 			}
 		}
 		if !slices.Equal(takenOn, c.takenOn) {

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // Kind is what a step does.
@@ -75,11 +77,11 @@ type Target struct {
 	Name   string
 	Host   cluster.Host
 	Member cluster.ID
-	Launch cluster.Launch
+	Launch cluster.ProcessConfig
 	// Undo puts the member back as it was when a change fails. A repair has none.
-	Undo *cluster.Launch
+	Undo *cluster.ProcessConfig
 	// Fallback is what a repair tries when the member exits on Launch.
-	Fallback *cluster.Launch
+	Fallback *cluster.ProcessConfig
 	// Rebuildable means that the others serve, or run this launch, so an exit points at this member's data.
 	Rebuildable bool
 	// StartsLate keeps a member out of the first election, in which it could help an older log to win.
@@ -92,7 +94,7 @@ type Target struct {
 	Erase       bool
 	ServerNames []string
 	// Serials are those that the roster has reserved for the certificates that Certify issues.
-	Serials []cluster.Serial
+	Serials []certs.Serial
 }
 
 // Step is one thing to do, as data.
@@ -109,7 +111,7 @@ type Step struct {
 	// Defrag is nil to end scheduled defragmentation.
 	Defrag *cluster.Defrag
 	// Listings are the targets to register or take out.
-	Listings []cluster.Listing
+	Listings []cloud.BalancerTarget
 	// HostLeaves means that a snapshot which stays on the target's machine may go with it.
 	HostLeaves bool
 	// Keepers are the hosts that outlast the apply, and so may hold a safety snapshot that does not reach S3.

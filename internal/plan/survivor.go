@@ -16,7 +16,7 @@ func (v *view) needsRebuild(request *cluster.Restore) bool {
 		return true
 	}
 	// Once there is a seed, the members that are stopped were stopped for it.
-	repairable := v.Learned.Seed.ClusterID == 0 && v.repairMayBringQuorum()
+	repairable := v.ThisRun.Seed.ClusterID == 0 && v.repairMayBringQuorum()
 	return !v.HasQuorum() && !repairable
 }
 
@@ -30,9 +30,9 @@ func (v *view) checkSurvivors(request *cluster.Restore, _ *place) Decision {
 	case (v.founding() || v.first(v.survives) == nil):
 		return refuse(cluster.Unsupported, "cannot restore from a survivor: no host that can be reached has a member's data. Restore from a snapshot.")
 	}
-	ranNewerEtcd := func(p *place) bool { return p.Launch != nil && p.Launch.Version.Minor > v.settings().Version.Minor }
+	ranNewerEtcd := func(p *place) bool { return p.Process != nil && p.Process.Version.Minor > v.settings().Version.Minor }
 	if newer := v.first(func(p *place) bool { return v.mayBeChosen(p, request.Member) && ranNewerEtcd(p) }); newer != nil {
-		return refuse(cluster.Unsupported, "cannot restore from a survivor: %q ran etcd %s, which is newer than version. Recover at that version first.", newer.name, newer.Launch.Version)
+		return refuse(cluster.Unsupported, "cannot restore from a survivor: %q ran etcd %s, which is newer than version. Recover at that version first.", newer.name, newer.Process.Version)
 	}
 	return v.checkChoice(request.Member)
 }
@@ -110,7 +110,9 @@ func (v *view) survives(p *place) bool { return p.Data == cluster.WholeData && v
 
 // mayRunUnseen reports a host that cannot be inspected, unless its machine is gone or its volume is mounted on another.
 func (v *view) mayRunUnseen(p *place) bool {
-	volumeHasMoved := v.first(func(other *place) bool { return other != p && other.Reachable() && sameVolume(p.Site, other.Site) }) != nil
+	volumeHasMoved := v.first(func(other *place) bool {
+		return other != p && other.Reachable() && sameVolume(p.HostStatus, other.HostStatus)
+	}) != nil
 	return !p.Reachable() && !p.Gone && !volumeHasMoved
 }
 

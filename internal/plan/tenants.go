@@ -14,10 +14,10 @@ import (
 
 // onMachineOf lists the places on a host's machine, also those that only the roster puts there.
 func (v *view) onMachineOf(h cluster.Host) []*place {
-	site := v.Site(h)
+	status := v.StatusOf(h)
 	return v.where(func(p *place) bool {
 		named := p.Host.MachineID == h.MachineID || p.entry != nil && p.entry.Host.MachineID == h.MachineID
-		seen := site != nil && site.Answers() && p.Answers() && p.Machine == site.Machine
+		seen := status != nil && status.Answers() && p.Answers() && p.Machine == status.Machine
 		return named || seen || !p.Host.InGroup() && !p.Gone && p.Host.Address == h.Address
 	})
 }
@@ -29,7 +29,7 @@ func (v *view) occupied(p *place) bool {
 		return true
 	case p.Gone, v.volumeIsElsewhere(p):
 		return false
-	case p.member != nil, p.Foreign:
+	case p.member != nil, p.OtherToolsData:
 		return true
 	case v.HasQuorum():
 		// What the cluster does not list, it does not need.
@@ -41,8 +41,8 @@ func (v *view) occupied(p *place) bool {
 // volumeIsElsewhere reports a place whose data is known not to be on its machine.
 func (v *view) volumeIsElsewhere(p *place) bool {
 	// A new host may stand in front of an earlier one with the same data_dir, which only the machine or the roster can show.
-	known := p.Answers() || v.wanted.MayFound || v.HasQuorum() || slices.Contains(v.wanted.Applied, p.Host.ID) || p.entry != nil && p.entry.Host.Volume.EBS == p.Host.Volume.EBS
-	return p.Cloud.Bare && !p.Running && !p.Volume.Covered && known
+	known := p.Answers() || v.wanted.MayFound || v.HasQuorum() || slices.Contains(v.wanted.Applied, p.Host.ID) || p.entry != nil && p.entry.Host.Volume.CloudID == p.Host.Volume.CloudID
+	return p.Cloud.VolumeDetached && !p.Running && !p.Volume.Covered && known
 }
 
 // tenants describes what would end with a host's machine, apart from what is in the host's own folder.

@@ -6,24 +6,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // surveyed adds what a survey finds of the wanted hosts, and a forecast cannot know: a site on each instance, reachable or not, and where the volumes are.
 func (s *scenario) surveyed() *prediction {
 	p := newPrediction(s.observed)
-	for _, seat := range s.wanted.Seats {
-		p.seatGroup(seat.Host)
-		for _, instance := range p.Group(seat.Host.Group.ARN).Live() {
-			h := seat.Host.OnInstance(instance)
+	for _, spec := range s.wanted.Members {
+		p.seatGroup(spec.Host)
+		for _, instance := range p.Group(spec.Host.Group.ID).Live() {
+			h := spec.Host.OnInstance(instance)
 			h.Group.InstanceKey = "key"
-			if p.Site(h) == nil {
-				p.Sites = append(p.Sites, cluster.Site{Host: h, Unreachable: "ssh: no route to host"})
+			if p.StatusOf(h) == nil {
+				p.Hosts = append(p.Hosts, cluster.HostStatus{Host: h, Unreachable: "ssh: no route to host"})
 			}
 		}
 	}
-	for i, site := range p.Sites[len(s.observed.Sites):] {
-		p.Sites[len(s.observed.Sites)+i].Cloud.Bare = site.Host.Volume.EBS != ""
+	for i, status := range p.Hosts[len(s.observed.Hosts):] {
+		p.Hosts[len(s.observed.Hosts)+i].Cloud.VolumeDetached = status.Host.Volume.CloudID != ""
 	}
 	return p
 }
@@ -50,7 +51,7 @@ func TestNoChangeOfHostTerminatesWhatIsNeeded(t *testing.T) {
 					decision = Next(s.wanted, p.Observed)
 				}
 				arrived := !slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool {
-					return !slices.ContainsFunc(s.wanted.Seats, func(seat cluster.Seat) bool { return seat.Host.OnMachineOf(e.Host) == e.Host })
+					return !slices.ContainsFunc(s.wanted.Members, func(spec cluster.MemberSpec) bool { return spec.Host.OnMachineOf(e.Host) == e.Host })
 				})
 				if decision.Step != nil || converges && !decision.Done() || decision.Done() && (!arrived || p.Tally() != cluster.Tally{Voters: 3, Serving: 3}) {
 					t.Errorf("%s\nends with %v, %v and %+v", input, decision.Step, decision.Refusal, p.Tally())
@@ -61,12 +62,12 @@ func TestNoChangeOfHostTerminatesWhatIsNeeded(t *testing.T) {
 }
 
 func endsWhatIsNeeded(instance string, o cluster.Observed) bool {
-	return slices.ContainsFunc(o.Sites, func(site cluster.Site) bool {
+	return slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool {
 		serves := slices.ContainsFunc(o.Members, func(m cluster.Member) bool {
-			return m.Serving && m.PeerURL == site.Host.PeerURL() && (site.Running || !site.Answers())
+			return m.Serving && m.PeerURL == status.Host.PeerURL() && (status.Running || !status.Answers())
 		})
-		mayHaveData := site.Data != cluster.NoData && site.Host.Volume.EBS == "" || !site.Answers() && !site.Cloud.Bare
-		return site.Host.MachineID == instance && (serves || mayHaveData && !o.HasQuorum())
+		mayHaveData := status.Data != cluster.NoData && status.Host.Volume.CloudID == "" || !status.Answers() && !status.Cloud.VolumeDetached
+		return status.Host.MachineID == instance && (serves || mayHaveData && !o.HasQuorum())
 	})
 }
 
@@ -82,7 +83,7 @@ func TestTheGateSeesAllOfAnInstance(t *testing.T) {
 	} {
 		s := parseScenario(t, "on group\nhave a b c\nbut "+c.mishap+"\nwant a b c template=2 "+c.edit)
 		v := newView(s.wanted, s.surveyed().Observed)
-		step := Step{Kind: Terminate, Targets: []Target{{Name: "b", Host: s.wanted.Seats[1].Host.OnInstance(v.Group("group/b").Instances[0])}}}
+		step := Step{Kind: Terminate, Targets: []Target{{Name: "b", Host: s.wanted.Members[1].Host.OnInstance(v.Group("group/b").Instances[0])}}}
 		if refusal := v.gate(step); refusal == nil || !strings.Contains(refusal.Message, c.want) {
 			t.Errorf("%+v: got %v", c, refusal)
 		}
@@ -93,10 +94,10 @@ func TestTheGateSeesAllOfAnInstance(t *testing.T) {
 func TestANewVolumeOverAnOldFolderLosesNoInstance(t *testing.T) {
 	for _, answers := range []bool{true, false} {
 		s := parseScenario(t, "on group\nhave a\nbut a dead\nwant a template=2")
-		seat, site := &s.wanted.Seats[0].Host, s.siteNamed("a")
-		seat.ID, seat.Volume.EBS = "a2", "vol-a"
-		site.Host, site.Cloud.Bare = seat.OnMachineOf(site.Host), true
-		site.Volume = cluster.VolumeState{Unmounted: answers, Covered: answers}
+		spec, status := &s.wanted.Members[0].Host, s.siteNamed("a")
+		spec.ID, spec.Volume.CloudID = "a2", "vol-a"
+		status.Host, status.Cloud.VolumeDetached = spec.OnMachineOf(status.Host), true
+		status.Volume = cloud.VolumeState{Unmounted: answers, Covered: answers}
 		if step := Next(s.wanted, s.surveyed().Observed).Step; step != nil && step.Kind == Terminate {
 			t.Errorf("answers=%t: got %v", answers, step)
 		}
@@ -104,11 +105,11 @@ func TestANewVolumeOverAnOldFolderLosesNoInstance(t *testing.T) {
 }
 
 func TestAnEtcdThatIsNotOursKeepsItsInstance(t *testing.T) {
-	for name, settle := range map[string]func(*cluster.Observed, *cluster.Site){
-		"a stranger": func(o *cluster.Observed, site *cluster.Site) {
-			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: "x", PeerURL: "https://" + site.Host.Address + ":12380", Serving: true})
+	for name, settle := range map[string]func(*cluster.Observed, *cluster.HostStatus){
+		"a stranger": func(o *cluster.Observed, status *cluster.HostStatus) {
+			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: "x", PeerURL: "https://" + status.Host.Address + ":12380", Serving: true})
 		},
-		"another tool's data": func(_ *cluster.Observed, site *cluster.Site) { site.Foreign = true },
+		"another tool's data": func(_ *cluster.Observed, status *cluster.HostStatus) { status.OtherToolsData = true },
 	} {
 		s := parseScenario(t, "on group\nhave a b c\nbut b wiped\nwant a b c template=2")
 		settle(&s.observed, s.siteNamed("b"))
@@ -129,8 +130,8 @@ func TestAVolumeIsNotTakenFromAnotherCluster(t *testing.T) {
 func TestProtectionLastsWhileAnotherFolderServes(t *testing.T) {
 	s := parseScenario(t, "on protected\nhave a b c\nwant a b c other_folder=b maintenance=b")
 	p := newPrediction(s.observed)
-	p.addBlank(s.wanted.Seats[1].Host, s.siteNamed("b").Machine)
-	p.Site(s.wanted.Seats[1].Host).Cloud.Protection = cluster.Protected
+	p.addBlank(s.wanted.Members[1].Host, s.siteNamed("b").Machine)
+	p.StatusOf(s.wanted.Members[1].Host).Cloud.Protection = cloud.Protected
 	if step := protect(newView(s.wanted, p.Observed)).Step; step != nil {
 		t.Fatalf("got %v", step)
 	}

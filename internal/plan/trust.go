@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // checkPKI refuses CAs that have nothing to do with the ones that the members trust.
@@ -20,23 +21,23 @@ func checkPKI(v *view) Decision {
 }
 
 // trusted is the wanted set of CAs, plus any that a member's certificate still comes from.
-func (v *view) trusted() []cluster.Fingerprint {
+func (v *view) trusted() []certs.Fingerprint {
 	trusted := without(union(v.wanted.Trust.CAs, v.wanted.Trust.ClientCAs), v.outdatedInRef())
 	for _, c := range v.certificatesInUse() {
-		trusted = union(trusted, []cluster.Fingerprint{c.Issuer})
+		trusted = union(trusted, []certs.Fingerprint{c.Issuer})
 	}
 	return trusted
 }
 
 // trustedByPeers is the same for the peer port, and empty where that comes to the same set.
-func (v *view) trustedByPeers() []cluster.Fingerprint {
+func (v *view) trustedByPeers() []certs.Fingerprint {
 	trusted := v.wanted.Trust.CAs
 	if v.wanted.Trust.PeerSigner != "" {
-		trusted = []cluster.Fingerprint{v.wanted.Trust.PeerSigner}
+		trusted = []certs.Fingerprint{v.wanted.Trust.PeerSigner}
 	}
 	trusted = without(trusted, v.outdatedInRef())
 	for _, c := range v.certificatesInUse() {
-		trusted = union(trusted, []cluster.Fingerprint{cmp.Or(c.PeerIssuer, c.Issuer)})
+		trusted = union(trusted, []certs.Fingerprint{cmp.Or(c.PeerIssuer, c.Issuer)})
 	}
 	if slices.Equal(union(trusted, nil), v.trusted()) {
 		return nil
@@ -44,8 +45,8 @@ func (v *view) trustedByPeers() []cluster.Fingerprint {
 	return trusted
 }
 
-func (v *view) certificatesInUse() []*cluster.Certificates {
-	var inUse []*cluster.Certificates
+func (v *view) certificatesInUse() []*certs.Leaves {
+	var inUse []*certs.Leaves
 	for _, p := range v.places {
 		if p.marked && p.Data != cluster.NoData && p.Certificates != nil && p.Certificates.Issuer != "" && !v.founding() {
 			inUse = append(inUse, p.Certificates)
@@ -54,12 +55,12 @@ func (v *view) certificatesInUse() []*cluster.Certificates {
 	return inUse
 }
 
-func (v *view) peerSigner() cluster.Fingerprint {
+func (v *view) peerSigner() certs.Fingerprint {
 	return cmp.Or(v.wanted.Trust.PeerSigner, v.wanted.Trust.Signer)
 }
 
 func (v *view) distrustsSigner(p *place) bool {
-	return p.marked && p.Running && p.Launch != nil && (!slices.Contains(p.Launch.Trust, v.wanted.Trust.Signer) || !slices.Contains(p.Launch.PeerCAs(), v.peerSigner()))
+	return p.marked && p.Running && p.Process != nil && (!slices.Contains(p.Process.Trust, v.wanted.Trust.Signer) || !slices.Contains(p.Process.PeerCAs(), v.peerSigner()))
 }
 
 func (v *view) signerTrusted() bool { return v.first(v.distrustsSigner) == nil }
@@ -90,8 +91,8 @@ func certify(v *view) Decision {
 // certificateNames keeps a former address for as long as the member listens there, or its peers look for it there.
 func (v *view) certificateNames(p *place) []string {
 	names := v.settings().ServerNames(p.Host)
-	if p.Running && p.Launch != nil {
-		names = append(names, p.Launch.Address)
+	if p.Running && p.Process != nil {
+		names = append(names, p.Process.Address)
 	}
 	if p.holds {
 		if listed, err := url.Parse(p.member.PeerURL); err == nil {
@@ -160,7 +161,7 @@ const (
 )
 
 // lifetimeFault takes a validity of zero for as long as the CA.
-func lifetimeFault(c *cluster.Certificates, validity time.Duration, now time.Time) string {
+func lifetimeFault(c *certs.Leaves, validity time.Duration, now time.Time) string {
 	switch left := c.NotAfter.Sub(now); {
 	case !c.Capped && left < cmp.Or(validity/3, lastRenewalWindow):
 		return "theirs are due for renewal"
@@ -180,19 +181,19 @@ func trustSigner(v *view) Decision {
 	if p == nil {
 		return Decision{}
 	}
-	launch := v.revivalLaunch(p)
-	step := v.restart(p, launch, "to trust the new CA")
+	process := v.revivalLaunch(p)
+	step := v.restart(p, process, "to trust the new CA")
 	// An unrelated CA has no cross-certificate, so no newcomer gets in first: the restart comes now, with a pause or as a refusal.
-	crossSigned := slices.ContainsFunc(p.Launch.PeerCAs(), func(ca cluster.Fingerprint) bool {
+	crossSigned := slices.ContainsFunc(p.Process.PeerCAs(), func(ca certs.Fingerprint) bool {
 		return ca == v.peerSigner() || v.wanted.Trust.PeerSigner == "" && slices.Contains(v.wanted.Trust.CAs, ca)
 	})
-	if crossSigned && (v.gate(step) != nil || pauses(step, v.Observed)) || !slices.Contains(p.Staged, launch.Version) {
+	if crossSigned && (v.gate(step) != nil || pauses(step, v.Observed)) || !slices.Contains(p.Staged, process.Version) {
 		return Decision{}
 	}
 	return v.afterLeaderMoves(p, step)
 }
 
-func union(a, b []cluster.Fingerprint) []cluster.Fingerprint {
+func union(a, b []certs.Fingerprint) []certs.Fingerprint {
 	both := slices.Concat(a, b)
 	slices.Sort(both)
 	return slices.Compact(both)

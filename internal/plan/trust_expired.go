@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // A member reads its CAs only when it starts. Once they have expired it accepts no new connection, so it cannot be
@@ -36,21 +37,21 @@ func (v *view) stranded(p *place) bool {
 }
 
 func (p *place) closedToPeers() bool {
-	return p.Running && p.Launch != nil && p.AllExpired(p.Launch.PeerCAs())
+	return p.Running && p.Process != nil && p.AllExpired(p.Process.PeerCAs())
 }
 
 // closedToProvider reports a process that refuses the provider, whatever certificates it is given.
-func closedToProvider(site cluster.Site, trust cluster.Trust) bool {
-	forClientsOnly := func(ca cluster.Fingerprint) bool {
+func closedToProvider(status cluster.HostStatus, trust certs.Trust) bool {
+	forClientsOnly := func(ca certs.Fingerprint) bool {
 		return slices.Contains(trust.ClientCAs, ca) && !slices.Contains(trust.CAs, ca)
 	}
-	return site.Running && site.Launch != nil && site.AllExpired(slices.DeleteFunc(slices.Clone(site.Launch.Trust), forClientsOnly))
+	return status.Running && status.Process != nil && status.AllExpired(slices.DeleteFunc(slices.Clone(status.Process.Trust), forClientsOnly))
 }
 
 // trustAdvice is for a cluster that may only seem to have no quorum, and that a restore would harm for nothing. Otherwise it is empty.
 func (v *view) trustAdvice() string {
 	expired := v.where(func(p *place) bool {
-		return p.marked && (closedToProvider(p.Site, v.wanted.Trust) || p.closedToPeers())
+		return p.marked && (closedToProvider(p.HostStatus, v.wanted.Trust) || p.closedToPeers())
 	})
 	stranded := v.where(func(p *place) bool { return v.stranded(p) && (p.AnswersAs == 0 || p.closedToPeers()) })
 	listless := v.where(func(p *place) bool { return p.marked && p.Running && p.BrokenRevocationList })

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // The CAs' keys live in Terraform's state, so a state that goes back in time brings retired CAs back, and forgets new ones.
@@ -38,7 +39,7 @@ func refuseOldState(v *view) Decision {
 
 // undoneTrust gives the retired CAs that this run would trust again, and the ones in use that it would drop without knowing them.
 // A CA that only the plan has is new, and one that only the state has is being retired: both are what the user asks for.
-func (v *view) undoneTrust() (revived, forgotten []cluster.Fingerprint) {
+func (v *view) undoneTrust() (revived, forgotten []certs.Fingerprint) {
 	state, planned := v.wanted.StateTrust, v.wanted.Trust.All()
 	known, applied, running := union(state.All(), planned), v.NewestAppliedTrust(), v.trustedByMembers()
 	switch {
@@ -63,19 +64,19 @@ func (v *view) undoneTrust() (revived, forgotten []cluster.Fingerprint) {
 }
 
 // trustedByMembers is every CA that some member's launch trusts. A stopped member may have missed a change, so it counts only if none runs.
-func (v *view) trustedByMembers() (trusted []cluster.Fingerprint) {
-	members := v.where(func(p *place) bool { return v.survives(p) && p.Launch != nil })
+func (v *view) trustedByMembers() (trusted []certs.Fingerprint) {
+	members := v.where(func(p *place) bool { return v.survives(p) && p.Process != nil })
 	anyRuns := slices.ContainsFunc(members, func(p *place) bool { return p.Running })
 	for _, p := range members {
 		if p.Running || !anyRuns {
-			trusted = union(trusted, p.Launch.AllCAs())
+			trusted = union(trusted, p.Process.AllCAs())
 		}
 	}
 	return trusted
 }
 
 // outdatedInRef lists the CAs in an etcd_member's ref that no member trusts. The ref may come from an old copy of another state.
-func (v *view) outdatedInRef() []cluster.Fingerprint {
+func (v *view) outdatedInRef() []certs.Fingerprint {
 	if v.ownsSettings() {
 		return nil
 	}
@@ -91,7 +92,7 @@ func without[Item comparable](items, others []Item) []Item {
 
 func common[Item comparable](a, b []Item) []Item { return without(a, without(a, b)) }
 
-func abbreviated(cas []cluster.Fingerprint) string {
+func abbreviated(cas []certs.Fingerprint) string {
 	const digits = 16
 	short := make([]string, len(cas))
 	for i, ca := range cas {

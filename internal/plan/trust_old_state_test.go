@@ -6,27 +6,28 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // trustIn takes one digit for each CA. The last one signs.
-func trustIn(cas string, revision int64) cluster.Trust {
-	trust := cluster.Trust{PKI: "pki", Revision: revision}
+func trustIn(cas string, revision int64) certs.Trust {
+	trust := certs.Trust{PKI: "pki", Revision: revision}
 	for _, ca := range cas {
-		trust.Signer = cluster.Fingerprint(ca)
-		trust.CAs = union(trust.CAs, []cluster.Fingerprint{trust.Signer})
+		trust.Signer = certs.Fingerprint(ca)
+		trust.CAs = union(trust.CAs, []certs.Fingerprint{trust.Signer})
 	}
 	return trust
 }
 
 func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 	const revives, locksOut = "has been retired", "would be locked out"
-	var unrecorded cluster.Trust
+	var unrecorded certs.Trust
 	first, rotated, retired := trustIn("1", 1), trustIn("12", 2), trustIn("2", 3)
 	withClientCA, moved := first, trustIn("9", 1)
-	withClientCA.ClientCAs, moved.PKI = []cluster.Fingerprint{"x"}, "other"
+	withClientCA.ClientCAs, moved.PKI = []certs.Fingerprint{"x"}, "other"
 	for name, c := range map[string]struct {
 		members                 string
-		applied, state, planned cluster.Trust
+		applied, state, planned certs.Trust
 		harms                   []string
 	}{
 		"from before both":                 {"2", retired, first, first, []string{revives, locksOut}},
@@ -53,8 +54,8 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 	} {
 		for _, mishap := range []string{"", "but a,b,c stopped\n", "but c dead\n"} {
 			s := parseScenario(t, "have a b c cas="+c.members+"\n"+mishap)
-			for i := range s.observed.Sites {
-				s.observed.Sites[i].AppliedTrust = cluster.DecodeAppliedTrust(c.applied.Applied().Encode())
+			for i := range s.observed.Hosts {
+				s.observed.Hosts[i].AppliedTrust = certs.DecodeAppliedTrust(c.applied.Applied().Encode())
 			}
 			s.wanted.StateTrust, s.wanted.Trust = c.state, c.planned
 			refusal := Next(s.wanted, s.observed).Refusal
@@ -74,7 +75,7 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 func TestAnOldRefBringsNoRetiredCABack(t *testing.T) {
 	s := parseScenario(t, "have a b x:voter cas=2\nbut a,b,x stopped\nwant x:voter cas=1\n")
 	for _, target := range s.firstStep(t, s.next, Start).Targets {
-		if cas := target.Launch.AllCAs(); !slices.Equal(cas, []cluster.Fingerprint{"2"}) {
+		if cas := target.Launch.AllCAs(); !slices.Equal(cas, []certs.Fingerprint{"2"}) {
 			t.Errorf("%q would trust %q", target.Name, cas)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // Members' certificates last as long as their CA, so they must stop working when their host leaves. A dead host cannot say
@@ -13,17 +14,17 @@ import (
 // from that ledger whenever it writes its marker.
 
 // knownLedger includes what only Terraform's state remembers, as after the loss or the rollback of every host.
-func (v *view) knownLedger() cluster.Ledger { return v.Roster.Ledger.Joining(v.LastSeen.Ledger) }
+func (v *view) knownLedger() certs.Ledger { return v.Roster.Ledger.Joining(v.LastSeen.Ledger) }
 
 // nextLedger is the ledger that the next roster has.
-func (v *view) nextLedger() cluster.Ledger {
+func (v *view) nextLedger() certs.Ledger {
 	holders := v.where(v.mayHoldCertificates)
 	ledger := noteHoldings(v.knownLedger(), holders)
 	ledger = revokeDisused(ledger, holders)
 	if v.ownsSettings() {
 		ledger = v.revokeRequested(v.dropUntrusted(ledger), holders)
 	}
-	ledger.Revoked = filter(ledger.Revoked, func(r cluster.Revocation) bool { return !r.ExpiredBy(v.At) })
+	ledger.Revoked = filter(ledger.Revoked, func(r certs.Revocation) bool { return !r.ExpiredBy(v.At) })
 	return v.reserveSerials(ledger, holders)
 }
 
@@ -40,8 +41,8 @@ func (v *view) revokeReleased(h cluster.Host) Decision {
 	holders, roster := v.where(v.mayHoldCertificates), v.Roster
 	roster.Epoch, roster.Ledger.Held = roster.Epoch+1, nil
 	for _, held := range v.Roster.Ledger.Held {
-		if held.Holder == h.Holder() && disuse(held, holders) == cluster.HolderLeft {
-			roster.Ledger = roster.Ledger.Revoking(cluster.Revocation{Cause: cluster.HolderLeft, Issued: held.Issued})
+		if held.Holder == h.Holder() && disuse(held, holders) == certs.HolderLeft {
+			roster.Ledger = roster.Ledger.Revoking(certs.Revocation{Cause: certs.HolderLeft, Issued: held.Issued})
 		} else {
 			roster.Ledger.Held = append(roster.Ledger.Held, held)
 		}
@@ -57,7 +58,7 @@ func (v *view) revokeReleased(h cluster.Host) Decision {
 }
 
 // serials are those of the certificates that the place is seen to have.
-func (p *place) serials() []cluster.Serial {
+func (p *place) serials() []certs.Serial {
 	if p.Certificates == nil {
 		return nil
 	}
@@ -65,7 +66,7 @@ func (p *place) serials() []cluster.Serial {
 }
 
 // noteHoldings brings the ledger up to what the hosts have.
-func noteHoldings(ledger cluster.Ledger, holders []*place) cluster.Ledger {
+func noteHoldings(ledger certs.Ledger, holders []*place) certs.Ledger {
 	ledger.Held = slices.Clone(ledger.Held)
 	for _, p := range holders {
 		for i, held := range ledger.Held {
@@ -78,18 +79,18 @@ func noteHoldings(ledger cluster.Ledger, holders []*place) cluster.Ledger {
 			}
 		}
 		if p.marked && p.Certificates != nil {
-			ledger = ledger.Holding(cluster.Holding{Holder: p.Host.Holder(), Issued: p.Certificates.Issued})
+			ledger = ledger.Holding(certs.Holding{Holder: p.Host.Holder(), Issued: p.Certificates.Issued})
 		}
 	}
 	return ledger
 }
 
 // revokeDisused revokes the certificates that no host of the cluster has any more.
-func revokeDisused(ledger cluster.Ledger, holders []*place) cluster.Ledger {
-	next := cluster.Ledger{Revoked: ledger.Revoked}
+func revokeDisused(ledger certs.Ledger, holders []*place) certs.Ledger {
+	next := certs.Ledger{Revoked: ledger.Revoked}
 	for _, held := range ledger.Held {
 		if cause := disuse(held, holders); cause != "" {
-			next = next.Revoking(cluster.Revocation{Cause: cause, Issued: held.Issued})
+			next = next.Revoking(certs.Revocation{Cause: cause, Issued: held.Issued})
 		} else if !ledger.Revokes(held.Serials...) || !held.Reserved {
 			next.Held = append(next.Held, held)
 		}
@@ -98,7 +99,7 @@ func revokeDisused(ledger cluster.Ledger, holders []*place) cluster.Ledger {
 }
 
 // disuse says why certificates are no longer needed. It is empty while a member may need them.
-func disuse(held cluster.Holding, holders []*place) cluster.RevocationCause {
+func disuse(held certs.Holding, holders []*place) certs.RevocationCause {
 	if slices.ContainsFunc(holders, func(p *place) bool { return held.Overlaps(p.serials()) }) {
 		return "" // even on another host, to which a disk has moved: that one gets its own first
 	}
@@ -107,38 +108,38 @@ func disuse(held cluster.Holding, holders []*place) cluster.RevocationCause {
 	hasLostThem := func(p *place) bool { return p.Reachable() && p.Certificates == nil && !p.Running }
 	switch {
 	case len(homes) == 0:
-		return cluster.HolderLeft
+		return certs.HolderLeft
 	case held.Reserved:
 		return ""
 	case slices.ContainsFunc(homes, hasOthers):
-		return cluster.Overwritten
+		return certs.Overwritten
 	case slices.ContainsFunc(homes, hasLostThem):
-		return cluster.HolderLeft
+		return certs.HolderLeft
 	}
 	return ""
 }
 
 // revokeRequested adds the serials that the etcd_pki names. One that a member uses waits until that member has new certificates.
-func (v *view) revokeRequested(ledger cluster.Ledger, holders []*place) cluster.Ledger {
+func (v *view) revokeRequested(ledger certs.Ledger, holders []*place) certs.Ledger {
 	trust := v.wanted.Trust
-	unused := filter(trust.Revoked, func(serial cluster.Serial) bool {
+	unused := filter(trust.Revoked, func(serial certs.Serial) bool {
 		return !slices.ContainsFunc(holders, func(p *place) bool {
 			awaitsItsOwn := slices.Contains(p.serials(), serial) && v.certificateFault(p) != ""
 			sendsItInChain := p.member != nil && p.Certificates != nil && slices.Contains(p.Certificates.Chain, serial)
 			return awaitsItsOwn || sendsItInChain
 		})
 	})
-	return ledger.Revoking(cluster.Revocation{Cause: cluster.OnRequest, Issued: cluster.Issued{Serials: unused, Issuers: trust.Names}})
+	return ledger.Revoking(certs.Revocation{Cause: certs.OnRequest, Issued: certs.Issued{Serials: unused, Issuers: trust.Names}})
 }
 
 // dropUntrusted forgets the revocations that no longer matter, because no member trusts a CA that vouches for those certificates.
-func (v *view) dropUntrusted(ledger cluster.Ledger) cluster.Ledger {
+func (v *view) dropUntrusted(ledger certs.Ledger) certs.Ledger {
 	trust := v.wanted.Trust
 	mayTrustOthers := func(p *place) bool {
-		return p.member != nil && (p.Launch == nil || len(without(p.Launch.AllCAs(), trust.All())) > 0)
+		return p.member != nil && (p.Process == nil || len(without(p.Process.AllCAs(), trust.All())) > 0)
 	}
 	settled := len(trust.Names) > 0 && v.HasQuorum() && v.first(mayTrustOthers) == nil
-	var kept []cluster.Revocation
+	var kept []certs.Revocation
 	for _, r := range ledger.Revoked {
 		// etcd goes by the number alone, so a serial that a CA in the members' own chain shares would shut them all out.
 		r.Serials = without(r.Serials, trust.Chain)
@@ -152,27 +153,27 @@ func (v *view) dropUntrusted(ledger cluster.Ledger) cluster.Ledger {
 }
 
 // reserveSerials chooses the serials of the certificates that this run is about to issue.
-func (v *view) reserveSerials(ledger cluster.Ledger, holders []*place) cluster.Ledger {
+func (v *view) reserveSerials(ledger certs.Ledger, holders []*place) certs.Ledger {
 	for _, p := range holders {
 		blank := p.mine && p.wanted && p.Reachable() && p.Certificates == nil
 		if (blank || v.certificateFault(p) != "") && reservedFor(ledger, p) == nil {
-			ledger = ledger.Holding(cluster.Holding{Holder: p.Host.Holder(), Issued: cluster.Issued{Serials: v.newSerials(p)}, Reserved: true})
+			ledger = ledger.Holding(certs.Holding{Holder: p.Host.Holder(), Issued: certs.Issued{Serials: v.newSerials(p)}, Reserved: true})
 		}
 	}
 	return ledger
 }
 
 // newSerials gives one each for the admin, peer and server certificate. The planner has no randomness, but the cluster's UID is random.
-func (v *view) newSerials(p *place) []cluster.Serial {
+func (v *view) newSerials(p *place) []certs.Serial {
 	sum := sha256.Sum256(fmt.Append(nil, v.wanted.UID, v.Roster.Epoch, p.Host.Holder(), v.At.UnixNano()))
-	serials := make([]cluster.Serial, 3)
+	serials := make([]certs.Serial, 3)
 	for i := range serials {
-		serials[i] = cluster.Serial(fmt.Sprintf("4%d%X", i, sum[:12]))
+		serials[i] = certs.Serial(fmt.Sprintf("4%d%X", i, sum[:12]))
 	}
 	return serials
 }
 
-func reservedFor(ledger cluster.Ledger, p *place) []cluster.Serial {
+func reservedFor(ledger certs.Ledger, p *place) []certs.Serial {
 	for _, held := range ledger.Held {
 		if held.Reserved && held.Holder == p.Host.Holder() {
 			return held.Serials
@@ -200,8 +201,8 @@ func (v *view) ledgerFault(p *place) string {
 }
 
 // pressing lists the revocations that are worth an apply, and a restart. Overwritten certificates are not known to exist anywhere.
-func pressing(ledger cluster.Ledger) []cluster.Serial {
-	return ledger.RevokedFor(cluster.HolderLeft, cluster.OnRequest)
+func pressing(ledger certs.Ledger) []certs.Serial {
+	return ledger.RevokedFor(certs.HolderLeft, certs.OnRequest)
 }
 
 // mustReadRevocations reports a member that an earlier release started with no revocation list, once that matters.
@@ -210,17 +211,17 @@ func (v *view) mustReadRevocations(p *place) bool {
 }
 
 // explainRevocations says what a Record step does to the revocation lists, where that is more than bookkeeping.
-func (v *view) explainRevocations(step *Step, next cluster.Ledger) {
-	members := v.where(func(p *place) bool { return v.tends(p) && p.marked && v.keepsMarker(p) && p.Launch != nil })
-	lacks := func(p *place, serials []cluster.Serial) bool {
+func (v *view) explainRevocations(step *Step, next certs.Ledger) {
+	members := v.where(func(p *place) bool { return v.tends(p) && p.marked && v.keepsMarker(p) && p.Process != nil })
+	lacks := func(p *place, serials []certs.Serial) bool {
 		listed := p.Marker.Roster.Ledger.RevokedSerials()
-		return slices.ContainsFunc(serials, func(serial cluster.Serial) bool {
+		return slices.ContainsFunc(serials, func(serial certs.Serial) bool {
 			_, found := slices.BinarySearch(listed, serial)
 			return !found
 		})
 	}
 	broken := filter(members, func(p *place) bool { return p.BrokenRevocationList })
-	switch urgent, requested := pressing(next), next.RevokedFor(cluster.OnRequest); {
+	switch urgent, requested := pressing(next), next.RevokedFor(certs.OnRequest); {
 	case len(broken) > 0:
 		step.Incidental, step.Why = false, "and repair the revocation list of "+quotedNames(broken)
 	case slices.ContainsFunc(members, func(p *place) bool { return lacks(p, requested) }):
@@ -251,7 +252,7 @@ func refuseHalfRevocation(v *view) Decision {
 
 // noteRevocations reports the lists that need repair, and the certificates that could not be revoked.
 func (v *view) noteRevocations(note func(summary, detail string)) {
-	if broken := v.where(func(p *place) bool { return p.marked && p.BrokenRevocationList && p.Launch != nil }); len(broken) > 0 {
+	if broken := v.where(func(p *place) bool { return p.marked && p.BrokenRevocationList && p.Process != nil }); len(broken) > 0 {
 		note("has a damaged revocation list", fmt.Sprintf("On the host of %s, tls/revoked.crl is missing or not as the provider wrote it. "+
 			"A member that cannot read it refuses every new connection. An apply writes it again, with no restart.", quotedNames(broken)))
 	}
@@ -260,7 +261,7 @@ func (v *view) noteRevocations(note func(summary, detail string)) {
 		if p.Answers() || p.entry == nil || p.entry.MemberID == 0 {
 			return false
 		}
-		return !slices.ContainsFunc(ledger.Held, func(held cluster.Holding) bool { return held.Holder == p.entry.Host.Holder() })
+		return !slices.ContainsFunc(ledger.Held, func(held certs.Holding) bool { return held.Holder == p.entry.Host.Holder() })
 	})
 	if len(unrecorded) > 0 {
 		note("has certificates that it cannot revoke", fmt.Sprintf("The host of %s cannot be reached, and an earlier release of the provider did not record its certificates. "+

@@ -6,15 +6,16 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // settle predicts an apply, and holds that it leaves no member with revoked certificates or an old list.
-func (s *scenario) settle(t *testing.T) cluster.Ledger {
+func (s *scenario) settle(t *testing.T) certs.Ledger {
 	t.Helper()
 	p, wanted := newPrediction(s.observed), s.wanted
-	for _, seat := range wanted.Seats {
-		if p.Site(seat.Host) == nil {
-			p.addBlank(seat.Host, "")
+	for _, spec := range wanted.Members {
+		if p.StatusOf(spec.Host) == nil {
+			p.addBlank(spec.Host, "")
 		}
 	}
 	var outlook Outlook
@@ -30,11 +31,11 @@ func (s *scenario) settle(t *testing.T) cluster.Ledger {
 	return p.Roster.Ledger
 }
 
-func (s *scenario) serialsOf(name string) []cluster.Serial {
+func (s *scenario) serialsOf(name string) []certs.Serial {
 	return s.siteNamed(name).Certificates.Serials
 }
 
-func requireRevoked(t *testing.T, ledger cluster.Ledger, want []cluster.Serial) {
+func requireRevoked(t *testing.T, ledger certs.Ledger, want []certs.Serial) {
 	t.Helper()
 	if got := ledger.RevokedSerials(); !slices.Equal(got, want) {
 		t.Fatalf("revoked %q, want %q", got, want)
@@ -83,7 +84,7 @@ func TestAMemberThatIsOutOfSightKeepsItsCertificates(t *testing.T) {
 func TestAHostThatDiesJustAfterItsCertificatesAreWritten(t *testing.T) {
 	s := parseScenario(t, "have a b c\nbut c expiring\n")
 	old, p := s.serialsOf("c"), newPrediction(s.observed)
-	for slices.Equal(p.Site(hostOf("c")).Certificates.Serials, old) {
+	for slices.Equal(p.StatusOf(hostOf("c")).Certificates.Serials, old) {
 		p.apply(*s.next(p.Observed).Step, s.wanted)
 	}
 	s.observed = p.Observed
@@ -102,7 +103,7 @@ func TestStateRemembersWhatTheHostsDoNot(t *testing.T) {
 
 	lost := slices.Sorted(slices.Values(slices.Concat(left, s.serialsOf("a"), s.serialsOf("b"))))
 	s.suffer(t, "a,b", []string{"dead", "gone"})
-	s.observed.Sites = nil
+	s.observed.Hosts = nil
 	s.want(t, []string{"a'", "restore=snapshot.db"})
 	requireRevoked(t, s.settle(t), lost)
 }
@@ -133,23 +134,23 @@ func TestACrossCertificateIsRevokedOnceNoMemberSendsIt(t *testing.T) {
 
 func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
 	s := parseScenario(t, "have a b c cas=12 revoked=0A\n")
-	revoke := func(issued cluster.Issued) {
-		s.observed.Roster.Ledger = s.observed.Roster.Ledger.Revoking(cluster.Revocation{Cause: cluster.HolderLeft, Issued: issued})
+	revoke := func(issued certs.Issued) {
+		s.observed.Roster.Ledger = s.observed.Roster.Ledger.Revoking(certs.Revocation{Cause: certs.HolderLeft, Issued: issued})
 	}
-	revoke(cluster.Issued{Serials: []cluster.Serial{"01"}, Issuers: []cluster.IssuerName{"one"}})
-	revoke(cluster.Issued{Serials: []cluster.Serial{"02"}, Issuers: []cluster.IssuerName{"one", "two"}})
-	revoke(cluster.Issued{Serials: []cluster.Serial{"03"}, Expires: s.observed.At.Add(-2 * day)})
-	s.wanted.Trust.Names, s.wanted.Trust.Revoked = []cluster.IssuerName{"one", "two"}, nil
-	requireRevoked(t, s.settle(t), []cluster.Serial{"01", "02", "0A"})
+	revoke(certs.Issued{Serials: []certs.Serial{"01"}, Issuers: []certs.IssuerName{"one"}})
+	revoke(certs.Issued{Serials: []certs.Serial{"02"}, Issuers: []certs.IssuerName{"one", "two"}})
+	revoke(certs.Issued{Serials: []certs.Serial{"03"}, Expires: s.observed.At.Add(-2 * day)})
+	s.wanted.Trust.Names, s.wanted.Trust.Revoked = []certs.IssuerName{"one", "two"}, nil
+	requireRevoked(t, s.settle(t), []certs.Serial{"01", "02", "0A"})
 
 	s.want(t, []string{"a", "b", "c", "cas=2"})
-	s.wanted.Trust.Names = []cluster.IssuerName{"two"}
+	s.wanted.Trust.Names = []certs.IssuerName{"two"}
 	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
 		if step.Kind == Restart && !before.Roster.Ledger.Revokes("01") {
 			t.Error("a revocation was dropped while a member still trusted its CA")
 		}
 	})
-	requireRevoked(t, s.settle(t), []cluster.Serial{"02", "0A"})
+	requireRevoked(t, s.settle(t), []certs.Serial{"02", "0A"})
 }
 
 func TestANewDefaultLifetimeNeedsNoApply(t *testing.T) {

@@ -66,7 +66,7 @@ func (s Step) upkeepAction(who string) string {
 
 // applyUpkeep predicts the steps of this file, and reports whether the step was one.
 func (p *prediction) applyUpkeep(step Step, _ cluster.Wanted) bool {
-	done := &p.Learned.Upkeep
+	done := &p.ThisRun.Action
 	switch step.Kind {
 	case Defragment:
 		m := p.Member(step.Target().Member)
@@ -74,7 +74,7 @@ func (p *prediction) applyUpkeep(step Step, _ cluster.Wanted) bool {
 	case Compact:
 		done.Compacted = true
 	case RestartOnce:
-		p.start(p.Site(step.Target().Host), step.Target())
+		p.start(p.StatusOf(step.Target().Host), step.Target())
 		done.Restarted, done.Restarting = append(slices.Clone(done.Restarted), step.Target().Member), 0
 	case DisarmNoSpace:
 		p.disarm(cluster.NoSpaceAlarm)
@@ -82,8 +82,8 @@ func (p *prediction) applyUpkeep(step Step, _ cluster.Wanted) bool {
 		p.disarm(cluster.CorruptAlarm)
 	case ScheduleDefrag:
 		for _, target := range step.Targets {
-			if p.Site(target.Host).Defrag = nil; step.Defrag != nil {
-				p.Site(target.Host).Defrag = &cluster.DefragState{Schedule: *step.Defrag}
+			if p.StatusOf(target.Host).Defrag = nil; step.Defrag != nil {
+				p.StatusOf(target.Host).Defrag = &cluster.DefragState{Schedule: *step.Defrag}
 			}
 		}
 	default:

@@ -8,17 +8,17 @@ import (
 )
 
 // Chore decides the next step of an action. It takes the cluster as it stands, and changes no setting and no membership.
-func Chore(chore cluster.Chore, wanted cluster.Wanted, observed cluster.Observed) Decision {
+func Chore(action cluster.Action, wanted cluster.Wanted, observed cluster.Observed) Decision {
 	v := newView(cluster.Wanted{UID: wanted.UID, Name: wanted.Name, Owner: bystander}, observed)
 	phases := []func(*view) Decision{checkCluster, refuseDispute, finishRestart, requireQuorum, checkChore}
-	if chore.Snapshot {
+	if action.Snapshot {
 		phases = append(phases, snapshotOnce)
 	}
-	if chore.Defragment {
-		phases = append(phases, func(v *view) Decision { return v.defragmentAll(chore) }, disarmNoSpace)
+	if action.Defragment {
+		phases = append(phases, func(v *view) Decision { return v.defragmentAll(action) }, disarmNoSpace)
 	}
-	if chore.Restart {
-		phases = append(phases, func(v *view) Decision { return v.restartAll(chore) })
+	if action.Restart {
+		phases = append(phases, func(v *view) Decision { return v.restartAll(action) })
 	}
 	for _, phase := range phases {
 		if decision := v.gated(phase(v)); !decision.Done() {
@@ -42,7 +42,7 @@ func checkChore(v *view) Decision {
 }
 
 func snapshotOnce(v *view) Decision {
-	if v.Learned.SnapshotTaken {
+	if v.ThisRun.SnapshotTaken {
 		return Decision{}
 	}
 	return v.snapshot("on request")
@@ -57,17 +57,17 @@ func (v *view) checkReach(chore string, concerns func(*place) bool) Decision {
 }
 
 // disturb takes a step unless it would pause the cluster unasked. An action has no plan that could warn of that.
-func (v *view) disturb(chore cluster.Chore, p *place, step Step) Decision {
-	if pauses(step, v.Observed) && !chore.AllowPause {
+func (v *view) disturb(action cluster.Action, p *place, step Step) Decision {
+	if pauses(step, v.Observed) && !action.AllowPause {
 		return refuse(cluster.Unsupported, "cannot %s: a cluster of %s serves nobody meanwhile. Set allow_pause = true to accept that.", step, count(v.Tally().Voters, "voter"))
 	}
 	return v.afterLeaderMoves(p, step)
 }
 
 // defragmentAll leaves out learners, for which etcd refuses it.
-func (v *view) defragmentAll(chore cluster.Chore) Decision {
+func (v *view) defragmentAll(action cluster.Action) Decision {
 	due := func(p *place) bool {
-		return p.voter() && !slices.Contains(v.Learned.Upkeep.Defragmented, p.member.ID)
+		return p.voter() && !slices.Contains(v.ThisRun.Action.Defragmented, p.member.ID)
 	}
 	p := v.leaderLast(v.where(due))
 	if p == nil {
@@ -80,22 +80,22 @@ func (v *view) defragmentAll(chore cluster.Chore) Decision {
 	if refused := v.checkReach("defragment", due); !refused.Done() {
 		return refused
 	}
-	next := v.disturb(chore, p, step)
-	if next.Refusal == nil && chore.Compact && !v.Learned.Upkeep.Compacted {
+	next := v.disturb(action, p, step)
+	if next.Refusal == nil && action.Compact && !v.ThisRun.Action.Compacted {
 		return take(Step{Kind: Compact, Targets: targets(v.where((*place).voter), nil)})
 	}
 	return next
 }
 
 // restartAll begins with those that do not serve, which costs no quorum. A member that is stopped stays so.
-func (v *view) restartAll(chore cluster.Chore) Decision {
+func (v *view) restartAll(action cluster.Action) Decision {
 	due := func(p *place) bool {
-		return p.member != nil && (p.Running || !p.Reachable()) && !slices.Contains(v.Learned.Upkeep.Restarted, p.member.ID)
+		return p.member != nil && (p.Running || !p.Reachable()) && !slices.Contains(v.ThisRun.Action.Restarted, p.member.ID)
 	}
 	if refused := v.checkReach("restart", due); !refused.Done() {
 		return refused
 	}
-	if p := v.first(func(p *place) bool { return due(p) && (!p.holds || p.Launch == nil) }); p != nil {
+	if p := v.first(func(p *place) bool { return due(p) && (!p.holds || p.Process == nil) }); p != nil {
 		return refuse(cluster.Unsupported, "cannot restart %q: its data or its launch record is missing, so it would not come back. Apply the cluster first.", p.name)
 	}
 	p := v.first(func(p *place) bool { return due(p) && !p.serving() })
@@ -104,34 +104,34 @@ func (v *view) restartAll(chore cluster.Chore) Decision {
 			return Decision{}
 		}
 	}
-	launch, _ := p.running()
-	return v.disturb(chore, p, v.restart(p, launch, ""))
+	process, _ := p.running()
+	return v.disturb(action, p, v.restart(p, process, ""))
 }
 
 // finishRestart starts the member that this run stopped before it lost the connection to its host.
 func finishRestart(v *view) Decision {
 	p := v.first(func(p *place) bool {
-		return v.survives(p) && v.dataOwner(p) == v.Learned.Upkeep.Restarting && !p.Running && p.Launch != nil
+		return v.survives(p) && v.dataOwner(p) == v.ThisRun.Action.Restarting && !p.Running && p.Process != nil
 	})
 	if p == nil {
 		return Decision{}
 	}
-	return take(Step{Kind: RestartOnce, Targets: []Target{{Name: p.name, Host: p.Host, Member: v.dataOwner(p), Launch: *p.Launch, Undo: p.Launch}}})
+	return take(Step{Kind: RestartOnce, Targets: []Target{{Name: p.name, Host: p.Host, Member: v.dataOwner(p), Launch: *p.Process, Undo: p.Process}}})
 }
 
 // AssessChore tells of the members that a finished chore left out, and of an alarm that remains.
-func AssessChore(chore cluster.Chore, wanted cluster.Wanted, observed cluster.Observed) (findings []cluster.Finding) {
+func AssessChore(action cluster.Action, wanted cluster.Wanted, observed cluster.Observed) (findings []cluster.Finding) {
 	v := newView(cluster.Wanted{UID: wanted.UID, Name: wanted.Name, Owner: bystander}, observed)
 	leftOut := func(summary, detail string, done []cluster.ID) {
 		if rest := slices.DeleteFunc(slices.Clone(v.Members), func(m cluster.Member) bool { return slices.Contains(done, m.ID) }); len(rest) > 0 {
 			findings = append(findings, cluster.Finding{Summary: summary + quoted(v.namesOf(rest)), Detail: detail})
 		}
 	}
-	if chore.Defragment {
-		leftOut("Not defragmented: ", "The action leaves out learners, for which etcd refuses it, and members that the provider does not run.", v.Learned.Upkeep.Defragmented)
+	if action.Defragment {
+		leftOut("Not defragmented: ", "The action leaves out learners, for which etcd refuses it, and members that the provider does not run.", v.ThisRun.Action.Defragmented)
 	}
-	if chore.Restart {
-		leftOut("Not restarted: ", "The action leaves out members that are stopped, and members that the provider does not run.", v.Learned.Upkeep.Restarted)
+	if action.Restart {
+		leftOut("Not restarted: ", "The action leaves out members that are stopped, and members that the provider does not run.", v.ThisRun.Action.Restarted)
 	}
 	if v.Alarmed(cluster.NoSpaceAlarm) {
 		findings = append(findings, cluster.Finding{Summary: fmt.Sprintf("Cluster %q still has a NOSPACE alarm", wanted.Name), Detail: v.noSpaceAdvice()})

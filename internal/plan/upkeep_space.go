@@ -13,8 +13,8 @@ func (v *view) placeOf(m cluster.Member) *place {
 // space takes the quota from the launch where it can: 3.5 does not tell it, and a forecast changes only the launch.
 func (v *view) space(m cluster.Member) cluster.Space {
 	space := m.Space
-	if p := v.placeOf(m); p != nil && p.Launch != nil && !p.Edited {
-		space.Quota = p.Launch.Flags.Quota()
+	if p := v.placeOf(m); p != nil && p.Process != nil && !p.Edited {
+		space.Quota = p.Process.Flags.Quota()
 	}
 	return space
 }
@@ -51,7 +51,7 @@ func (v *view) cramped() []cluster.Member {
 func (v *view) defragCures() bool {
 	return v.allServing() && !slices.ContainsFunc(v.cramped(), func(m cluster.Member) bool {
 		p := v.placeOf(m)
-		return p == nil || !p.holds || m.Learner || !v.space(m).DefragMakesRoom() || slices.Contains(v.Learned.Upkeep.Defragmented, m.ID)
+		return p == nil || !p.holds || m.Learner || !v.space(m).DefragMakesRoom() || slices.Contains(v.ThisRun.Action.Defragmented, m.ID)
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 const mib = 1 << 20
 
 func (s *scenario) memberOn(name string) *cluster.Member {
-	return s.observed.Member(s.observed.Site(hostOf(name)).Marker.MemberID)
+	return s.observed.Member(s.observed.StatusOf(hostOf(name)).Marker.MemberID)
 }
 
 func (s *scenario) raise(alarm string) *scenario {
@@ -176,7 +176,7 @@ func TestTheDefragTimerFollowsTheConfiguration(t *testing.T) {
 
 	s.observed = Assume(s.wanted)
 	s.requireForecast(t, "nothing to do")
-	state := func(name string) *cluster.DefragState { return s.observed.Site(hostOf(name)).Defrag }
+	state := func(name string) *cluster.DefragState { return s.observed.StatusOf(hostOf(name)).Defrag }
 	state("a").Failure = "the disk is full"
 	state("b").Postponed, state("b").DueSince = "a member is down", s.observed.At.Add(-3*day)
 	state("c").Postponed, state("c").DueSince = "the leader goes last", s.observed.At.Add(-time.Hour)
@@ -193,10 +193,10 @@ func TestTheDefragTimerFollowsTheConfiguration(t *testing.T) {
 }
 
 func TestChores(t *testing.T) {
-	restart, defragment := cluster.Chore{Restart: true}, cluster.Chore{Defragment: true, Compact: true}
+	restart, defragment := cluster.Action{Restart: true}, cluster.Action{Defragment: true, Compact: true}
 	for name, c := range map[string]struct {
 		input string
-		chore cluster.Chore
+		chore cluster.Action
 		want  []string
 	}{
 		"a restart":                         {"have a b c x:learner", restart, []string{`restart "b"`, `restart "c"`, `restart "x"`, `move leadership to "b"`, `restart "a"`}},
@@ -206,13 +206,13 @@ func TestChores(t *testing.T) {
 		"a host out of reach":               {"have a b c\nbut c no-ssh", restart, []string{"refused (unreachable): cannot restart every member"}},
 		"it would not come back":            {"have a b c\nbut c wiped-live", restart, []string{`refused (unsupported): cannot restart "c": its data`}},
 		"no pause unasked":                  {"have a b", restart, []string{`refused (unsupported): cannot restart "b": a cluster of 2 voters serves nobody`}},
-		"a pause":                           {"have a b", cluster.Chore{Restart: true, AllowPause: true}, []string{`restart "b"`, `restart "a"`}},
+		"a pause":                           {"have a b", cluster.Action{Restart: true, AllowPause: true}, []string{`restart "b"`, `restart "a"`}},
 		"a defragmentation":                 {"have a b c x:learner", defragment, []string{"compact", `defragment "b"`, `defragment "c"`, `move leadership to "b"`, `defragment "a"`}},
 		"none while a voter is down":        {"have a b c d e\nbut e stopped", defragment, []string{"refused (quorum-at-risk)"}},
 		"a refusal comes before compaction": {"have a", defragment, []string{"refused (unsupported)"}},
-		"no compaction":                     {"have a", cluster.Chore{Defragment: true, AllowPause: true}, []string{`defragment "a"`}},
-		"a snapshot":                        {"have a b c\nbut c dead", cluster.Chore{Snapshot: true}, []string{"take a snapshot"}},
-		"no quorum":                         {"have a b c\nbut b,c dead", cluster.Chore{Snapshot: true}, []string{"refused (no-quorum)"}},
+		"no compaction":                     {"have a", cluster.Action{Defragment: true, AllowPause: true}, []string{`defragment "a"`}},
+		"a snapshot":                        {"have a b c\nbut c dead", cluster.Action{Snapshot: true}, []string{"take a snapshot"}},
+		"no quorum":                         {"have a b c\nbut b,c dead", cluster.Action{Snapshot: true}, []string{"refused (no-quorum)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := parseScenario(t, c.input)
@@ -225,7 +225,7 @@ func TestChores(t *testing.T) {
 
 func TestARestartThatLostItsConnectionStartsTheMemberAgain(t *testing.T) {
 	s := parseScenario(t, "have a b c\nbut b stopped")
-	s.observed.Learned.Upkeep.Restarting = s.memberOn("b").ID
-	got := s.show(func(o cluster.Observed) Decision { return Chore(cluster.Chore{Restart: true}, s.wanted, o) })
+	s.observed.ThisRun.Action.Restarting = s.memberOn("b").ID
+	got := s.show(func(o cluster.Observed) Decision { return Chore(cluster.Action{Restart: true}, s.wanted, o) })
 	requireLines(t, got, `restart "b"`, `restart "c"`, "move leadership", `restart "a"`)
 }

@@ -15,9 +15,9 @@ func checkVersion(v *view) Decision {
 	}
 	for _, p := range v.places {
 		hasCurrentData, mayBeAMember := v.survives(p) && !p.rolledBack, p.holds || !v.HasQuorum()
-		if launch, ok := p.running(); ok && hasCurrentData && mayBeAMember {
-			if err := cluster.CheckVersionChange(launch.Version, v.settings().Version); err != nil {
-				return refuse(cluster.Unsupported, "cannot change version, since %q runs %s: %s.", p.name, launch.Version, err)
+		if process, ok := p.running(); ok && hasCurrentData && mayBeAMember {
+			if err := cluster.CheckVersionChange(process.Version, v.settings().Version); err != nil {
+				return refuse(cluster.Unsupported, "cannot change version, since %q runs %s: %s.", p.name, process.Version, err)
 			}
 		}
 	}

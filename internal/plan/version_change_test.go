@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
@@ -55,11 +56,11 @@ func threeMembersAt(t *testing.T, release string) cluster.Wanted {
 	wanted := cluster.Wanted{
 		UID: "uid", Name: "main", Token: "token",
 		Settings: cluster.Settings{Version: version, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: time.Hour},
-		Trust:    cluster.Trust{PKI: "pki", Signer: "ca", CAs: []cluster.Fingerprint{"ca"}},
+		Trust:    certs.Trust{PKI: "pki", Signer: "ca", CAs: []certs.Fingerprint{"ca"}},
 	}
 	for i, name := range []string{"a", "b", "c"} {
 		host := cluster.Host{ID: name, Address: fmt.Sprintf("192.0.2.%d", i+1), ClientPort: 2379, PeerPort: 2380, DataDir: "/data"}
-		wanted.Seats = append(wanted.Seats, cluster.Seat{Name: name, Host: host})
+		wanted.Members = append(wanted.Members, cluster.MemberSpec{Name: name, Host: host})
 	}
 	return wanted
 }

@@ -9,7 +9,7 @@ import (
 
 // place joins what is known of one host: the site, the roster's entry, the seat and etcd's member.
 type place struct {
-	cluster.Site
+	cluster.HostStatus
 	name  string
 	owner cluster.Owner
 	// mine: the resource being planned decides this place's membership.
@@ -35,7 +35,7 @@ type view struct {
 	cluster.Observed
 	wanted cluster.Wanted
 	// declared are the seats as they were given, before they were put on machines.
-	declared []cluster.Seat
+	declared []cluster.MemberSpec
 	// places are sorted by name, and the older of one name comes first.
 	places    []*place
 	strangers []cluster.Member
@@ -46,14 +46,14 @@ func newView(wanted cluster.Wanted, observed cluster.Observed) *view {
 	v := &view{Observed: observed, wanted: wanted}
 	v.openAdoption()
 	v.placeSeats()
-	for _, seat := range v.wanted.Seats {
+	for _, spec := range v.wanted.Members {
 		// Every seat has a place, whatever was observed.
-		if v.Site(seat.Host) == nil {
-			v.Sites = append(v.Sites, cluster.Site{Host: seat.Host, Unreachable: "it was not inspected"})
+		if v.StatusOf(spec.Host) == nil {
+			v.Hosts = append(v.Hosts, cluster.HostStatus{Host: spec.Host, Unreachable: "it was not inspected"})
 		}
 	}
-	for _, site := range v.Sites {
-		v.places = append(v.places, v.newPlace(site))
+	for _, status := range v.Hosts {
+		v.places = append(v.places, v.newPlace(status))
 	}
 	slices.SortStableFunc(v.places, func(a, b *place) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), trueFirst(!a.wanted, !b.wanted), cmp.Compare(a.Host.Location(), b.Host.Location()))
@@ -64,29 +64,29 @@ func newView(wanted cluster.Wanted, observed cluster.Observed) *view {
 	return v
 }
 
-func (v *view) newPlace(site cluster.Site) *place {
-	p := &place{Site: site, name: site.Host.Address, owner: v.wanted.Owner, mine: true}
-	p.marked = site.Reachable() && site.Marker != nil && site.Marker.Roster.UID == v.wanted.UID
+func (v *view) newPlace(status cluster.HostStatus) *place {
+	p := &place{HostStatus: status, name: status.Host.Address, owner: v.wanted.Owner, mine: true}
+	p.marked = status.Reachable() && status.Marker != nil && status.Marker.Roster.UID == v.wanted.UID
 	for i, entry := range v.Roster.Entries {
-		if site.Is(entry.Host) {
+		if status.Is(entry.Host) {
 			p.entry = &v.Roster.Entries[i]
 			p.name, p.owner, p.lastingLearner = entry.Name, entry.Owner, entry.Learner
 			p.mine = entry.Owner == v.wanted.Owner
 			p.wanted = !p.mine && !entry.Leaving
 			if p.moveTo(entry.Host); entry.Host.InGroup() {
-				p.Host = entry.Host.OnMachineOf(site.Host) // the group may have replaced the instance since
+				p.Host = entry.Host.OnMachineOf(status.Host) // the group may have replaced the instance since
 			}
 		}
 	}
-	for _, seat := range v.wanted.Seats {
-		if site.Is(seat.Host) && p.mine {
-			p.name, p.lastingLearner, p.wanted = seat.Name, seat.Learner, true
-			p.moveTo(seat.Host)
+	for _, spec := range v.wanted.Members {
+		if status.Is(spec.Host) && p.mine {
+			p.name, p.lastingLearner, p.wanted = spec.Name, spec.Learner, true
+			p.moveTo(spec.Host)
 		}
 	}
 	p.mine = p.mine || v.regrowing()
 	for _, straggler := range v.Roster.Stragglers {
-		if site.Is(straggler.Host) && p.entry == nil && !p.wanted {
+		if status.Is(straggler.Host) && p.entry == nil && !p.wanted {
 			p.name = straggler.Name
 		}
 	}
@@ -138,7 +138,7 @@ func (v *view) seatMembers() {
 // dataOwner is the member of this cluster whose data the place is recorded to hold, or zero.
 func (v *view) dataOwner(p *place) cluster.ID {
 	switch {
-	case p.Seeded != 0 && p.Seeded != v.ClusterID:
+	case p.RestoredFor != 0 && p.RestoredFor != v.ClusterID:
 		return 0
 	case v.hasOwnLog(p): // the log is the better witness, since the data may have been swapped under the marker
 		return p.Log.MemberID
@@ -160,7 +160,7 @@ func (p *place) claimed() bool {
 // markedByAnother reports a folder that another cluster holds, or an unfinished attempt at this one.
 func (p *place) markedByAnother() bool { return p.Marker != nil && !p.marked && !p.Marker.Retired }
 
-func (v *view) damaged(id cluster.ID) bool { return slices.Contains(v.Learned.Damaged, id) }
+func (v *view) damaged(id cluster.ID) bool { return slices.Contains(v.ThisRun.Damaged, id) }
 
 func (v *view) founding() bool { return v.Roster.Phase != cluster.Running }
 
@@ -210,7 +210,7 @@ func (p *place) lost() bool {
 
 // newcomer reports a place where this run is to start a new member.
 func (p *place) newcomer() bool {
-	return p.mine && p.wanted && p.member == nil && p.Reachable() && !p.Host.Maintenance && !p.Foreign
+	return p.mine && p.wanted && p.member == nil && p.Reachable() && !p.Host.Maintenance && !p.OtherToolsData
 }
 
 // kept reports a place that this run leaves in the cluster. Another resource's member counts even if it is on its way out.

@@ -7,32 +7,32 @@ import (
 )
 
 // sameVolume reports two sites that name one disk. A device's name means something only on one machine.
-func sameVolume(a, b cluster.Site) bool {
-	if a.Host.Volume.EBS != "" {
-		return a.Host.Volume.EBS == b.Host.Volume.EBS
+func sameVolume(a, b cluster.HostStatus) bool {
+	if a.Host.Volume.CloudID != "" {
+		return a.Host.Volume.CloudID == b.Host.Volume.CloudID
 	}
 	return a.Host.Volume.Device != "" && a.Host.Volume.Device == b.Host.Volume.Device && a.Machine == b.Machine
 }
 
 // formerHome is where a volume goes back to when its new machine cannot mount it.
 func (v *view) formerHome(h cluster.Host) cluster.Host {
-	site := v.Site(h)
-	if site == nil || !site.Volume.Unmounted || !v.setBack(h) {
+	status := v.StatusOf(h)
+	if status == nil || !status.Volume.Unmounted || !v.setBack(h) {
 		return h
 	}
-	i := slices.IndexFunc(v.Sites, func(other cluster.Site) bool {
-		return !other.Is(h) && other.Answers() && sameVolume(*site, other) && !v.setBack(other.Host)
+	i := slices.IndexFunc(v.Hosts, func(other cluster.HostStatus) bool {
+		return !other.Is(h) && other.Answers() && sameVolume(*status, other) && !v.setBack(other.Host)
 	})
 	if i < 0 {
 		return h
 	}
-	return v.Sites[i].Host
+	return v.Hosts[i].Host
 }
 
 func (v *view) findHeirs() {
 	for _, heir := range v.where(func(p *place) bool { return p.mine && p.wanted && p.Volume.Unmounted }) {
 		for _, p := range v.places {
-			if p != heir && p.mine && !p.wanted && sameVolume(heir.Site, p.Site) && (p.Reachable() || !p.Answers() && p.serving()) {
+			if p != heir && p.mine && !p.wanted && sameVolume(heir.HostStatus, p.HostStatus) && (p.Reachable() || !p.Answers() && p.serving()) {
 				p.heir = heir
 			}
 		}
@@ -78,7 +78,7 @@ func (v *view) needsMount(p *place) bool {
 		return v.first(func(other *place) bool { return other.heir == p }) == nil
 	}
 	// A member on its way out may be the voter that is missing.
-	return !v.HasQuorum() && p.entry != nil && p.entry.Voter && v.first(func(other *place) bool { return other != p && sameVolume(p.Site, other.Site) }) == nil
+	return !v.HasQuorum() && p.entry != nil && p.entry.Voter && v.first(func(other *place) bool { return other != p && sameVolume(p.HostStatus, other.HostStatus) }) == nil
 }
 
 // moveVolumes takes one serving member from its old machine. The earlier phases then mount its volume on the new one, and start it.

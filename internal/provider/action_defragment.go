@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type defragmentAction struct{ actor }
@@ -46,12 +46,12 @@ func (a *defragmentAction) Schema(ctx context.Context, _ action.SchemaRequest, r
 	})
 }
 
-func (m defragmentActionModel) chore(diags *diag.Diagnostics) cluster.Chore {
+func (m defragmentActionModel) chore(diags *diag.Diagnostics) cluster.Action {
 	compact := m.Compact.ValueBool() || m.Compact.IsNull() && !m.KeepRevisions.IsNull()
 	if m.Compact.Equal(types.BoolValue(false)) && !m.KeepRevisions.IsNull() && !m.KeepRevisions.IsUnknown() {
 		addInvalid(diags, path.Root("keep_revisions"), errors.New("it limits a compaction, and compact is false. Remove one of the two"))
 	}
-	return cluster.Chore{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}
+	return cluster.Action{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}
 }
 
 func (a *defragmentAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
@@ -63,5 +63,5 @@ func (a *defragmentAction) ValidateConfig(ctx context.Context, req action.Valida
 func (a *defragmentAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var config defragmentActionModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	a.act(ctx, config.actionModel, "defragment", app.Action{Chore: config.chore(&resp.Diagnostics)}, resp)
+	a.act(ctx, config.actionModel, "defragment", ops.Action{Action: config.chore(&resp.Diagnostics)}, resp)
 }

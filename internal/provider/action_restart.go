@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type restartAction struct{ actor }
@@ -30,5 +30,5 @@ func (a *restartAction) Schema(ctx context.Context, _ action.SchemaRequest, resp
 func (a *restartAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var config restartActionModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	a.act(ctx, config.actionModel, "restart", app.Action{Chore: cluster.Chore{Restart: true, AllowPause: config.AllowPause.ValueBool()}}, resp)
+	a.act(ctx, config.actionModel, "restart", ops.Action{Action: cluster.Action{Restart: true, AllowPause: config.AllowPause.ValueBool()}}, resp)
 }

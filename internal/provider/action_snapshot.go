@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -51,5 +51,5 @@ func (a *snapshotAction) Invoke(ctx context.Context, req action.InvokeRequest, r
 		return
 	}
 	order := snapshotModel{Destination: config.Destination, Recipients: config.Recipients, KMSKeyID: config.KMSKeyID, Verify: config.Verify}.order(&resp.Diagnostics)
-	a.act(ctx, config.actionModel, "take a snapshot of", app.Action{Chore: cluster.Chore{Snapshot: true}, Order: order}, resp)
+	a.act(ctx, config.actionModel, "take a snapshot of", ops.Action{Action: cluster.Action{Snapshot: true}, Order: order}, resp)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 var _ provider.ProviderWithActions = (*etcdProvider)(nil)
@@ -60,7 +60,7 @@ func (a *actor) Configure(_ context.Context, req action.ConfigureRequest, _ *act
 }
 
 // act does a chore. The verb completes "Cannot ... cluster".
-func (a *actor) act(ctx context.Context, config actionModel, verb string, work app.Action, resp *action.InvokeResponse) {
+func (a *actor) act(ctx context.Context, config actionModel, verb string, work ops.Action, resp *action.InvokeResponse) {
 	diags := &resp.Diagnostics
 	ref := refFromObject(ctx, config.Cluster, diags)
 	way := ref.access(diags)
@@ -70,7 +70,7 @@ func (a *actor) act(ctx context.Context, config actionModel, verb string, work a
 		return
 	}
 	work.Progress = func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	request := app.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: a.provider.openIfPossible(way.authority())}
+	request := ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: a.provider.openIfPossible(way.authority())}
 	findings, err := a.provider.app.Act(ctx, request, work)
 	if addFindings(diags, findings); err != nil {
 		diags.AddError(fmt.Sprintf("Cannot %s cluster %q", verb, way.Name), sentence(err))

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type awsModel struct {
@@ -78,7 +78,7 @@ func parseSessionLength(text string) (time.Duration, error) {
 }
 
 // addAWSSettings takes what is known of the aws block, for S3 too.
-func (m providerModel) addAWSSettings(ctx context.Context, config *app.Config, diags *diag.Diagnostics) {
+func (m providerModel) addAWSSettings(ctx context.Context, config *ops.Config, diags *diag.Diagnostics) {
 	aws := objectAs[awsModel](ctx, m.AWS, diags)
 	role := objectAs[assumeRoleModel](ctx, aws.AssumeRole, diags)
 	if !aws.AssumeRole.IsNull() && !aws.AssumeRole.IsUnknown() && role.RoleARN.IsNull() {

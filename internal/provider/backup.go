@@ -21,7 +21,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/s3store"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
@@ -184,8 +185,11 @@ func backupFromObject(ctx context.Context, object types.Object, members seating,
 	}
 	every, keep := model.defaults()
 	backup := &cluster.Backup{
-		Keep: int(model.Keep.ValueInt64()), Recipients: stringsOf(model.Recipients.Elements()), KMSKeyID: strings.TrimSpace(model.KMSKeyID.ValueString()),
-		Endpoint: model.Endpoint.ValueString(), Region: strings.TrimSpace(model.Region.ValueString()), PathStyle: model.PathStyle.ValueBool(),
+		Keep: int(model.Keep.ValueInt64()), Recipients: stringsOf(model.Recipients.Elements()),
+		Bucket: cloud.Bucket{
+			EncryptionKey: strings.TrimSpace(model.KMSKeyID.ValueString()),
+			Endpoint:      model.Endpoint.ValueString(), Region: strings.TrimSpace(model.Region.ValueString()), PathStyle: model.PathStyle.ValueBool(),
+		},
 	}
 	var err error
 	if !model.Destination.IsNull() {
@@ -217,13 +221,13 @@ func checkBackup(ctx context.Context, object types.Object, members seating, diag
 		diags.AddAttributeError(path.Root("backup"), "Cannot schedule backups", sentence(err))
 	}
 	destination, _ := parseBackupFolder(model.Destination.ValueString())
-	for _, seat := range members.seats {
-		if !object.IsNull() && slices.Contains(members.local, seat.Name) {
-			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. Remove the backup block, and use etcd_snapshot", seat.Name))
+	for _, spec := range members.seats {
+		if !object.IsNull() && slices.Contains(members.local, spec.Name) {
+			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. Remove the backup block, and use etcd_snapshot", spec.Name))
 			return
 		}
-		if dir := seat.Host.DataDir; dir != "" && strings.HasPrefix(destination+"/", dir+"/") {
-			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. Choose another destination, or leave it out", destination, seat.Name))
+		if dir := spec.Host.DataDir; dir != "" && strings.HasPrefix(destination+"/", dir+"/") {
+			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. Choose another destination, or leave it out", destination, spec.Name))
 			return
 		}
 	}

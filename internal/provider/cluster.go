@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -45,7 +45,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	var plan clusterModel
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	plan.ID = types.StringValue(newID())
-	request := app.Request{Wanted: plan.wanted(ctx, diags), Authority: authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)}
+	request := ops.Request{Wanted: plan.wanted(ctx, diags), Authority: authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)}
 	request.Wanted.UID, request.Wanted.Applied = newID(), nil
 	request.Wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
@@ -68,7 +68,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	r.provider.sightings.note(created, request.Wanted.UID)
 	plan.ClusterID = idValue(observed.ClusterID)
 	plan.finishRestores(ctx, clusterModel{}, observed, diags)
-	plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Seats, diags)
+	plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Members, diags)
 	plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
 	diags.Append(resp.State.Set(ctx, plan)...)
 	r.provider.declare(ctx, resp.State, resp.Private, cluster.ClusterOwner, diags)
@@ -77,14 +77,14 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 // record keeps an observation for the next plan, warns of what is wrong, and returns the report.
 func record(ctx context.Context, wanted cluster.Wanted, observed cluster.Observed, private privateData, diags *diag.Diagnostics) cluster.Report {
 	store(ctx, private, observedKey, observed, diags)
-	report := app.Assess(wanted, observed)
+	report := ops.Assess(wanted, observed)
 	addFindings(diags, report.Findings)
 	return report
 }
 
 // request leads to the cluster that state describes. The CA's key is optional there, because hosts hold certificates of their own.
-func (r *clusterResource) request(ctx context.Context, state clusterModel, private privateData, diags *diag.Diagnostics) app.Request {
-	return app.Request{
+func (r *clusterResource) request(ctx context.Context, state clusterModel, private privateData, diags *diag.Diagnostics) ops.Request {
+	return ops.Request{
 		Wanted: state.wanted(ctx, diags), Authority: r.provider.openIfPossible(authorityFromObject(ctx, state.PKI, diags)),
 		Leads: lastHosts(ctx, private), LastSeen: state.remembered(ctx, private, diags),
 	}
@@ -97,10 +97,10 @@ func (d *providerData) openIfPossible(authority authorityModel) *pki.Authority {
 func lastHosts(ctx context.Context, private privateData) []cluster.Host {
 	observed, _ := load[cluster.Observed](ctx, private, observedKey)
 	hosts := observed.Roster.Hosts()
-	for _, site := range observed.Sites {
+	for _, status := range observed.Hosts {
 		// A refresh that found nothing must not lose the leads that it had, nor any refresh the key of an instance that healed.
-		if !observed.Roster.Exists() || site.Host.InGroup() && !site.Gone {
-			hosts = append(hosts, site.Host)
+		if !observed.Roster.Exists() || status.Host.InGroup() && !status.Gone {
+			hosts = append(hosts, status.Host)
 		}
 	}
 	return hosts
@@ -128,7 +128,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	wanted, seen := request.Wanted, r.provider.sightings
 	seen.note(clusterPlanned, wanted.Name)
 	seen.note(inState, state.identities(ctx, diags)...)
-	if r.provider.cannotRefresh(state.describe(), hostsOf(wanted.Seats), diags) {
+	if r.provider.cannotRefresh(state.describe(), hostsOf(wanted.Members), diags) {
 		return
 	}
 	observed := r.provider.app.Observe(ctx, request)
@@ -149,7 +149,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	diags.Append(req.State.Get(ctx, &state)...)
 	before := r.request(ctx, state, req.Private, diags)
-	request := app.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Seats), before.Leads...), LastSeen: before.LastSeen}
+	request := ops.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Members), before.Leads...), LastSeen: before.LastSeen}
 	request.Wanted.StateTrust = stateTrust(before.Wanted.Trust, request.Wanted.Trust)
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
 	if diags.HasError() {
@@ -179,13 +179,13 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 		}
 	}
 	if !known(ctx, plan.Ref) {
-		plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Seats, diags)
+		plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Members, diags)
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	r.provider.declare(ctx, resp.State, resp.Private, cluster.ClusterOwner, diags)
 }
 
-func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel, request app.Request, diags *diag.Diagnostics) (cluster.Observed, error) {
+func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel, request ops.Request, diags *diag.Diagnostics) (cluster.Observed, error) {
 	request.Authority = authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)
 	ctx, cancel := withTimeout(ctx, plan.Timeouts.Object, "update", changeTimeout)
 	defer cancel()
@@ -222,9 +222,9 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 		return
 	}
 	for _, entry := range observed.Roster.Entries {
-		if site := observed.Site(entry.Host); !site.Reachable() && !site.Gone && observed.Roster.Phase == cluster.Destroyed {
+		if status := observed.StatusOf(entry.Host); !status.Reachable() && !status.Gone && observed.Roster.Phase == cluster.Destroyed {
 			diags.AddWarning(fmt.Sprintf("Member %q was not stopped", entry.Name), fmt.Sprintf(
-				"Its host cannot be reached (%s). If that machine comes back, stop the member there. Its data stays in %s.", site.Unreachable, entry.Host.DataDir))
+				"Its host cannot be reached (%s). If that machine comes back, stop the member there. Its data stays in %s.", status.Unreachable, entry.Host.DataDir))
 		}
 	}
 }

@@ -84,7 +84,7 @@ func backupModelOf(b cluster.Backup) backupModel {
 	usualPeriod, _ := parseBackupPeriod(every)
 	model := backupModel{
 		Destination: stringOrNull(b.Destination), Every: durationUnless(b.Every, usualPeriod), MaxAge: durationUnless(b.MaxAge, 0),
-		Recipients: types.ListNull(types.StringType), KMSKeyID: stringOrNull(b.KMSKeyID),
+		Recipients: types.ListNull(types.StringType), KMSKeyID: stringOrNull(b.EncryptionKey),
 		Endpoint: stringOrNull(b.Endpoint), Region: stringOrNull(b.Region), MetricsDir: stringOrNull(b.MetricsDir),
 	}
 	if b.Keep != 0 && (b.Keep != keep || b.MaxAge != 0) {

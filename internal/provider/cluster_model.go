@@ -120,10 +120,10 @@ func (m clusterModel) settings(ctx context.Context, before cluster.Settings, dia
 // wanted converts a model whose arguments are all known.
 func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) cluster.Wanted {
 	trust := authorityFromObject(ctx, m.PKI, diags).trust(diags)
-	seats := seatingOf(ctx, m.Members, diags).seats
+	specs := seatingOf(ctx, m.Members, diags).seats
 	return cluster.Wanted{
 		UID: refFromObject(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
-		Seats: seats, Applied: hostIDs(seats), Settings: m.settings(ctx, cluster.Settings{}, diags),
+		Members: specs, Applied: hostIDs(specs), Settings: m.settings(ctx, cluster.Settings{}, diags),
 		Trust: trust, StateTrust: trust, MayChangePKI: m.AllowPKIChange.ValueBool(), Adopt: adoptRequest(ctx, m.Adopt, diags),
 	}
 }
@@ -138,18 +138,18 @@ func (m clusterModel) changesCluster(ctx context.Context, state clusterModel, di
 func (m clusterModel) describe() string { return "cluster " + m.Name.String() }
 
 // setAddresses fills in what follows from the arguments alone.
-func (m *clusterModel) setAddresses(ctx context.Context, uid string, seats []cluster.Seat, diags *diag.Diagnostics) {
+func (m *clusterModel) setAddresses(ctx context.Context, uid string, specs []cluster.MemberSpec, diags *diag.Diagnostics) {
 	if !known(ctx, m.Endpoints) {
-		m.Endpoints = endpointsOf(seats)
+		m.Endpoints = endpointsOf(specs)
 	}
-	m.Ref = newRef(uid, access{Name: m.Name.ValueString(), Hosts: hostsOf(seats), Authority: authorityFromObject(ctx, m.PKI, diags).Material.ValueString()}).object()
+	m.Ref = newRef(uid, access{Name: m.Name.ValueString(), Hosts: hostsOf(specs), Authority: authorityFromObject(ctx, m.PKI, diags).Material.ValueString()}).object()
 }
 
-func endpointsOf(seats []cluster.Seat) types.List {
-	urls := make([]attr.Value, len(seats))
-	for i, seat := range seats {
-		urls[i] = types.StringValue(seat.Host.ClientURL())
-		if seat.Host.Address == "" || seat.Host.ClientPort == 0 {
+func endpointsOf(specs []cluster.MemberSpec) types.List {
+	urls := make([]attr.Value, len(specs))
+	for i, spec := range specs {
+		urls[i] = types.StringValue(spec.Host.ClientURL())
+		if spec.Host.Address == "" || spec.Host.ClientPort == 0 {
 			urls[i] = types.StringUnknown()
 		}
 	}
@@ -158,17 +158,17 @@ func endpointsOf(seats []cluster.Seat) types.List {
 
 func (m *clusterModel) setStatus(report cluster.Report) {
 	statuses := map[string]attr.Value{}
-	var seats []cluster.Seat
-	for _, status := range report.Statuses {
-		seats = append(seats, status.Seat)
-		statuses[status.Seat.Name] = types.ObjectValueMust(memberStatusType.AttrTypes, map[string]attr.Value{
+	var specs []cluster.MemberSpec
+	for _, status := range report.Members {
+		specs = append(specs, status.Spec)
+		statuses[status.Spec.Name] = types.ObjectValueMust(memberStatusType.AttrTypes, map[string]attr.Value{
 			"id": idValue(status.MemberID), "condition": types.StringValue(string(status.Condition)), "version": versionValue(status.Version),
-			"client_url": types.StringValue(status.Seat.Host.ClientURL()), "peer_url": types.StringValue(status.Seat.Host.PeerURL()),
+			"client_url": types.StringValue(status.Spec.Host.ClientURL()), "peer_url": types.StringValue(status.Spec.Host.PeerURL()),
 		})
 	}
 	// Only an observation tells where a group's instance is.
-	if !slices.ContainsFunc(seats, func(seat cluster.Seat) bool { return seat.Host.InGroup() && seat.Host.MachineID == "" }) {
-		m.Endpoints = endpointsOf(seats)
+	if !slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool { return spec.Host.InGroup() && spec.Host.MachineID == "" }) {
+		m.Endpoints = endpointsOf(specs)
 	}
 	m.Healthy, m.MemberStatus = types.BoolValue(report.Healthy), types.MapValueMust(memberStatusType, statuses)
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 // ModifyPlan decides from state, configuration and the snapshots that a restore names, because Terraform calls it again during the apply and demands the same answer.
@@ -30,7 +31,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	diags.Append(req.Plan.Get(ctx, &plan)...)
 	r.provider.sightings.note(clusterPlanned, plan.Name.ValueString())
 	members := seatingOf(ctx, plan.Members, diags)
-	addInvalid(diags, path.Root("members"), cluster.CheckSeats(members.placed()))
+	addInvalid(diags, path.Root("members"), cluster.CheckMembers(members.placed()))
 	if diags.HasError() {
 		return
 	}
@@ -70,8 +71,8 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	if r.refuseSecondCluster(ctx, plan.Name.ValueString(), authority.ID.ValueString(), members, diags); diags.HasError() {
 		return
 	}
-	wanted := cluster.Wanted{UID: "new", Name: plan.Name.ValueString(), Seats: members.seats, Settings: plan.settings(ctx, cluster.Settings{}, diags), Trust: withNewCA(cluster.Trust{})}
-	var preview app.Preview
+	wanted := cluster.Wanted{UID: "new", Name: plan.Name.ValueString(), Members: members.seats, Settings: plan.settings(ctx, cluster.Settings{}, diags), Trust: withNewCA(certs.Trust{})}
+	var preview ops.Preview
 	restore := r.planFirstRestore(ctx, plan, members, diags)
 	wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	if wanted.Adopt = adoptRequest(ctx, plan.Adopt, diags); wanted.Adopt != nil {
@@ -79,7 +80,7 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	}
 	uncertain := members.uncertain || restore.deferred || plan.TargetGroupARNs.IsUnknown() || !known(ctx, plan.Version, plan.Backup, plan.Defragment, plan.Restore, plan.Adopt)
 	if !uncertain {
-		preview = app.PreviewCreate(wanted)
+		preview = ops.PreviewCreate(wanted)
 	}
 	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, uncertain, plan.describe(), diags)
 	plan.Ref = refModel{types.StringUnknown(), types.StringUnknown()}.object()
@@ -126,8 +127,8 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	} else if plan.Healthy.IsUnknown() {
 		plan.Endpoints = endpointsOf(members.seats)
 	}
-	warnOfRoll(*plan, members, before.Seats, preview, diags)
-	warnOfReplacement(*plan, members, before.Seats, diags)
+	warnOfRoll(*plan, members, before.Members, preview, diags)
+	warnOfReplacement(*plan, members, before.Members, diags)
 }
 
 func checkIdentity(ctx context.Context, plan, state clusterModel, diags *diag.Diagnostics) {
@@ -144,11 +145,11 @@ func checkIdentity(ctx context.Context, plan, state clusterModel, diags *diag.Di
 }
 
 // previewUpdate forecasts with earlier values in the place of unknown ones. If there were any, it is uncertain: its refusals count, but not its steps.
-func previewUpdate(ctx context.Context, plan, state clusterModel, private privateData, diags *diag.Diagnostics) (preview app.Preview, uncertain bool) {
+func previewUpdate(ctx context.Context, plan, state clusterModel, private privateData, diags *diag.Diagnostics) (preview ops.Preview, uncertain bool) {
 	before := state.wanted(ctx, diags)
 	wanted, members := before, seatingOf(ctx, plan.Members, diags)
 	if !plan.Members.IsUnknown() && !slices.ContainsFunc(slices.Collect(maps.Values(plan.Members.Elements())), attr.Value.IsUnknown) {
-		wanted.Seats = members.orAsBefore(before.Seats)
+		wanted.Members = members.orAsBefore(before.Members)
 	}
 	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true // checkIdentity and refuseOldState see to that
 	wanted.Restore = plan.restoreRequest(ctx, state, diags)
@@ -156,17 +157,17 @@ func previewUpdate(ctx context.Context, plan, state clusterModel, private privat
 	var trustUnknown bool
 	wanted.Trust, trustUnknown = plannedTrust(authorityFromObject(ctx, plan.PKI, diags), authorityFromObject(ctx, state.PKI, diags), before.Trust, diags)
 
-	assumed := app.Assume(before)
+	assumed := ops.Assume(before)
 	observed, refreshed := load[cluster.Observed](ctx, private, observedKey)
 	if !refreshed {
 		observed = assumed
 	}
-	preview = app.PreviewUpdate(wanted, plan.changesCluster(ctx, state, diags), observed, assumed)
-	return preview, members.uncertain || members.mayMoveVolumes(before.Seats) || members.mayMoveWithinGroups(before.Seats) ||
+	preview = ops.PreviewUpdate(wanted, plan.changesCluster(ctx, state, diags), observed, assumed)
+	return preview, members.uncertain || members.mayMoveVolumes(before.Members) || members.mayMoveWithinGroups(before.Members) ||
 		trustUnknown || !known(ctx, append(plan.settingValues(), plan.Adopt)...)
 }
 
-func plannedTrust(after, before authorityModel, trust cluster.Trust, diags *diag.Diagnostics) (planned cluster.Trust, unknown bool) {
+func plannedTrust(after, before authorityModel, trust certs.Trust, diags *diag.Diagnostics) (planned certs.Trust, unknown bool) {
 	switch sameID := after.ID.Equal(before.ID); {
 	case sameID && after.Revision.Equal(before.Revision):
 		return trust, false
@@ -176,10 +177,10 @@ func plannedTrust(after, before authorityModel, trust cluster.Trust, diags *diag
 		return trust, true
 	}
 	public, _ := after.public(diags)
-	return app.TrustOf(public), false
+	return ops.TrustOf(public), false
 }
 
-func withNewCA(trust cluster.Trust) cluster.Trust {
+func withNewCA(trust certs.Trust) certs.Trust {
 	const placeholder = "new"
 	trust.Signer, trust.CAs = placeholder, append(slices.Clone(trust.CAs), placeholder)
 	return trust
@@ -187,7 +188,7 @@ func withNewCA(trust cluster.Trust) cluster.Trust {
 
 func (r *clusterResource) checkRelease(ctx context.Context, plan clusterModel, members seating, diags *diag.Diagnostics) {
 	version, err := cluster.ParseVersion(plan.Version.ValueString())
-	downloads := slices.ContainsFunc(members.seats, func(seat cluster.Seat) bool { return seat.Host.BinaryDir == "" })
+	downloads := slices.ContainsFunc(members.seats, func(spec cluster.MemberSpec) bool { return spec.Host.BinaryDir == "" })
 	if err == nil && downloads && !members.uncertain && !r.provider.mirrorUnknown {
 		addInvalid(diags, path.Root("version"), r.provider.app.CheckVersion(ctx, version))
 	}

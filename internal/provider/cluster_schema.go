@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -59,7 +59,7 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			},
 			"target_group_arns": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators: []validator.Set{setvalidator.ValueStringsAre(checkedBy(cloud.CheckTargetGroupARN)...)},
+				Validators: []validator.Set{setvalidator.ValueStringsAre(checkedBy(aws.CheckTargetGroupARN)...)},
 				MarkdownDescription: "AWS target groups, of type `ip` or `instance`, in which the cluster keeps every voter's `client_port` registered. " +
 					"An old member leaves only after the load balancer calls the new ones healthy and has drained it.",
 			},

@@ -9,20 +9,20 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 // warnOfLayout points out voters that buy less safety than they seem to.
-func warnOfLayout(plan clusterModel, seats []cluster.Seat, diags *diag.Diagnostics) {
-	voters := len(seats)
+func warnOfLayout(plan clusterModel, specs []cluster.MemberSpec, diags *diag.Diagnostics) {
+	voters := len(specs)
 	if voters > 0 && voters%2 == 0 {
 		diags.AddAttributeWarning(path.Root("members"), "An even number of voters in "+plan.describe(), fmt.Sprintf(
 			"%d voters tolerate no more failures than %d do, and need one more of them for a quorum. Use an odd number.", voters, voters-1))
 	}
 	inZone := map[string]int{}
-	for _, seat := range seats {
-		inZone[seat.Host.Zone]++
+	for _, spec := range specs {
+		inZone[spec.Host.Zone]++
 	}
 	for _, zone := range slices.Sorted(maps.Keys(inZone)) {
 		if zone != "" && voters > 1 && voters-inZone[zone] < cluster.Majority(voters) {
@@ -33,7 +33,7 @@ func warnOfLayout(plan clusterModel, seats []cluster.Seat, diags *diag.Diagnosti
 }
 
 // warnOfRoll shows the steps that the attribute cannot, because it must stay unknown for as long as the version is.
-func warnOfRoll(plan clusterModel, members seating, before []cluster.Seat, preview app.Preview, diags *diag.Diagnostics) {
+func warnOfRoll(plan clusterModel, members seating, before []cluster.MemberSpec, preview ops.Preview, diags *diag.Diagnostics) {
 	switch steps := strings.Join(preview.Steps, "\n  "); {
 	case steps == "":
 	case members.mayRollGroups():
@@ -46,20 +46,20 @@ func warnOfRoll(plan clusterModel, members seating, before []cluster.Seat, previ
 }
 
 // warnOfReplacement points out what new hosts mean for clients, and where they mean nothing.
-func warnOfReplacement(plan clusterModel, members seating, before []cluster.Seat, diags *diag.Diagnostics) {
+func warnOfReplacement(plan clusterModel, members seating, before []cluster.MemberSpec, diags *diag.Diagnostics) {
 	if members.uncertain && !members.mayRollGroups() {
 		return
 	}
-	for _, seat := range members.placed() {
-		if _, same := sameMachine(seat, before); same {
-			diags.AddWarning(fmt.Sprintf("The host of %q is replaced, but not its machine", seat.Name),
+	for _, spec := range members.placed() {
+		if _, same := sameMachine(spec, before); same {
+			diags.AddWarning(fmt.Sprintf("The host of %q is replaced, but not its machine", spec.Name),
 				"steps lists what a new machine would take. The apply will find the member where it is, and leave it a member.")
 		}
 	}
-	kept := slices.ContainsFunc(members.seats, func(seat cluster.Seat) bool {
-		return slices.ContainsFunc(before, func(old cluster.Seat) bool {
+	kept := slices.ContainsFunc(members.seats, func(spec cluster.MemberSpec) bool {
+		return slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
 			followsInstance := old.Host.InGroup() && !old.Host.Group.FixedAddress
-			return old.Host.ClientURL() == seat.Host.ClientURL() && (!followsInstance || old.Host.Group == seat.Host.Group)
+			return old.Host.ClientURL() == spec.Host.ClientURL() && (!followsInstance || old.Host.Group == spec.Host.Group)
 		})
 	})
 	if !kept && plan.StableEndpoint.IsNull() {

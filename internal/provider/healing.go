@@ -6,7 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 var (
@@ -20,7 +20,7 @@ type agentBuildsModel struct {
 	SHA256 types.Map `tfsdk:"sha256"`
 }
 
-func agentBuildsModelOf(builds map[string]app.AgentBuild) agentBuildsModel {
+func agentBuildsModelOf(builds map[string]ops.AgentBuild) agentBuildsModel {
 	urls, sums := map[string]attr.Value{}, map[string]attr.Value{}
 	for arch, build := range builds {
 		urls[arch], sums[arch] = types.StringValue(build.URL), types.StringValue(build.SHA256)
@@ -28,12 +28,12 @@ func agentBuildsModelOf(builds map[string]app.AgentBuild) agentBuildsModel {
 	return agentBuildsModel{types.MapValueMust(types.StringType, urls), types.MapValueMust(types.StringType, sums)}
 }
 
-func (m agentBuildsModel) builds() map[string]app.AgentBuild {
-	builds := map[string]app.AgentBuild{}
+func (m agentBuildsModel) builds() map[string]ops.AgentBuild {
+	builds := map[string]ops.AgentBuild{}
 	for arch, element := range m.URLs.Elements() {
 		url, _ := element.(types.String)
 		sum, _ := m.SHA256.Elements()[arch].(types.String)
-		builds[arch] = app.AgentBuild{URL: url.ValueString(), SHA256: sum.ValueString()}
+		builds[arch] = ops.AgentBuild{URL: url.ValueString(), SHA256: sum.ValueString()}
 	}
 	return builds
 }

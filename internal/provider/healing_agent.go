@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -66,10 +66,10 @@ func parseAgentDestination(text string) (snapshot.Location, error) {
 }
 
 // ownBuilds are this provider's, which need not be the ones in the state.
-func (m agentModel) ownBuilds(diags *diag.Diagnostics) (builds map[string]app.AgentBuild) {
+func (m agentModel) ownBuilds(diags *diag.Diagnostics) (builds map[string]ops.AgentBuild) {
 	prefix, err := parseAgentDestination(m.Destination.ValueString())
 	if err == nil {
-		builds, err = app.AgentBuilds(prefix)
+		builds, err = ops.AgentBuilds(prefix)
 	}
 	if err != nil {
 		diags.AddError("Cannot upload etcd-agent", sentence(err))

@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type userDataDataSource struct{}
@@ -24,7 +24,7 @@ type userDataModel struct {
 	ScriptBase64 types.String     `tfsdk:"script_base64"`
 }
 
-var parseVolumeDir = checked(checked(remotePath, checkDataDir), app.CheckVolumeDir)
+var parseVolumeDir = checked(checked(remotePath, checkDataDir), ops.CheckVolumeDir)
 
 func newUserDataDataSource() datasource.DataSource { return userDataDataSource{} }
 
@@ -70,7 +70,7 @@ func (userDataDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 		dataDir, err = parseVolumeDir(config.DataDir.ValueString())
 		addInvalid(diags, path.Root("data_dir"), err)
 	}
-	script, err := app.UserData(config.Agent.builds(), config.EBSID.ValueString(), address, dataDir)
+	script, err := ops.UserData(config.Agent.builds(), config.EBSID.ValueString(), address, dataDir)
 	if addInvalid(diags, path.Root("agent"), err); diags.HasError() {
 		return
 	}

@@ -129,7 +129,7 @@ func (r *hostResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	h, err := r.provider.app.Meet(waiting, h)
+	h, err := r.provider.app.AwaitMachine(waiting, h)
 	if err != nil && h.InGroup() {
 		resp.Diagnostics.AddError("Cannot find "+nameOfHost(h), sentence(err))
 		return
@@ -165,11 +165,11 @@ func (r *hostResource) pinNewBastion(ctx context.Context, state hostResourceMode
 
 func (r *hostResource) remember(ctx context.Context, state hostResourceModel, private privateData, diags *diag.Diagnostics) {
 	h := state.host(ctx, path.Empty(), diags)
-	if diags.HasError() || r.provider.accessUnknown && !h.IsLocal() || r.provider.awsUnknown && h.OnEC2() {
+	if diags.HasError() || r.provider.accessUnknown && !h.IsLocal() || r.provider.awsUnknown && h.InCloud() {
 		return
 	}
 	remembered, _ := load[cluster.Roster](ctx, private, rosterKey)
-	roster, err := r.provider.app.Recall(ctx, h, remembered)
+	roster, err := r.provider.app.NewestRosterNaming(ctx, h, remembered)
 	if roster.Exists() {
 		store(ctx, private, rosterKey, roster, diags)
 	} else if err != nil { // a cluster reports on its own hosts
@@ -205,7 +205,7 @@ func (r *hostResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 }
 
 func nameOfHost(h cluster.Host) string {
-	if _, name, inGroup := strings.Cut(h.Group.ARN, "/"); inGroup {
+	if _, name, inGroup := strings.Cut(h.Group.ID, "/"); inGroup {
 		return "the Auto Scaling group " + name
 	}
 	return "the machine at " + h.Address

@@ -18,7 +18,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 )
@@ -78,7 +79,7 @@ func groupBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Instead of `machine_id`: the member runs on the one instance of an Auto Scaling group, which is protected from scale-in.",
 		Attributes: map[string]schema.Attribute{
-			"arn": schema.StringAttribute{Optional: true, Validators: parsedBy(cloud.GroupName), MarkdownDescription: "The group's ARN. Required. Another group replaces the host."},
+			"arn": schema.StringAttribute{Optional: true, Validators: parsedBy(aws.GroupName), MarkdownDescription: "The group's ARN. Required. Another group replaces the host."},
 			"launch_template_version": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseTemplateVersion),
 				MarkdownDescription: "The number of the version that the group launches. The cluster replaces an instance from any other, one member at a time.",
@@ -145,14 +146,14 @@ func (m hostModel) addCloud(ctx context.Context, h *cluster.Host) {
 		return value.ValueString()
 	}
 	unprotected := objectAs[hostEC2Model](ctx, m.EC2, &diag.Diagnostics{}).Protect.Equal(types.BoolValue(false))
-	h.EC2 = cluster.EC2{Instance: !m.EC2.IsNull(), Protect: !m.EC2.IsNull() && !unprotected}
+	h.Instance = cloud.InstanceRef{InCloud: !m.EC2.IsNull(), Protect: !m.EC2.IsNull() && !unprotected}
 	volume := m.volume(ctx)
-	h.Volume = cluster.Volume{EBS: orUnknown(volume.EBSID), Device: orUnknown(volume.Device), GiB: volume.Size.ValueInt64()}
+	h.Volume = cloud.Volume{CloudID: orUnknown(volume.EBSID), Device: orUnknown(volume.Device), GiB: volume.Size.ValueInt64()}
 	if device, err := parseDevice(h.Volume.Device); err == nil {
 		h.Volume.Device = device
 	}
 	if group := m.group(ctx); !group.ARN.IsNull() {
-		h.Group = cluster.GroupRef{ARN: orUnknown(group.ARN), FixedAddress: !m.Address.IsNull()}
+		h.Group = cloud.GroupRef{ID: orUnknown(group.ARN), FixedAddress: !m.Address.IsNull()}
 		h.Group.Version, _ = parseTemplateVersion(group.Version.ValueString())
 	}
 }
@@ -200,7 +201,7 @@ func cloudChanges(ctx context.Context, state, plan hostModel) (changes path.Path
 	if before.Volume.Name() != after.Volume.Name() {
 		changes.Append(path.Root("volume"))
 	}
-	if before.Group.ARN != after.Group.ARN {
+	if before.Group.ID != after.Group.ID {
 		changes.Append(path.Root("autoscaling_group"))
 	}
 	return changes

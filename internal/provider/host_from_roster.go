@@ -7,13 +7,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // hostModelOf is the inverse of hostModel.host, in the shortest spelling. A roster does not tell whether a host key was given or pinned.
 func hostModelOf(_ context.Context, h cluster.Host) hostModel {
 	if h.InGroup() {
-		h = h.OnInstance(cluster.Instance{})
+		h = h.OnInstance(cloud.Instance{})
 	}
 	block := func(name string, present bool, values map[string]attr.Value) types.Object {
 		objectType, _ := hostInputAttributes()[name].GetType().(types.ObjectType)
@@ -41,8 +42,8 @@ func hostModelOf(_ context.Context, h cluster.Host) hostModel {
 			"address": stringOrNull(h.SSH.Address), "port": number(int64(h.SSH.Port)), "user": stringOrNull(h.SSH.User), "host_key": types.StringNull(),
 		}),
 		Local:  block("local", h.IsLocal(), map[string]attr.Value{"directory": types.StringValue(h.LocalDirectory)}),
-		EC2:    block("ec2", h.EC2.Instance, map[string]attr.Value{"protect": types.BoolValue(h.EC2.Protect)}),
-		Volume: block("volume", h.Volume.Exists(), map[string]attr.Value{"ebs_id": stringOrNull(h.Volume.EBS), "device": stringOrNull(h.Volume.Device), "size": number(h.Volume.GiB)}),
-		Group:  block("autoscaling_group", h.InGroup(), map[string]attr.Value{"arn": types.StringValue(h.Group.ARN), "launch_template_version": version}),
+		EC2:    block("ec2", h.Instance.InCloud, map[string]attr.Value{"protect": types.BoolValue(h.Instance.Protect)}),
+		Volume: block("volume", h.Volume.Exists(), map[string]attr.Value{"ebs_id": stringOrNull(h.Volume.CloudID), "device": stringOrNull(h.Volume.Device), "size": number(h.Volume.GiB)}),
+		Group:  block("autoscaling_group", h.InGroup(), map[string]attr.Value{"arn": types.StringValue(h.Group.ID), "launch_template_version": version}),
 	}
 }

@@ -16,9 +16,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 // hostModel is an etcd_host as other resources receive it.
@@ -106,11 +107,11 @@ func (m hostModel) defaultDataDir(ctx context.Context) types.String {
 	case volume.EBSID.IsUnknown() || volume.Device.IsUnknown():
 		return types.StringUnknown()
 	case !m.Volume.IsNull():
-		return types.StringValue(app.VolumeDir(cluster.Volume{EBS: volume.EBSID.ValueString(), Device: volume.Device.ValueString()}))
+		return types.StringValue(ops.VolumeDir(cloud.Volume{CloudID: volume.EBSID.ValueString(), Device: volume.Device.ValueString()}))
 	case directory.IsUnknown() || m.ClientPort.IsUnknown():
 		return types.StringUnknown()
 	case directory.IsNull():
-		return types.StringValue(posix.Join(app.DefaultRoot, port))
+		return types.StringValue(posix.Join(ops.DefaultRoot, port))
 	}
 	// It stays as typed, since plan and apply may resolve a relative path differently.
 	return types.StringValue(filepath.Join(directory.ValueString(), port))
@@ -160,7 +161,7 @@ func checked(read func(string) (string, error), check func(string) error) func(s
 }
 
 func checkDataDir(dir string) error {
-	if slices.Contains([]string{"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", app.DefaultRoot}, dir) {
+	if slices.Contains([]string{"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", ops.DefaultRoot}, dir) {
 		return fmt.Errorf("%s is shared with other things: give the member a folder of its own below it", dir)
 	}
 	return nil

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -56,7 +56,7 @@ func addImportError(diags *diag.Diagnostics, id string, err error) {
 }
 
 // discover finds the cluster that an import ID leads to, and gives the member that the ID names, if any.
-func (d *providerData) discover(ctx context.Context, id string) (found app.Discovery, member string, err error) {
+func (d *providerData) discover(ctx context.Context, id string) (found ops.Discovery, member string, err error) {
 	lead, member, err := parseHostID(id)
 	if err != nil {
 		return found, "", err
@@ -68,7 +68,7 @@ func (d *providerData) discover(ctx context.Context, id string) (found app.Disco
 	return found, member, err
 }
 
-func (d *providerData) discoverEntry(ctx context.Context, id string) (app.Discovery, cluster.Entry, error) {
+func (d *providerData) discoverEntry(ctx context.Context, id string) (ops.Discovery, cluster.Entry, error) {
 	found, member, err := d.discover(ctx, id)
 	if err != nil {
 		return found, cluster.Entry{}, err
@@ -78,7 +78,7 @@ func (d *providerData) discoverEntry(ctx context.Context, id string) (app.Discov
 }
 
 // keylessMaterial stands in for the cluster's authority until a refresh or an apply brings the real one.
-func keylessMaterial(found app.Discovery) (string, error) {
+func keylessMaterial(found ops.Discovery) (string, error) {
 	if len(found.CAs) == 0 {
 		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. Bring one back, or restore a snapshot into a new cluster", found.Roster.Name)
 	}
@@ -86,7 +86,7 @@ func keylessMaterial(found app.Discovery) (string, error) {
 }
 
 // markImported also gives the refresh that follows its leads, since the declared hosts may have left.
-func markImported(ctx context.Context, found app.Discovery, private privateData, diags *diag.Diagnostics) {
+func markImported(ctx context.Context, found ops.Discovery, private privateData, diags *diag.Diagnostics) {
 	store(ctx, private, importedKey, true, diags)
 	store(ctx, private, observedKey, cluster.Observed{Roster: found.Roster}, diags)
 }

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 const placeForms = "A host is written as [USER@]ADDRESS[:SSH_PORT][/DATA_DIR], or as local:DIRECTORY"
@@ -54,6 +54,6 @@ func parsePlace(text string) (h cluster.Host, err error) {
 	if h.Address, err = cluster.ParseAddress(login); err != nil {
 		return h, err
 	}
-	h.DataDir, err = remotePath("/" + cmp.Or(folder, app.DefaultRoot))
+	h.DataDir, err = remotePath("/" + cmp.Or(folder, ops.DefaultRoot))
 	return h, err
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 func TestImportIDsOfHosts(t *testing.T) {
@@ -23,11 +24,11 @@ func TestImportIDsOfHosts(t *testing.T) {
 		folder, member string
 	}
 	for id, want := range map[string]parsed{
-		"10.0.0.5":                          {"", "10.0.0.5", 0, app.DefaultRoot, ""},
-		"Node.Test/ , b":                    {"", "node.test", 0, app.DefaultRoot, "b"},
+		"10.0.0.5":                          {"", "10.0.0.5", 0, ops.DefaultRoot, ""},
+		"Node.Test/ , b":                    {"", "node.test", 0, ops.DefaultRoot, "b"},
 		"admin@10.0.0.5:2222/srv/etcd/,b":   {"admin", "10.0.0.5", 2222, "/srv/etcd", "b"},
 		"me@corp.test@node.test:/srv/a,b/c": {"me@corp.test", "node.test", 0, "/srv/a,b/c", ""},
-		"fd00::5":                           {"", "fd00::5", 0, app.DefaultRoot, ""},
+		"fd00::5":                           {"", "fd00::5", 0, ops.DefaultRoot, ""},
 		"[fd00::5]:22/srv/a@b":              {"", "fd00::5", 22, "/srv/a@b", ""},
 		"local:/srv/etcd,a":                 {"", "localhost", 0, "/srv/etcd", "a"},
 	} {
@@ -89,7 +90,7 @@ var everySetting = cluster.Settings{
 	ClientListeners: []string{"https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"},
 	Backup: &cluster.Backup{
 		Destination: "s3://backups/main", Every: 10 * time.Second, Keep: defaultBackupsKept, MaxAge: time.Hour, Recipients: []string{"age1"},
-		KMSKeyID: "key", Endpoint: "https://s3.test", Region: "region", PathStyle: true, MetricsDir: "/metrics",
+		Bucket: cloud.Bucket{EncryptionKey: "key", Endpoint: "https://s3.test", Region: "region", PathStyle: true}, MetricsDir: "/metrics",
 	},
 	Defrag: &cluster.Defrag{Every: 48 * time.Hour, MinUnusedPercent: 10, MinUnusedMiB: 10},
 }
@@ -101,12 +102,12 @@ func TestImportKeepsEverySetting(t *testing.T) {
 		}
 	}
 	hosts := []cluster.Host{
-		{ID: "a", Address: "a.test", MachineID: "i-0a", ClientPort: 1, PeerPort: 2, DataDir: "/a", EC2: cluster.EC2{Instance: true}, Volume: cluster.Volume{EBS: "vol-0a", GiB: 8}},
-		{ID: "b", ClientPort: 1, PeerPort: 2, DataDir: "/b", EC2: cluster.EC2{Instance: true}, Group: cluster.GroupRef{ARN: "arn:group", Version: 3}},
+		{ID: "a", Address: "a.test", MachineID: "i-0a", ClientPort: 1, PeerPort: 2, DataDir: "/a", Placement: cloud.Placement{Instance: cloud.InstanceRef{InCloud: true}, Volume: cloud.Volume{CloudID: "vol-0a", GiB: 8}}},
+		{ID: "b", ClientPort: 1, PeerPort: 2, DataDir: "/b", Placement: cloud.Placement{Instance: cloud.InstanceRef{InCloud: true}, Group: cloud.GroupRef{ID: "arn:group", Version: 3}}},
 	}
 	roster := cluster.Roster{Entries: []cluster.Entry{
-		{Seat: cluster.Seat{Name: "a", Host: hosts[0]}}, {Seat: cluster.Seat{Name: "b", Host: hosts[1]}},
-		{Seat: cluster.Seat{Name: "b", Host: hosts[0]}, Leaving: true}, {Seat: cluster.Seat{Name: "x"}, Owner: "member/x"},
+		{MemberSpec: cluster.MemberSpec{Name: "a", Host: hosts[0]}}, {MemberSpec: cluster.MemberSpec{Name: "b", Host: hosts[1]}},
+		{MemberSpec: cluster.MemberSpec{Name: "b", Host: hosts[0]}, Leaving: true}, {MemberSpec: cluster.MemberSpec{Name: "x"}, Owner: "member/x"},
 	}}
 	ctx, diags, state := t.Context(), &diag.Diagnostics{}, blankState(t, &clusterResource{})
 	model, _ := loadArguments[clusterModel](ctx, nil, state, diags)

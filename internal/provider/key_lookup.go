@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 )
 
 // keyFacts are null for a key that does not exist.
@@ -40,7 +40,7 @@ func keyFactsAttributes() map[string]schema.Attribute {
 	}
 }
 
-func factsOfKey(key cluster.Key) keyFacts {
+func factsOfKey(key keyspace.Key) keyFacts {
 	facts := keyFacts{
 		Base64: base64Value(key.Value), CreateRevision: types.Int64Value(key.Created), ModRevision: types.Int64Value(key.Modified), Version: types.Int64Value(key.Version),
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type memberResource struct{ configured }
@@ -25,9 +25,9 @@ func (r *memberResource) Metadata(_ context.Context, req resource.MetadataReques
 }
 
 // request leads to the member's cluster. Only a change needs the CA's key.
-func (r *memberResource) request(ctx context.Context, m memberModel, private privateData, needsKey bool, diags *diag.Diagnostics) app.Request {
+func (r *memberResource) request(ctx context.Context, m memberModel, private privateData, needsKey bool, diags *diag.Diagnostics) ops.Request {
 	wanted, way := m.wanted(ctx, diags)
-	request := app.Request{Wanted: wanted, Leads: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
+	request := ops.Request{Wanted: wanted, Leads: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
 	if request.Authority = r.provider.openIfPossible(way.authority()); needsKey && !diags.HasError() {
 		request.Authority = way.authority().open(r.provider.stateKeys, diags)
 	}
@@ -41,7 +41,7 @@ func (r *memberResource) Create(ctx context.Context, req resource.CreateRequest,
 	diags := &resp.Diagnostics
 	var plan memberModel
 	diags.Append(req.Plan.Get(ctx, &plan)...)
-	plan.ID = types.StringValue(string(app.MemberOwner(plan.Name.ValueString())))
+	plan.ID = types.StringValue(string(ops.MemberOwner(plan.Name.ValueString())))
 	request := r.request(ctx, plan, resp.Private, true, diags)
 	request.Wanted.Applied = nil
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
@@ -68,7 +68,7 @@ func (r *memberResource) Read(ctx context.Context, req resource.ReadRequest, res
 	request := r.request(ctx, state, req.Private, false, diags)
 	r.provider.sightings.note(memberPlanned, state.Name.ValueString())
 	r.provider.sightings.note(inState, memberKey(request.Wanted))
-	if diags.HasError() || r.provider.cannotRefresh(state.describe(), append(hostsOf(request.Wanted.Seats), request.Leads...), diags) {
+	if diags.HasError() || r.provider.cannotRefresh(state.describe(), append(hostsOf(request.Wanted.Members), request.Leads...), diags) {
 		return
 	}
 	observed := r.provider.app.Observe(ctx, request)
@@ -91,7 +91,7 @@ func (r *memberResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, req.Private, true, diags)
-	request.Wanted.Applied, request.Leads = before.Applied, append(request.Leads, hostsOf(before.Seats)...)
+	request.Wanted.Applied, request.Leads = before.Applied, append(request.Leads, hostsOf(before.Members)...)
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "update", changeTimeout)
 	defer cancel()
 	if diags.HasError() {

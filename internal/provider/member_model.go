@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type memberModel struct {
@@ -73,13 +73,13 @@ func (m memberModel) wanted(ctx context.Context, diags *diag.Diagnostics) (clust
 		return cluster.Wanted{}, way
 	}
 	public, _ := way.authority().public(diags)
-	seats := m.seating(ctx, diags).seats
+	specs := m.seating(ctx, diags).seats
 	return cluster.Wanted{
-		UID: ref.ID.ValueString(), Name: way.Name, Owner: cluster.Owner(m.ID.ValueString()), Seats: seats, Applied: hostIDs(seats), Trust: app.TrustOf(public),
+		UID: ref.ID.ValueString(), Name: way.Name, Owner: cluster.Owner(m.ID.ValueString()), Members: specs, Applied: hostIDs(specs), Trust: ops.TrustOf(public),
 	}, way
 }
 
 func (m *memberModel) setStatus(report cluster.Report) {
-	status := report.Statuses[0]
-	m.MemberID, m.Healthy, m.Endpoint = idValue(status.MemberID), types.BoolValue(report.Healthy), types.StringValue(status.Seat.Host.ClientURL())
+	status := report.Members[0]
+	m.MemberID, m.Healthy, m.Endpoint = idValue(status.MemberID), types.BoolValue(report.Healthy), types.StringValue(status.Spec.Host.ClientURL())
 }

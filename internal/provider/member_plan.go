@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 func (r *memberResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -56,7 +56,7 @@ func (r *memberResource) planDestroy(ctx context.Context, state memberModel, dia
 }
 
 func (r *memberResource) planCreate(ctx context.Context, plan *memberModel, private privateData, diags *diag.Diagnostics) {
-	key := memberKey(cluster.Wanted{UID: refFromObject(ctx, plan.Cluster, diags).ID.ValueString(), Owner: app.MemberOwner(plan.Name.ValueString())})
+	key := memberKey(cluster.Wanted{UID: refFromObject(ctx, plan.Cluster, diags).ID.ValueString(), Owner: ops.MemberOwner(plan.Name.ValueString())})
 	r.provider.sightings.note(toBeCreated, key)
 	if _, replacing := load[bool](ctx, private, plannedKey); replacing || r.provider.sightings.saw(inState, key) {
 		refuseSecondMember(diags)
@@ -67,7 +67,7 @@ func (r *memberResource) planCreate(ctx context.Context, plan *memberModel, priv
 	if !plan.Learner.ValueBool() {
 		steps = append(steps, fmt.Sprintf("promote %s to voter", plan.Name))
 	}
-	plan.Steps = plannedSteps(types.ListNull(types.StringType), app.Preview{Steps: steps}, !known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
+	plan.Steps = plannedSteps(types.ListNull(types.StringType), ops.Preview{Steps: steps}, !known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
 }
 
 func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, seat seating, private privateData, diags *diag.Diagnostics) {
@@ -79,13 +79,13 @@ func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel,
 	if diags.HasError() {
 		return
 	}
-	before := wanted.Seats
+	before := wanted.Members
 	changed := !plan.Host.Equal(state.Host) || !plan.Name.Equal(state.Name) || !plan.Learner.Equal(state.Learner)
-	var preview app.Preview
+	var preview ops.Preview
 	observed, refreshed := load[cluster.Observed](ctx, private, observedKey)
 	if refreshed && !plan.Host.IsUnknown() && known(ctx, plan.Name, plan.Learner) {
-		wanted.Seats = seat.orAsBefore(wanted.Seats)
-		preview = app.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
+		wanted.Members = seat.orAsBefore(wanted.Members)
+		preview = ops.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
 	}
 	plan.ID, plan.MemberID, plan.Healthy = state.ID, state.MemberID, state.Healthy
 	plan.Steps = plannedSteps(state.Steps, preview, seat.uncertain || seat.mayMoveVolumes(before) || seat.mayMoveWithinGroups(before), plan.describe(), diags)

@@ -5,19 +5,20 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-func (m authorityModel) trust(diags *diag.Diagnostics) cluster.Trust {
+func (m authorityModel) trust(diags *diag.Diagnostics) certs.Trust {
 	public, _ := m.public(diags)
-	trust := app.TrustOf(public)
+	trust := ops.TrustOf(public)
 	trust.Revision = m.Revision.ValueInt64()
 	return trust
 }
 
 // stateTrust is what the state says was last applied. An imported cluster has no word of its own, and takes its etcd_pki's.
-func stateTrust(state, planned cluster.Trust) cluster.Trust {
+func stateTrust(state, planned certs.Trust) certs.Trust {
 	if state.Revision == unknownRevision {
 		return planned
 	}
@@ -33,13 +34,13 @@ func (d *providerData) refuseOldState(ctx context.Context, plan, state clusterMo
 		return // the apply checks before its first step
 	}
 	wanted.Trust, wanted.StateTrust, wanted.MayChangePKI = planned, stateTrust(wanted.Trust, planned), plan.AllowPKIChange.ValueBool()
-	if refusal := app.CheckState(wanted, observed); refusal != nil {
+	if refusal := ops.CheckState(wanted, observed); refusal != nil {
 		diags.AddError("Refusing to apply an old state to "+plan.describe(), sentence(refusal))
 	}
 }
 
 // foreseeTrust gives the CAs that the apply will have. One that is yet to be generated has a stand-in, which no member trusts either.
-func (d *providerData) foreseeTrust(after authorityModel, before cluster.Trust, diags *diag.Diagnostics) (planned cluster.Trust, foreseen bool) {
+func (d *providerData) foreseeTrust(after authorityModel, before certs.Trust, diags *diag.Diagnostics) (planned certs.Trust, foreseen bool) {
 	switch {
 	case !after.Material.IsUnknown():
 		return after.trust(diags), true
@@ -52,7 +53,7 @@ func (d *providerData) foreseeTrust(after authorityModel, before cluster.Trust, 
 	if len(rehearsed) == 0 {
 		return planned, false
 	}
-	planned = app.TrustOf(rehearsed[0].Public())
+	planned = ops.TrustOf(rehearsed[0].Public())
 	planned.Revision = after.Revision.ValueInt64()
 	return planned, true
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
 // providerData is what every resource gets from the provider block.
 type providerData struct {
-	app *app.App
+	app *ops.App
 	// accessUnknown is set while planning with SSH settings that are not yet known. No host is contacted then.
 	accessUnknown     bool
 	mirrorUnknown     bool

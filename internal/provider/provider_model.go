@@ -12,9 +12,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
@@ -70,7 +70,7 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 		sightings:         newSightings(),
 	}
 	m.readStateKeys(ctx, data, diags)
-	config := app.Config{
+	config := ops.Config{
 		Releases:     release.Source{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
 		GoneMachines: append(stringsOf(m.GoneMachines.Elements()), strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
 		SSH:          machine.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: machine.UsualKnownHosts()},
@@ -87,7 +87,7 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 	data.endpoints = m.open(ctx, config.RequestPatience, diags)
 	m.addSnapshotSettings(ctx, &config, diags)
 	m.addAWSSettings(ctx, &config, diags)
-	data.app = app.New(config)
+	data.app = ops.New(config)
 	return data
 }
 

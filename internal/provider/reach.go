@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 // errNotYetKnown is met only while planning.
@@ -50,7 +50,7 @@ func (e providerEndpoints) get() (*admin.Direct, error) {
 }
 
 // refRequest puts off unsealing the CA, which is too slow to do for every key.
-func (d *providerData) refRequest(ctx context.Context, object types.Object) (func() app.Request, error) {
+func (d *providerData) refRequest(ctx context.Context, object types.Object) (func() ops.Request, error) {
 	if !known(ctx, object) {
 		return nil, errNotYetKnown
 	}
@@ -63,8 +63,8 @@ func (d *providerData) refRequest(ctx context.Context, object types.Object) (fun
 	if (d.accessUnknown || d.awsUnknown) && slices.ContainsFunc(way.Hosts, func(h cluster.Host) bool { return !h.IsLocal() }) {
 		return nil, errNotYetKnown
 	}
-	return func() app.Request {
-		return app.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: d.openIfPossible(way.authority())}
+	return func() ops.Request {
+		return ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: d.openIfPossible(way.authority())}
 	}, nil
 }
 

@@ -11,15 +11,15 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
 // restorePlan is what a plan found out about the restore block.
 type restorePlan struct {
 	// choice is zero unless the plan names a snapshot.
-	choice app.Choice
+	choice ops.Choice
 	// deferred means that the snapshot is chosen when Terraform plans again during the apply.
 	deferred bool
 }
@@ -44,7 +44,7 @@ func (r *clusterResource) planRestore(ctx context.Context, plan *clusterModel, s
 	if location, _ := snapshot.ParseLocation(request.From); location.IsS3() && r.provider.s3Unknown {
 		return restorePlan{deferred: true}
 	}
-	target := app.RestoreTarget{UID: refFromObject(ctx, state.Ref, diags).ID.ValueString(), Name: plan.Name.ValueString(), Observed: observed}
+	target := ops.RestoreTarget{UID: refFromObject(ctx, state.Ref, diags).ID.ValueString(), Name: plan.Name.ValueString(), Observed: observed}
 	target.Version, _ = cluster.ParseVersion(plan.Version.ValueString())
 	if _, onHosts := cluster.HostBackupName(request.From); onHosts {
 		var allKnown bool
@@ -70,12 +70,12 @@ func backupHosts(ctx context.Context, plan, state clusterModel, observed cluster
 	if state.Members.IsNull() {
 		return hostsOf(seatingOf(ctx, plan.Members, diags).seats), known(ctx, plan.Members)
 	}
-	for _, site := range observed.Sites {
-		if !site.Gone {
-			hosts = append(hosts, site.Host)
+	for _, status := range observed.Hosts {
+		if !status.Gone {
+			hosts = append(hosts, status.Host)
 		}
 	}
-	if len(observed.Sites) == 0 {
+	if len(observed.Hosts) == 0 {
 		hosts = hostsOf(seatingOf(ctx, state.Members, diags).seats)
 	}
 	return hosts, true
@@ -161,7 +161,7 @@ func warnOfLostSafetySnapshot(plan clusterModel, members seating, roster cluster
 	}
 	leaves := func(e cluster.Entry) bool {
 		holds := e.Owner == cluster.ClusterOwner && e.Host.Address == safety.Host && strings.HasPrefix(safety.URL, e.Host.DataDir+"/")
-		return holds && e.Host.Volume.EBS == "" && !slices.Contains(hostIDs(members.seats), e.Host.ID)
+		return holds && e.Host.Volume.CloudID == "" && !slices.Contains(hostIDs(members.seats), e.Host.ID)
 	}
 	if slices.ContainsFunc(roster.Entries, leaves) {
 		diags.AddWarning("A safety snapshot leaves with its host in "+plan.describe(), fmt.Sprintf(

@@ -18,6 +18,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/keyspace"
 )
 
 type roleModel struct {
@@ -45,7 +46,7 @@ func (*roleModel) schema() schema.Schema {
 			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 				"access": schema.StringAttribute{
 					Required: true, MarkdownDescription: "`read`, `write` or `readwrite`.",
-					Validators: []validator.String{stringvalidator.OneOf(string(cluster.ReadAccess), string(cluster.WriteAccess), string(cluster.ReadWriteAccess))},
+					Validators: []validator.String{stringvalidator.OneOf(string(keyspace.ReadAccess), string(keyspace.WriteAccess), string(keyspace.ReadWriteAccess))},
 				},
 				"key":       schema.StringAttribute{Optional: true, MarkdownDescription: "One key, or with `range_end` the first of a range."},
 				"prefix":    schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
@@ -61,34 +62,34 @@ const (
 )
 
 // keyRange reads the three ways of naming keys, which must be known.
-func keyRange(key, prefix, end types.String) (cluster.KeyRange, error) {
+func keyRange(key, prefix, end types.String) (keyspace.Range, error) {
 	switch {
 	case key.IsNull() == prefix.IsNull():
-		return cluster.KeyRange{}, errors.New("give either key or prefix")
+		return keyspace.Range{}, errors.New("give either key or prefix")
 	case !prefix.IsNull() && !end.IsNull():
-		return cluster.KeyRange{}, errors.New("range_end goes with key, and not with prefix")
+		return keyspace.Range{}, errors.New("range_end goes with key, and not with prefix")
 	case !prefix.IsNull():
-		return cluster.WithPrefix(prefix.ValueString()), nil
+		return keyspace.WithPrefix(prefix.ValueString()), nil
 	case key.ValueString() == "":
-		return cluster.KeyRange{}, errors.New(`the key is empty. For all keys, write prefix = ""`)
+		return keyspace.Range{}, errors.New(`the key is empty. For all keys, write prefix = ""`)
 	case end.IsNull():
-		return cluster.KeyRange{Start: key.ValueString()}, nil
+		return keyspace.Range{Start: key.ValueString()}, nil
 	}
-	return cluster.Between(key.ValueString(), end.ValueString())
+	return keyspace.Between(key.ValueString(), end.ValueString())
 }
 
-func permissionOf(block attr.Value) (cluster.Permission, error) {
+func permissionOf(block attr.Value) (keyspace.Permission, error) {
 	object, _ := block.(types.Object)
 	text := func(name string) types.String {
 		value, _ := object.Attributes()[name].(types.String)
 		return value
 	}
 	keys, err := keyRange(text("key"), text("prefix"), text("range_end"))
-	return cluster.Permission{KeyRange: keys, Access: cluster.KeyAccess(text("access").ValueString())}, err
+	return keyspace.Permission{Range: keys, Access: keyspace.Access(text("access").ValueString())}, err
 }
 
 // permissionBlock quotes bytes that Terraform cannot hold. No configuration has those, so they show as something to revoke.
-func permissionBlock(p cluster.Permission) attr.Value {
+func permissionBlock(p keyspace.Permission) attr.Value {
 	text := func(bytes string) types.String {
 		if !isExactText(bytes) {
 			bytes = strconv.QuoteToASCII(bytes)
@@ -107,7 +108,7 @@ func (m *roleModel) identifier() types.String { return m.Name }
 func (m *roleModel) describe() string { return "the role " + m.Name.String() }
 
 func (m *roleModel) validate(ctx context.Context, diags *diag.Diagnostics) {
-	at, seen := path.Root("permission"), map[cluster.KeyRange]bool{}
+	at, seen := path.Root("permission"), map[keyspace.Range]bool{}
 	if m.Name.ValueString() == admin.Root && len(m.Permissions.Elements()) > 0 {
 		addInvalid(diags, at, errors.New("the role root may do everything, whatever its permissions. Leave them out, or choose another name"))
 	}
@@ -116,10 +117,10 @@ func (m *roleModel) validate(ctx context.Context, diags *diag.Diagnostics) {
 			continue
 		}
 		p, err := permissionOf(block)
-		if err == nil && seen[p.KeyRange] {
-			err = fmt.Errorf(`%s is given twice, and etcd keeps one permission for it. For both kinds of access, write "readwrite"`, p.KeyRange)
+		if err == nil && seen[p.Range] {
+			err = fmt.Errorf(`%s is given twice, and etcd keeps one permission for it. For both kinds of access, write "readwrite"`, p.Range)
 		}
-		seen[p.KeyRange] = true
+		seen[p.Range] = true
 		addInvalid(diags, at, err)
 	}
 }
@@ -134,7 +135,7 @@ func (m *roleModel) differences(before roleModel) []string {
 	return unequal(map[string][2]attr.Value{"name": {m.Name, before.Name}, "permission": {m.Permissions, before.Permissions}})
 }
 
-func (m *roleModel) permissions() (all []cluster.Permission) {
+func (m *roleModel) permissions() (all []keyspace.Permission) {
 	for _, block := range m.Permissions.Elements() {
 		p, _ := permissionOf(block) // Terraform validates again before it applies
 		all = append(all, p)

@@ -18,7 +18,7 @@ import (
 
 // seating is the hosts that a resource was given, as far as they are known.
 type seating struct {
-	seats []cluster.Seat
+	seats []cluster.MemberSpec
 	// uncertain is set when a value that a forecast reads is unknown. A new host's ID is not one of them.
 	uncertain bool
 	// vouched lists the hosts whose key was given rather than trusted on first use.
@@ -48,7 +48,7 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 	s.uncertain = s.uncertain || !known(ctx, model.EC2) || model.Volume.IsUnknown() || model.Group.IsUnknown()
 	h := model.host(ctx, at, diags)
 	// Each unknown name gets a stand-in of its own, so that no two hosts seem to share one.
-	for _, text := range []*string{&h.Volume.EBS, &h.Volume.Device, &h.Group.ARN} {
+	for _, text := range []*string{&h.Volume.CloudID, &h.Volume.Device, &h.Group.ID} {
 		if *text == notYetKnown {
 			*text += " " + name
 		}
@@ -66,7 +66,7 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 	if !model.Local.IsNull() && !model.Local.IsUnknown() {
 		s.local = append(s.local, name)
 	}
-	s.seats = append(s.seats, cluster.Seat{Name: name, Host: h})
+	s.seats = append(s.seats, cluster.MemberSpec{Name: name, Host: h})
 }
 
 func seatingOf(ctx context.Context, members types.Map, diags *diag.Diagnostics) seating {
@@ -80,82 +80,84 @@ func seatingOf(ctx context.Context, members types.Map, diags *diag.Diagnostics) 
 }
 
 // mayMoveVolumes reports that a forecast cannot tell a new volume from one that moves.
-func (s seating) mayMoveVolumes(before []cluster.Seat) bool {
-	return s.newVolumes && slices.ContainsFunc(before, func(old cluster.Seat) bool {
-		return old.Host.Volume.EBS != "" && !slices.ContainsFunc(s.seats, func(seat cluster.Seat) bool { return seat.Host.Volume.EBS == old.Host.Volume.EBS })
+func (s seating) mayMoveVolumes(before []cluster.MemberSpec) bool {
+	return s.newVolumes && slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
+		return old.Host.Volume.CloudID != "" && !slices.ContainsFunc(s.seats, func(spec cluster.MemberSpec) bool { return spec.Host.Volume.CloudID == old.Host.Volume.CloudID })
 	})
 }
 
 // mayMoveWithinGroups reports a new host that may name its member's group with another folder or address. A forecast reads all of such a host.
-func (s seating) mayMoveWithinGroups(before []cluster.Seat) bool {
-	return slices.ContainsFunc(s.seats, func(seat cluster.Seat) bool {
-		h := seat.Host
-		return slices.Contains(s.unsettled, seat.Name) && slices.ContainsFunc(before, func(old cluster.Seat) bool {
-			sameGroup := old.Host.Group.ARN == h.Group.ARN || old.Host.InGroup() && strings.HasPrefix(h.Group.ARN, notYetKnown)
-			return old.Name == seat.Name && sameGroup && (old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress)
+func (s seating) mayMoveWithinGroups(before []cluster.MemberSpec) bool {
+	return slices.ContainsFunc(s.seats, func(spec cluster.MemberSpec) bool {
+		h := spec.Host
+		return slices.Contains(s.unsettled, spec.Name) && slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
+			sameGroup := old.Host.Group.ID == h.Group.ID || old.Host.InGroup() && strings.HasPrefix(h.Group.ID, notYetKnown)
+			return old.Name == spec.Name && sameGroup && (old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress)
 		})
 	})
 }
 
 // mayRollGroups reports a launch template version that is not yet known.
 func (s seating) mayRollGroups() bool {
-	return slices.ContainsFunc(s.seats, func(seat cluster.Seat) bool { return seat.Host.ID != "" && seat.Host.Group.Version == unknownVersion })
+	return slices.ContainsFunc(s.seats, func(spec cluster.MemberSpec) bool {
+		return spec.Host.ID != "" && spec.Host.Group.Version == unknownVersion
+	})
 }
 
 // placed gives the seats whose address, ports and folder are known.
-func (s seating) placed() []cluster.Seat {
-	return slices.DeleteFunc(slices.Clone(s.seats), func(seat cluster.Seat) bool {
-		h := seat.Host
+func (s seating) placed() []cluster.MemberSpec {
+	return slices.DeleteFunc(slices.Clone(s.seats), func(spec cluster.MemberSpec) bool {
+		h := spec.Host
 		return h.Address == "" && (!h.InGroup() || h.Group.FixedAddress) || h.ClientPort == 0 || h.PeerPort == 0 || h.DataDir == ""
 	})
 }
 
 // orAsBefore fills in the hosts that keep their ID while other values are unknown, so that a forecast can still refuse.
-func (s seating) orAsBefore(before []cluster.Seat) []cluster.Seat {
-	seats, placed := slices.Clone(s.seats), s.placed()
-	for i, seat := range seats {
-		if j := slices.IndexFunc(before, func(b cluster.Seat) bool { return b.Host.ID == seat.Host.ID }); j >= 0 && !slices.Contains(placed, seat) {
-			seats[i].Host = before[j].Host
+func (s seating) orAsBefore(before []cluster.MemberSpec) []cluster.MemberSpec {
+	specs, placed := slices.Clone(s.seats), s.placed()
+	for i, spec := range specs {
+		if j := slices.IndexFunc(before, func(b cluster.MemberSpec) bool { return b.Host.ID == spec.Host.ID }); j >= 0 && !slices.Contains(placed, spec) {
+			specs[i].Host = before[j].Host
 		}
 	}
-	return seats
+	return specs
 }
 
-func hostsOf(seats []cluster.Seat) []cluster.Host {
-	hosts := make([]cluster.Host, len(seats))
-	for i, seat := range seats {
-		hosts[i] = seat.Host
+func hostsOf(specs []cluster.MemberSpec) []cluster.Host {
+	hosts := make([]cluster.Host, len(specs))
+	for i, spec := range specs {
+		hosts[i] = spec.Host
 	}
 	return hosts
 }
 
-func hostIDs(seats []cluster.Seat) []string {
-	ids := make([]string, len(seats))
-	for i, seat := range seats {
-		ids[i] = seat.Host.ID
+func hostIDs(specs []cluster.MemberSpec) []string {
+	ids := make([]string, len(specs))
+	for i, spec := range specs {
+		ids[i] = spec.Host.ID
 	}
 	return ids
 }
 
 // sameMachine finds the earlier seat of a host that was replaced while its machine was not.
-func sameMachine(seat cluster.Seat, before []cluster.Seat) (cluster.Seat, bool) {
-	i := slices.IndexFunc(before, func(b cluster.Seat) bool {
-		return b.Host.ID != seat.Host.ID && b.Host.MachineID == seat.Host.MachineID && b.Host.Group.ARN == seat.Host.Group.ARN && b.Host.Location() == seat.Host.Location()
+func sameMachine(spec cluster.MemberSpec, before []cluster.MemberSpec) (cluster.MemberSpec, bool) {
+	i := slices.IndexFunc(before, func(b cluster.MemberSpec) bool {
+		return b.Host.ID != spec.Host.ID && b.Host.MachineID == spec.Host.MachineID && b.Host.Group.ID == spec.Host.Group.ID && b.Host.Location() == spec.Host.Location()
 	})
 	if i < 0 {
-		return cluster.Seat{}, false
+		return cluster.MemberSpec{}, false
 	}
 	return before[i], true
 }
 
 // checkPins keeps a host key pinned to its machine_id when the etcd_host alone is replaced.
 func (s seating) checkPins(before seating, provider *providerData) error {
-	for _, seat := range s.seats {
-		old, same := sameMachine(seat, before.seats)
+	for _, spec := range s.seats {
+		old, same := sameMachine(spec, before.seats)
 		// A key that was given may be in another form, so only one that was seen can be compared.
-		bothSeen := !slices.Contains(s.vouched, seat.Host.ID) && !slices.Contains(before.vouched, old.Host.ID)
-		if same && bothSeen && seat.Host.MachineID != "" && old.Host.SSH.HostKey != seat.Host.SSH.HostKey && !provider.app.InKnownHosts(seat.Host) {
-			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. If you changed the key, give the new one in ssh.host_key", seat.Host.MachineID, seat.Name)
+		bothSeen := !slices.Contains(s.vouched, spec.Host.ID) && !slices.Contains(before.vouched, old.Host.ID)
+		if same && bothSeen && spec.Host.MachineID != "" && old.Host.SSH.HostKey != spec.Host.SSH.HostKey && !provider.app.InKnownHosts(spec.Host) {
+			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. If you changed the key, give the new one in ssh.host_key", spec.Host.MachineID, spec.Name)
 		}
 	}
 	return nil

@@ -3,12 +3,13 @@ package provider
 import (
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 func TestStepsAreUnknownWhileAHostMayMoveWithinItsGroup(t *testing.T) {
-	seat := func(arn, dir string) []cluster.Seat {
-		return []cluster.Seat{{Name: "a", Host: cluster.Host{DataDir: dir, Group: cluster.GroupRef{ARN: arn}}}}
+	spec := func(arn, dir string) []cluster.MemberSpec {
+		return []cluster.MemberSpec{{Name: "a", Host: cluster.Host{DataDir: dir, Placement: cloud.Placement{Group: cloud.GroupRef{ID: arn}}}}}
 	}
 	for _, c := range []struct {
 		arn, dir string
@@ -19,8 +20,8 @@ func TestStepsAreUnknownWhileAHostMayMoveWithinItsGroup(t *testing.T) {
 		{notYetKnown + " a", "/data", false},
 		{"another group", "", false},
 	} {
-		s := seating{seats: seat(c.arn, c.dir), unsettled: []string{"a"}}
-		if got := s.mayMoveWithinGroups(seat("group", "/data")); got != c.want {
+		s := seating{seats: spec(c.arn, c.dir), unsettled: []string{"a"}}
+		if got := s.mayMoveWithinGroups(spec("group", "/data")); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

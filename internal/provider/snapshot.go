@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -86,7 +86,7 @@ func (r *snapshotResource) Create(ctx context.Context, req resource.CreateReques
 	if diags.HasError() {
 		return
 	}
-	request := app.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: r.provider.openIfPossible(way.authority())}
+	request := ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: r.provider.openIfPossible(way.authority())}
 	saved, err := r.provider.app.TakeSnapshot(working, request, order)
 	if err != nil {
 		diags.AddError("Cannot take a snapshot of cluster \""+way.Name+"\"", sentence(err))
@@ -96,8 +96,8 @@ func (r *snapshotResource) Create(ctx context.Context, req resource.CreateReques
 	diags.Append(resp.State.Set(ctx, plan)...)
 }
 
-func (m snapshotModel) order(diags *diag.Diagnostics) app.SnapshotOrder {
-	order := app.SnapshotOrder{KMSKeyID: m.KMSKeyID.ValueString(), Verify: m.Verify.ValueBool()}
+func (m snapshotModel) order(diags *diag.Diagnostics) ops.SnapshotOrder {
+	order := ops.SnapshotOrder{KMSKeyID: m.KMSKeyID.ValueString(), Verify: m.Verify.ValueBool()}
 	var err error
 	order.Destination, err = snapshot.ParseLocation(m.Destination.ValueString())
 	addInvalid(diags, path.Root("destination"), err)

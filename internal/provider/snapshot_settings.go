@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -40,9 +40,9 @@ func snapshotIdentitiesAttribute() schema.Attribute {
 }
 
 // addSnapshotSettings takes what is known of the provider's settings for snapshots.
-func (m providerModel) addSnapshotSettings(ctx context.Context, config *app.Config, diags *diag.Diagnostics) {
+func (m providerModel) addSnapshotSettings(ctx context.Context, config *ops.Config, diags *diag.Diagnostics) {
 	s3 := objectAs[s3Model](ctx, m.S3, diags)
-	config.S3 = app.S3Config{Endpoint: s3.Endpoint.ValueString(), PathStyle: s3.PathStyle.ValueBool(), Region: s3.Region.ValueString(), Profile: s3.Profile.ValueString()}
+	config.S3 = ops.S3Config{Endpoint: s3.Endpoint.ValueString(), PathStyle: s3.PathStyle.ValueBool(), Region: s3.Region.ValueString(), Profile: s3.Profile.ValueString()}
 	addInvalid(diags, path.Root("s3"), config.S3.Validate())
 	if keys := stringsOf(m.SnapshotIdentities.Elements()); len(keys) > 0 {
 		var err error

@@ -6,7 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/app"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 const stepsDescription = "The steps of the planned change, or else of the last one, each with the number of failures that the cluster tolerates meanwhile. " +
@@ -29,7 +29,7 @@ func numberSteps(previous types.List, steps []string) types.List {
 }
 
 // plannedSteps reports a preview and returns its steps, which must come out the same when Terraform plans again during the apply.
-func plannedSteps(previous types.List, preview app.Preview, uncertain bool, what string, diags *diag.Diagnostics) types.List {
+func plannedSteps(previous types.List, preview ops.Preview, uncertain bool, what string, diags *diag.Diagnostics) types.List {
 	addFindings(diags, preview.Warnings)
 	if preview.Refusal != nil {
 		diags.AddError("Refusing to change "+what, sentence(preview.Refusal))

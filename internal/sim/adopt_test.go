@@ -6,25 +6,25 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 )
 
 // otherTool passes the model's member off as its own, on a host where the provider's unit cannot start.
 type otherTool struct {
-	reconcile.Hosts
-	reconcile.Adoption
+	engine.Hosts
+	engine.Adoption
 	old      cluster.Predecessor
 	handover bool
 }
 
 func (o *otherTool) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspection, error) {
 	found, err := o.Hosts.Inspect(ctx, h)
-	found.Data, found.Running, found.Enabled, found.Launch = cluster.NoData, false, false, nil
-	found.Foreign, found.Obstacle, found.Handover = true, "it holds another tool's data", o.handover
+	found.Data, found.Running, found.Enabled, found.Process = cluster.NoData, false, false, nil
+	found.OtherToolsData, found.Obstacle, found.Handover = true, "it holds another tool's data", o.handover
 	return found, err
 }
 
-func (*otherTool) Start(context.Context, cluster.Host, cluster.Launch, cluster.Bootstrap) error {
+func (*otherTool) Start(context.Context, cluster.Host, cluster.ProcessConfig, cluster.Bootstrap) error {
 	return errors.New("the unit is masked")
 }
 

@@ -24,17 +24,17 @@ func (w *world) boot(f *folder, bootstrap cluster.Bootstrap) {
 	if f.process != nil || f.launch == nil {
 		return
 	}
-	launch := *f.launch
+	config := *f.launch
 	switch {
-	case !slices.Contains(f.machine.staged, launch.Version):
+	case !slices.Contains(f.machine.staged, config.Version):
 		f.exit("no such binary", true)
 	case f.certificates == nil:
 		f.exit("no certificate", true)
 	case f.machine.diskFull:
 		f.exit("no space left on device", true)
-	case slices.ContainsFunc(launch.Ports(), f.machine.listensOn):
+	case slices.ContainsFunc(config.Ports(), f.machine.listensOn):
 		f.exit("address already in use", true)
-	case launch.Flags[unknownFlag] != "" || launch.Flags[fatalFlag] != "":
+	case config.Flags[unknownFlag] != "" || config.Flags[fatalFlag] != "":
 		f.exit("a flag is not valid", false)
 	case f.data == nil && len(bootstrap.Peers) == 0:
 		f.exit("no data, and no cluster to join", false)
@@ -44,7 +44,7 @@ func (w *world) boot(f *folder, bootstrap cluster.Bootstrap) {
 		w.join(f, bootstrap)
 	case f.data.corrupt:
 		f.exit("walpb: crc mismatch", false)
-	case launch.Version.Minor < f.data.version:
+	case config.Version.Minor < f.data.version:
 		f.exit("the data is of a newer version", false)
 	default:
 		w.spawn(f)

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 var versions = []cluster.Version{{Minor: 6, Patch: 18}, {Minor: 5, Patch: 37}, {Minor: 7, Patch: 5}, {Minor: 6, Patch: 17}}
 
 // seat is a member of etcd_cluster, or an etcd_member.
 type seat struct {
-	cluster.Seat
+	cluster.MemberSpec
 	owner cluster.Owner
 }
 
@@ -19,7 +20,7 @@ type seat struct {
 type config struct {
 	seats    []seat
 	settings cluster.Settings
-	trust    cluster.Trust
+	trust    certs.Trust
 	restore  *cluster.Restore
 }
 
@@ -37,8 +38,8 @@ func (c config) hosts() []cluster.Host {
 	return hosts
 }
 
-func (c config) launch(s seat) cluster.Launch {
-	return cluster.Launch{
+func (c config) launch(s seat) cluster.ProcessConfig {
+	return cluster.ProcessConfig{
 		Name: s.Name, Version: c.settings.Version, Flags: c.settings.Flags, Trust: c.trust.CAs,
 		Address: s.Host.Address, ClientPort: s.Host.ClientPort, PeerPort: s.Host.PeerPort,
 	}
@@ -64,7 +65,7 @@ func (u *user) scale(n int) {
 	n = (n+cluster.MaxVoters-1)%cluster.MaxVoters + 1
 	own := u.config.owned(cluster.ClusterOwner)
 	for i := len(own); i < n; i++ {
-		own = append(own, seat{Seat: cluster.Seat{Name: string(rune('a' + i)), Host: u.newHost(u.newMachine())}})
+		own = append(own, seat{MemberSpec: cluster.MemberSpec{Name: string(rune('a' + i)), Host: u.newHost(u.newMachine())}})
 	}
 	u.config.seats = slices.Concat(own[:n], filter(u.config.seats, func(s seat) bool { return s.owner != cluster.ClusterOwner }))
 }
@@ -77,7 +78,7 @@ func (u *user) replace(s *seat) *machine {
 
 func (u *user) addMember(learner bool) {
 	name := "x" + u.newID().String()
-	u.config.seats = append(u.config.seats, seat{cluster.Seat{Name: name, Host: u.newHost(u.newMachine()), Learner: learner}, cluster.Owner(name)})
+	u.config.seats = append(u.config.seats, seat{cluster.MemberSpec{Name: name, Host: u.newHost(u.newMachine()), Learner: learner}, cluster.Owner(name)})
 }
 
 func toggle[T comparable](value *T, a, b T) {
@@ -122,13 +123,13 @@ var edits = map[string]func(u *user, n int){
 	},
 	"stable-endpoint": func(u *user, _ int) { toggle(&u.config.settings.StableEndpoint, stableEndpoint, "") },
 	"rotate-ca": func(u *user, _ int) {
-		trust, ca := &u.config.trust, cluster.Fingerprint(fmt.Sprintf("ca%02d", len(u.crossSigners)+1))
+		trust, ca := &u.config.trust, certs.Fingerprint(fmt.Sprintf("ca%02d", len(u.crossSigners)+1))
 		u.crossSigners[ca] = trust.CAs
 		trust.Signer, trust.CAs, trust.Revision = ca, append(slices.Clone(trust.CAs), ca), trust.Revision+1
 	},
 	"retire-ca": func(u *user, _ int) {
 		trust := &u.config.trust
-		trust.CAs, trust.Revision = []cluster.Fingerprint{trust.Signer}, trust.Revision+1
+		trust.CAs, trust.Revision = []certs.Fingerprint{trust.Signer}, trust.Revision+1
 	},
 	"client-port": func(u *user, n int) { toggle(&u.seat(n).Host.ClientPort, 2379, 12379) },
 	"peer-port":   func(u *user, n int) { toggle(&u.seat(n).Host.PeerPort, 2380, 12380) },

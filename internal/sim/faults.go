@@ -77,11 +77,11 @@ func (u *user) addStranger(n int) {
 		return
 	}
 	m := u.newMachine(strangerDomain + u.newID().String() + ".test")
-	launch := g.leader.launch.On(strangerDomain, cluster.Host{Address: m.addresses[0], ClientPort: 2379, PeerPort: 2380})
-	g.members = append(slices.Clone(g.members), cluster.Member{ID: u.newID(), PeerURL: peerURL(launch), Learner: n%2 == 1})
+	process := g.leader.launch.On(strangerDomain, cluster.Host{Address: m.addresses[0], ClientPort: 2379, PeerPort: 2380})
+	g.members = append(slices.Clone(g.members), cluster.Member{ID: u.newID(), PeerURL: peerURL(process), Learner: n%2 == 1})
 	if n%2 == 0 {
 		f := m.folder(strangerFolder)
-		m.staged, f.launch, f.certificates = []cluster.Version{launch.Version}, &launch, g.leader.folder.certificates
+		m.staged, f.launch, f.certificates = []cluster.Version{process.Version}, &process, g.leader.folder.certificates
 		u.firstStart(f, g)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // A disk can go back to any state that it has had. Members that have forgotten the same entries then elect a leader
@@ -16,9 +17,9 @@ import (
 type disk struct {
 	marker       *cluster.Marker
 	data         store
-	launch       *cluster.Launch
-	certificates *cluster.Certificates
-	appliedTrust *cluster.AppliedTrust
+	launch       *cluster.ProcessConfig
+	certificates *certs.Leaves
+	appliedTrust *certs.AppliedTrust
 }
 
 // rememberDisks adds to each folder's past, whenever it has changed in more than the length of its log, or always.

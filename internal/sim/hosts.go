@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 const certificateValidity = 90 * 24 * time.Hour
@@ -50,7 +51,7 @@ func (s *session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspecti
 	var found cluster.Inspection
 	err := s.read(ctx, "inspect", h, func(f *folder) error {
 		found = cluster.Inspection{
-			Machine: f.machine.id, Folder: f.path, Marker: f.marker, Running: f.process != nil, Enabled: f.enabled, Launch: f.launch,
+			Machine: f.machine.id, Folder: f.path, Marker: f.marker, Running: f.process != nil, Enabled: f.enabled, Process: f.launch,
 			Staged: slices.Clone(f.machine.staged), BusyPorts: filter(h.Ports(), f.machine.listensOn), Certificates: f.certificates, AppliedTrust: f.appliedTrust,
 			Edited: f.process != nil && f.launch != nil && !sameLaunch(f.process.launch, *f.launch),
 		}
@@ -58,7 +59,7 @@ func (s *session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspecti
 			found.Data = cluster.WholeData
 		}
 		if f.data != nil && f.data.seeded {
-			found.Seeded = f.data.group.id
+			found.RestoredFor = f.data.group.id
 		}
 		return nil
 	})
@@ -88,19 +89,19 @@ func (s *session) Stage(ctx context.Context, h cluster.Host, version cluster.Ver
 	return s.change(ctx, "stage "+version.String(), h, func(f *folder) { f.machine.staged = append(f.machine.staged, version) })
 }
 
-func (s *session) CheckLaunch(ctx context.Context, h cluster.Host, launch cluster.Launch) error {
+func (s *session) CheckProcess(ctx context.Context, h cluster.Host, process cluster.ProcessConfig) error {
 	return s.read(ctx, "check", h, func(f *folder) error {
 		switch {
-		case !slices.Contains(f.machine.staged, launch.Version):
-			return fmt.Errorf("etcd %s is not staged", launch.Version)
-		case launch.Flags[unknownFlag] != "":
+		case !slices.Contains(f.machine.staged, process.Version):
+			return fmt.Errorf("etcd %s is not staged", process.Version)
+		case process.Flags[unknownFlag] != "":
 			return errors.New("flag provided but not defined: -" + unknownFlag)
 		}
 		return nil
 	})
 }
 
-func (s *session) CheckV2Data(ctx context.Context, h cluster.Host, _ cluster.Launch) error {
+func (s *session) CheckV2Data(ctx context.Context, h cluster.Host, _ cluster.ProcessConfig) error {
 	return s.read(ctx, "check v2", h, func(f *folder) error {
 		if f.process != nil {
 			return errors.New("the data is in use")
@@ -124,16 +125,16 @@ func (s *session) WriteMarker(ctx context.Context, h cluster.Host, marker cluste
 	return s.change(ctx, what, h, func(f *folder) { f.marker = s.stored(marker) })
 }
 
-func (s *session) Certify(ctx context.Context, h cluster.Host, serverNames []string, serials []cluster.Serial, _ []cluster.Fingerprint) error {
+func (s *session) Certify(ctx context.Context, h cluster.Host, serverNames []string, serials []certs.Serial, _ []certs.Fingerprint) error {
 	return s.change(ctx, "certify", h, func(f *folder) {
-		f.certificates = &cluster.Certificates{Issuer: s.wanted.Trust.Signer, ServerNames: serverNames, PeerNames: []string{h.Address}, NotAfter: time.Now().Add(certificateValidity)}
+		f.certificates = &certs.Leaves{Issuer: s.wanted.Trust.Signer, ServerNames: serverNames, PeerNames: []string{h.Address}, NotAfter: time.Now().Add(certificateValidity)}
 		f.certificates.Serials = serials
 	})
 }
 
-func (s *session) Start(ctx context.Context, h cluster.Host, launch cluster.Launch, bootstrap cluster.Bootstrap) error {
-	return s.change(ctx, fmt.Sprint("start ", launch.Version, launch.Flags, launch.Trust), h,
-		func(f *folder) { f.launch, f.enabled = &launch, true },
+func (s *session) Start(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, bootstrap cluster.Bootstrap) error {
+	return s.change(ctx, fmt.Sprint("start ", process.Version, process.Flags, process.Trust), h,
+		func(f *folder) { f.launch, f.enabled = &process, true },
 		func(f *folder) {
 			s.paused = filter(s.paused, func(other *folder) bool { return other != f })
 			f.startedByProvider = !s.raced
@@ -178,7 +179,7 @@ func (s *session) MoveData(ctx context.Context, from, to cluster.Host) error {
 	})
 }
 
-func (s *session) Snapshot(ctx context.Context, h cluster.Host, _ cluster.Launch) (string, error) {
+func (s *session) Snapshot(ctx context.Context, h cluster.Host, _ cluster.ProcessConfig) (string, error) {
 	return h.DataDir + "/snapshot.db", s.read(ctx, "snapshot", h, func(f *folder) error {
 		if f.process == nil || f.process.hung {
 			return errLost

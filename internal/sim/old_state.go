@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // savedState is a copy of Terraform's state, and of the configuration that it was applied with.
@@ -46,14 +47,14 @@ func (c config) distinctHosts() (hosts []cluster.Host) {
 }
 
 // displacedPKI is the etcd_pki of the newest state, while an earlier one is in use.
-type displacedPKI struct{ configured, applied cluster.Trust }
+type displacedPKI struct{ configured, applied certs.Trust }
 
 // checkCAsKept holds that an earlier state has neither brought a retired CA back, nor dropped the one that signed the clients' certificates.
 func (s *session) checkCAsKept() {
 	if s.displaced == nil {
 		return
 	}
-	newest, stateKnows := s.displaced.applied, func(ca cluster.Fingerprint) bool { return slices.Contains(s.applied.trust.CAs, ca) }
+	newest, stateKnows := s.displaced.applied, func(ca certs.Fingerprint) bool { return slices.Contains(s.applied.trust.CAs, ca) }
 	witnessed := slices.ContainsFunc(s.inSight(), func(f *folder) bool { return f.appliedTrust != nil && f.appliedTrust.Revision == newest.Revision })
 	for _, ca := range s.config.trust.CAs {
 		if witnessed && stateKnows(ca) && !slices.Contains(newest.CAs, ca) {

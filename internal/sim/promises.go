@@ -128,7 +128,7 @@ func (w *world) recoverable(g *group) bool {
 	return len(intact) >= majority(g.voters())
 }
 
-func sameLaunch(a, b cluster.Launch) bool {
+func sameLaunch(a, b cluster.ProcessConfig) bool {
 	a.Name = b.Name
 	return reflect.DeepEqual(a, b)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 const (
@@ -87,7 +88,7 @@ func (p *process) dialable() bool {
 // trusts goes by the CAs that a read when it started, and the certificate that b has on disk now.
 func (w *world) trusts(a, b *process) bool {
 	c := b.folder.certificates
-	return c != nil && c.NotAfter.After(time.Now()) && slices.ContainsFunc(a.launch.Trust, func(ca cluster.Fingerprint) bool {
+	return c != nil && c.NotAfter.After(time.Now()) && slices.ContainsFunc(a.launch.Trust, func(ca certs.Fingerprint) bool {
 		return ca == c.Issuer || slices.Contains(w.crossSigners[c.Issuer], ca)
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 )
 
 // askForRestore adds a restore block with a new id.
@@ -34,11 +34,11 @@ func (s *session) restoring() bool { return s.wanted.Restore != nil }
 func (s *session) CheckRoom(context.Context, cluster.Host, cluster.Host) error { return nil }
 
 // SeedFromSnapshot restores the one snapshot that the model has, which is of the cluster's first moments.
-func (s *session) SeedFromSnapshot(ctx context.Context, order reconcile.SeedOrder, _ cluster.Snapshot) (cluster.Seed, error) {
+func (s *session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, _ cluster.Snapshot) (cluster.Seed, error) {
 	return s.prepareSeed(ctx, order, 1)
 }
 
-func (s *session) SaveSafetySnapshot(ctx context.Context, order reconcile.SafetyOrder) (cluster.SafetySnapshot, error) {
+func (s *session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrder) (cluster.SafetySnapshot, error) {
 	err := s.read(ctx, "snapshot", order.Source, func(f *folder) error {
 		switch {
 		case order.FromDisk && (f.data == nil || f.data.corrupt):
@@ -54,7 +54,7 @@ func (s *session) SaveSafetySnapshot(ctx context.Context, order reconcile.Safety
 	return cluster.SafetySnapshot{URL: order.Keeper.DataDir + "/snapshot.db", Host: order.Keeper.Address}, nil
 }
 
-func (s *session) SeedFromSurvivor(ctx context.Context, order reconcile.SeedOrder, survivor cluster.Host, _ cluster.Launch) (cluster.Seed, error) {
+func (s *session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, survivor cluster.Host, _ cluster.ProcessConfig) (cluster.Seed, error) {
 	var source store
 	err := s.read(ctx, "replay", survivor, func(f *folder) error {
 		if f.data == nil || f.data.corrupt || f.process != nil {
@@ -73,11 +73,11 @@ func (s *session) SeedFromSurvivor(ctx context.Context, order reconcile.SeedOrde
 	return s.prepareSeed(ctx, order, source.revision())
 }
 
-func (s *session) prepareSeed(ctx context.Context, order reconcile.SeedOrder, revision int64) (seed cluster.Seed, err error) {
+func (s *session) prepareSeed(ctx context.Context, order engine.SeedOrder, revision int64) (seed cluster.Seed, err error) {
 	err = s.change(ctx, "prepare a seed", order.Host, func(f *folder) {
 		seed = cluster.Seed{ClusterID: s.newID(), MemberID: s.newID(), Revision: max(revision, order.Floor) + order.Bump}
 		first := cluster.Member{ID: seed.MemberID, PeerURL: order.Host.PeerURL()}
-		g := &group{id: seed.ClusterID, members: []cluster.Member{first}, version: order.Launch.Version.Minor, firstRevision: seed.Revision, restore: s.wanted.Restore.ID}
+		g := &group{id: seed.ClusterID, members: []cluster.Member{first}, version: order.Process.Version.Minor, firstRevision: seed.Revision, restore: s.wanted.Restore.ID}
 		f.seed = &store{group: g, id: seed.MemberID, members: g.members, seeded: true}
 	})
 	return seed, err
@@ -125,7 +125,7 @@ func (s *session) CheckBackup(context.Context, cluster.Host, cluster.Backup) err
 	return errNoBackups
 }
 
-func (s *session) CarryBackup(context.Context, reconcile.CarryOrder) (string, error) {
+func (s *session) CarryBackup(context.Context, engine.CarryOrder) (string, error) {
 	return "", errNoBackups
 }
 

@@ -6,18 +6,18 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 )
 
 // failingCopy notes which member a seed is made from, and then fails.
 type failingCopy struct {
-	reconcile.Recovery
+	engine.Recovery
 	world   *world
 	copied  string
 	running int
 }
 
-func (c *failingCopy) SeedFromSurvivor(_ context.Context, _ reconcile.SeedOrder, from cluster.Host, _ cluster.Launch) (cluster.Seed, error) {
+func (c *failingCopy) SeedFromSurvivor(_ context.Context, _ engine.SeedOrder, from cluster.Host, _ cluster.ProcessConfig) (cluster.Seed, error) {
 	c.copied, c.running = from.MachineID, len(c.world.processes())
 	return cluster.Seed{}, errors.New("the disk failed")
 }

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 )
 
 // rig is one run of the provider, for what no script can say: a test swaps in its own parts of the engine.
 type rig struct {
 	*session
 	t        *testing.T
-	provider *reconcile.Engine
+	provider *engine.Engine
 }
 
 // after plays a script, and gives the test the next run.
@@ -84,7 +84,7 @@ func (r *rig) requireConverges() {
 
 // alteredProbes changes each answer of the model's etcd.
 type alteredProbes struct {
-	reconcile.Etcd
+	engine.Etcd
 	alter func(*cluster.Probe)
 }
 
@@ -96,7 +96,7 @@ func (a alteredProbes) Probe(ctx context.Context, at cluster.Endpoint) (cluster.
 
 // hashes gives the sum of the member at an endpoint.
 type hashes struct {
-	reconcile.Recovery
+	engine.Recovery
 	sum func(cluster.Endpoint) uint32
 }
 

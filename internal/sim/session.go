@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 	errHangs = errors.New("no answer")
 )
 
-// session is one provider process. It implements reconcile.Hosts, Etcd and Clock.
+// session is one provider process. It implements engine.Hosts, Etcd and Clock.
 type session struct {
 	*user
 	cancel context.CancelFunc
@@ -44,8 +45,8 @@ type session struct {
 	rivals     sync.WaitGroup
 }
 
-func (s *session) engine() *reconcile.Engine {
-	return &reconcile.Engine{Hosts: s, Etcd: s, Recovery: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
+func (s *session) engine() *engine.Engine {
+	return &engine.Engine{Hosts: s, Etcd: s, Recovery: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
 }
 
 func (s *session) progress(line string) {
@@ -57,12 +58,12 @@ func (s *session) progress(line string) {
 	}
 }
 
-// Now implements reconcile.Clock.
+// Now implements engine.Clock.
 func (s *session) Now() time.Time { return time.Now() }
 
-// Pause implements reconcile.Clock. A killed process waits for nothing.
+// Pause implements engine.Clock. A killed process waits for nothing.
 func (s *session) Pause(ctx context.Context, d time.Duration) error {
-	if err := (reconcile.SystemClock{}).Pause(ctx, d); err != nil {
+	if err := (wait.SystemClock{}).Pause(ctx, d); err != nil {
 		return err
 	}
 	s.mutex.Lock()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
@@ -42,9 +43,9 @@ type user struct {
 }
 
 func newUser() *user {
-	u := &user{world: &world{begun: time.Now(), crossSigners: map[cluster.Fingerprint][]cluster.Fingerprint{}}}
+	u := &user{world: &world{begun: time.Now(), crossSigners: map[certs.Fingerprint][]certs.Fingerprint{}}}
 	u.config.settings = cluster.Settings{Version: versions[0], Replacement: cluster.CreateBeforeDestroy, CertificateValidity: certificateValidity}
-	u.config.trust = cluster.Trust{PKI: "pki", Signer: "ca00", CAs: []cluster.Fingerprint{"ca00"}}
+	u.config.trust = certs.Trust{PKI: "pki", Signer: "ca00", CAs: []certs.Fingerprint{"ca00"}}
 	u.scale(3)
 	return u
 }
@@ -96,7 +97,7 @@ func (u *user) run(command func(*session, context.Context) error) {
 func (s *session) want(owner cluster.Owner) cluster.Wanted {
 	w := cluster.Wanted{UID: s.uid, Name: "main", Token: "token", Owner: owner, Settings: s.config.settings, Trust: s.config.trust, StateTrust: s.applied.trust}
 	for _, st := range s.config.owned(owner) {
-		w.Seats = append(w.Seats, st.Seat)
+		w.Members = append(w.Members, st.MemberSpec)
 	}
 	for _, st := range s.applied.owned(owner) {
 		w.Applied = append(w.Applied, st.Host.ID)
@@ -208,11 +209,11 @@ func (s *session) converge(ctx context.Context, wanted cluster.Wanted) (cluster.
 // forecast also holds that the plan does not depend on what Terraform may not yet know of a new host.
 func (s *session) forecast(wanted cluster.Wanted, observed cluster.Observed) plan.Outlook {
 	outlook := plan.Forecast(wanted, observed)
-	wanted.Seats = slices.Clone(wanted.Seats)
-	for i, st := range wanted.Seats {
-		seen := observed.Roster.Mentions(st.Host.ID) || slices.ContainsFunc(observed.Sites, func(site cluster.Site) bool { return site.Host.ID == st.Host.ID })
+	wanted.Members = slices.Clone(wanted.Members)
+	for i, st := range wanted.Members {
+		seen := observed.Roster.Mentions(st.Host.ID) || slices.ContainsFunc(observed.Hosts, func(status cluster.HostStatus) bool { return status.Host.ID == st.Host.ID })
 		if !seen {
-			wanted.Seats[i].Host = cluster.Host{Maintenance: st.Host.Maintenance}
+			wanted.Members[i].Host = cluster.Host{Maintenance: st.Host.Maintenance}
 		}
 	}
 	if blind := plan.Forecast(wanted, observed); fmt.Sprint(blind) != fmt.Sprint(outlook) {
@@ -261,7 +262,7 @@ func (s *session) destroy(ctx context.Context) error {
 	s.destroying = true
 	findable := s.findable()
 	wanted := s.want(cluster.ClusterOwner)
-	wanted.Seats = nil
+	wanted.Members = nil
 	_, err := s.engine().Destroy(ctx, wanted, s.known(cluster.ClusterOwner))
 	if err != nil || s.disturbed || s.unreachable() {
 		s.logf("destroying again after: %v", err)

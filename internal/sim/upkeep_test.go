@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/reconcile"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 )
 
 // upkeep fails as it is told to, and counts the defragmentations that were asked for.
 type upkeep struct {
-	reconcile.Upkeep
+	engine.Upkeep
 	room, reply error
 	asked       int
 }
@@ -37,7 +37,7 @@ func TestADefragmentationNeedsRoomAndIsNotRepeated(t *testing.T) {
 	} {
 		after(t, "apply", func(r *rig) {
 			r.provider.Upkeep = &c.upkeep
-			_, err := r.provider.Chore(r.t.Context(), cluster.Chore{Defragment: true}, r.wanted, r.applied.hosts())
+			_, err := r.provider.RunAction(r.t.Context(), cluster.Action{Defragment: true}, r.wanted, r.applied.hosts())
 			if r.requireFailure(err, says); c.upkeep.asked != c.asked {
 				r.t.Errorf("%s: etcd was asked %d times", says, c.upkeep.asked)
 			}

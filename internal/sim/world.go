@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // world is everything that outlives a run of the provider.
@@ -24,7 +25,7 @@ type world struct {
 	groups   []*group
 	lastID   cluster.ID
 	// crossSigners lists, for each CA, the older ones that vouch for it.
-	crossSigners map[cluster.Fingerprint][]cluster.Fingerprint
+	crossSigners map[certs.Fingerprint][]certs.Fingerprint
 	// established is the cluster that the user was told exists.
 	established *group
 	// wentBack is set once a disk or Terraform's state has gone back in time. undetectable ends the life: see checkEvidence.
@@ -50,9 +51,9 @@ type folder struct {
 	path         string
 	marker       *cluster.Marker
 	data         *store
-	launch       *cluster.Launch
-	certificates *cluster.Certificates
-	appliedTrust *cluster.AppliedTrust
+	launch       *cluster.ProcessConfig
+	certificates *certs.Leaves
+	appliedTrust *certs.AppliedTrust
 	enabled      bool
 	process      *process
 	log          cluster.Log
@@ -80,7 +81,7 @@ type store struct {
 type process struct {
 	*store
 	folder *folder
-	launch cluster.Launch
+	launch cluster.ProcessConfig
 	since  time.Time
 	hung   bool
 	// published is set once it has told the cluster its name. Until then its client port answers nothing.
@@ -188,7 +189,7 @@ func (m *machine) destroy() {
 
 func (f *folder) String() string { return f.machine.id + ":" + f.path }
 
-func peerURL(l cluster.Launch) string {
+func peerURL(l cluster.ProcessConfig) string {
 	return "https://" + net.JoinHostPort(l.Address, strconv.Itoa(l.PeerPort))
 }
 

@@ -13,8 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/cloud"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/aws/identity"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/identity"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
@@ -35,13 +36,13 @@ func (o obstacle) Error() string { return string(o) }
 type healer struct {
 	mount.Point
 	instance string
-	cloud    *cloud.Client
+	cloud    *aws.Client
 }
 
 // Run returns nil once there is nothing more to do on this machine, whether or not a member runs.
 func Run(ctx context.Context, dir, volume, address string) error {
 	h := &healer{Point: mount.Point{
-		Host:    cluster.Host{DataDir: dir, Address: address, Volume: cluster.Volume{EBS: volume}},
+		Host:    cluster.Host{DataDir: dir, Address: address, Placement: cloud.Placement{Volume: cloud.Volume{CloudID: volume}}},
 		Machine: machine.Local(),
 	}}
 	var reported obstacle
@@ -99,7 +100,7 @@ func (h *healer) connect(ctx context.Context) error {
 	}
 	own, err := identity.Own(ctx)
 	if err == nil {
-		h.instance, h.cloud = own.ID, cloud.New(cloud.Config{Region: own.Region})
+		h.instance, h.cloud = own.ID, aws.New(aws.Config{Region: own.Region})
 	}
 	return err
 }
@@ -108,7 +109,7 @@ func (h *healer) checkFree(ctx context.Context) error {
 	if err := h.connect(ctx); err != nil {
 		return err
 	}
-	attachment, err := h.cloud.Attachment(ctx, h.Host.Volume.EBS)
+	attachment, err := h.cloud.Attachment(ctx, h.Host.Volume.CloudID)
 	if err == nil && attachment.Instance != "" && attachment.Instance != h.instance {
 		return obstacle(attachment.Instance + " still has the volume")
 	}
@@ -162,7 +163,7 @@ func (h *healer) attachAndMount(ctx context.Context) error {
 	if err := h.connect(ctx); err != nil {
 		return err
 	}
-	attachment, err := h.cloud.Attach(ctx, h.Host.Volume.EBS, h.instance)
+	attachment, err := h.cloud.Attach(ctx, h.Host.Volume.CloudID, h.instance)
 	if err != nil {
 		return err
 	}

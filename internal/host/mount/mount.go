@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
@@ -107,7 +108,7 @@ func (p Point) Unmount(ctx context.Context) error {
 }
 
 // DefaultDir is where a volume is mounted unless the user says otherwise.
-func DefaultDir(v cluster.Volume) string {
+func DefaultDir(v cloud.Volume) string {
 	parent, name := path.Split(path.Clean(v.Name()))
 	if parent != "" && parent != "/dev/" {
 		// Two volume groups may each have a volume of this name.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 )
 
@@ -12,16 +12,16 @@ import (
 const slack = 32 << 20
 
 // Measured reads the sizes that the scripts print: the disk's, and the file system's if it is known.
-func Measured(output string) cluster.VolumeState {
+func Measured(output string) cloud.VolumeState {
 	var disk, fileSystem int64
 	_, err := fmt.Sscan(output, &disk, &fileSystem)
-	return cluster.VolumeState{GiB: disk >> 30, Growable: err == nil && disk-fileSystem >= slack}
+	return cloud.VolumeState{GiB: disk >> 30, Growable: err == nil && disk-fileSystem >= slack}
 }
 
 // Grow waits until the disk shows the volume's size, and gives all of it to the file system, which stays mounted.
 func (p Point) Grow(ctx context.Context) error {
 	volume := p.Host.Volume
-	measure := func(verb string) (cluster.VolumeState, error) {
+	measure := func(verb string) (cloud.VolumeState, error) {
 		output, err := p.run(ctx, scripts.Text("volume-size", "volume-grow"), nil, verb)
 		return Measured(output), err
 	}

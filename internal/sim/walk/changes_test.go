@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // change is one edit of a healthy cluster's configuration.
@@ -14,8 +15,8 @@ type change struct {
 	name          string
 	before, after cluster.Wanted
 	markers       pool[cluster.Marker]
-	launches      pool[cluster.Launch]
-	certificates  pool[cluster.Certificates]
+	launches      pool[cluster.ProcessConfig]
+	certificates  pool[certs.Leaves]
 }
 
 func hostAt(i int) cluster.Host {
@@ -45,35 +46,35 @@ func (c *change) wanted(w *world) cluster.Wanted {
 // known are the hosts of the configuration, and then those of Terraform's state.
 func (c *change) known(w *world) []cluster.Host {
 	var hosts []cluster.Host
-	for _, seat := range slices.Concat(c.wanted(w).Seats, c.before.Seats) {
-		hosts = append(hosts, seat.Host)
+	for _, spec := range slices.Concat(c.wanted(w).Members, c.before.Members) {
+		hosts = append(hosts, spec.Host)
 	}
 	// A failed update leaves the host of a restore's first member in the state.
 	if c.after.Restore != nil && !w.oldState {
-		hosts = append(hosts, c.after.Seats[0].Host)
+		hosts = append(hosts, c.after.Members[0].Host)
 	}
 	return hosts
 }
 
-func seats(n int) []cluster.Seat {
-	list := make([]cluster.Seat, n)
+func seats(n int) []cluster.MemberSpec {
+	list := make([]cluster.MemberSpec, n)
 	for i := range list {
-		list[i] = cluster.Seat{Name: string(rune('a' + i)), Host: hostAt(i)}
+		list[i] = cluster.MemberSpec{Name: string(rune('a' + i)), Host: hostAt(i)}
 	}
 	return list
 }
 
 func clusterOf(n int) cluster.Wanted {
 	return cluster.Wanted{
-		UID: "uid", Name: "main", Token: "token", Seats: seats(n),
+		UID: "uid", Name: "main", Token: "token", Members: seats(n),
 		Settings: cluster.Settings{Version: release(6), Replacement: cluster.CreateBeforeDestroy, CertificateValidity: validity, StableEndpoint: "etcd.test:2379"},
-		Trust:    cluster.Trust{PKI: "pki", Signer: "1", CAs: []cluster.Fingerprint{"1"}},
+		Trust:    certs.Trust{PKI: "pki", Signer: "1", CAs: []certs.Fingerprint{"1"}},
 	}
 }
 
 func withVolumes(w *cluster.Wanted) {
-	for i := range w.Seats {
-		w.Seats[i].Host.Volume.EBS = "vol-" + strconv.Itoa(i)
+	for i := range w.Members {
+		w.Members[i].Host.Volume.CloudID = "vol-" + strconv.Itoa(i)
 	}
 }
 
@@ -81,9 +82,9 @@ func withVolumes(w *cluster.Wanted) {
 func replace(k int) func(*cluster.Wanted) {
 	return func(w *cluster.Wanted) {
 		for i := range k {
-			volume := w.Seats[i].Host.Volume
-			w.Seats[i].Host = hostAt(maxNodes/2 + i)
-			w.Seats[i].Host.Volume = volume
+			volume := w.Members[i].Host.Volume
+			w.Members[i].Host = hostAt(maxNodes/2 + i)
+			w.Members[i].Host.Volume = volume
 		}
 	}
 }
@@ -94,23 +95,23 @@ func changes(n, limit int) []*change {
 	edit := func(name string, prepare, edit func(*cluster.Wanted)) {
 		c := &change{
 			name: fmt.Sprintf("%d voters, %s", n, name), before: clusterOf(n),
-			markers: pool[cluster.Marker]{}, launches: pool[cluster.Launch]{}, certificates: pool[cluster.Certificates]{},
+			markers: pool[cluster.Marker]{}, launches: pool[cluster.ProcessConfig]{}, certificates: pool[certs.Leaves]{},
 		}
 		prepare(&c.before)
-		for _, seat := range c.before.Seats {
-			c.before.Applied = append(c.before.Applied, seat.Host.ID)
+		for _, spec := range c.before.Members {
+			c.before.Applied = append(c.before.Applied, spec.Host.ID)
 		}
 		c.after = c.before
-		c.after.Seats = slices.Clone(c.before.Seats)
+		c.after.Members = slices.Clone(c.before.Members)
 		edit(&c.after)
 		list = append(list, c)
 	}
 	same := func(*cluster.Wanted) {}
-	edit("create", func(w *cluster.Wanted) { w.Seats = nil }, func(w *cluster.Wanted) { w.Seats, w.MayFound = seats(n), true })
+	edit("create", func(w *cluster.Wanted) { w.Members = nil }, func(w *cluster.Wanted) { w.Members, w.MayFound = seats(n), true })
 	edit("no change", same, same)
 	for to := 1; to <= limit; to++ {
 		if to != n {
-			edit(fmt.Sprint("scale to ", to), same, func(w *cluster.Wanted) { w.Seats = seats(to) })
+			edit(fmt.Sprint("scale to ", to), same, func(w *cluster.Wanted) { w.Members = seats(to) })
 		}
 	}
 	for k := 1; k <= n; k++ {
@@ -121,10 +122,10 @@ func changes(n, limit int) []*change {
 	edit("upgrade", same, func(w *cluster.Wanted) { w.Settings.Version = release(7) })
 	edit("downgrade", same, func(w *cluster.Wanted) { w.Settings.Version = release(5) })
 	edit("rotate the CA", same, func(w *cluster.Wanted) {
-		w.Trust = cluster.Trust{PKI: "pki", Revision: 1, Signer: "2", CAs: []cluster.Fingerprint{"2"}}
+		w.Trust = certs.Trust{PKI: "pki", Revision: 1, Signer: "2", CAs: []certs.Fingerprint{"2"}}
 	})
-	edit("peer port", same, func(w *cluster.Wanted) { w.Seats[0].Host.PeerPort++ })
-	edit("maintenance", same, func(w *cluster.Wanted) { w.Seats[0].Host.Maintenance = true })
+	edit("peer port", same, func(w *cluster.Wanted) { w.Members[0].Host.PeerPort++ })
+	edit("maintenance", same, func(w *cluster.Wanted) { w.Members[0].Host.Maintenance = true })
 	restore := func(w *cluster.Wanted) { w.Restore = &cluster.Restore{ID: "asked", From: "/backup.db"} }
 	edit("restore", same, restore)
 	edit("restore onto new machines", same, func(w *cluster.Wanted) { restore(w); replace(n)(w) })
@@ -137,9 +138,9 @@ func (c *change) blank() world {
 	for i := range w.nodes {
 		w.nodes[i] = node{disk: i, mounted: true}
 	}
-	for _, seat := range slices.Concat(c.before.Seats, c.after.Seats) {
-		if volume, err := strconv.Atoi(strings.TrimPrefix(seat.Host.Volume.EBS, "vol-")); err == nil {
-			w.nodes[c.nodeOf(seat.Host)] = node{disk: volume}
+	for _, spec := range slices.Concat(c.before.Members, c.after.Members) {
+		if volume, err := strconv.Atoi(strings.TrimPrefix(spec.Host.Volume.CloudID, "vol-")); err == nil {
+			w.nodes[c.nodeOf(spec.Host)] = node{disk: volume}
 		}
 	}
 	return w

@@ -174,21 +174,21 @@ func (d *disk) index() uint64 {
 
 // addLogs reports every log, where the provider would read only some.
 func (c *change) addLogs(w *world, o *cluster.Observed) {
-	for s, site := range o.Sites {
-		d := w.diskOf(c.nodeOf(site.Host))
-		if site.Data != cluster.WholeData || d.corrupt || o.Roster.Phase != cluster.Running {
+	for s, status := range o.Hosts {
+		d := w.diskOf(c.nodeOf(status.Host))
+		if status.Data != cluster.WholeData || d.corrupt || o.Roster.Phase != cluster.Running {
 			continue
 		}
-		log := &cluster.LogReport{At: cluster.Location(site.Host.ID), Lacks: map[cluster.Location]cluster.Shortfall{}}
+		log := &cluster.LogReport{At: cluster.Location(status.Host.ID), Lacks: map[cluster.Location]cluster.Shortfall{}}
 		log.LogHead = cluster.LogHead{ClusterID: d.cluster, MemberID: d.data, End: cluster.LogEnd{Term: 1, Index: d.index()}, Committed: d.index()}
 		log.Voters = cmp.Or(d.past, &moment{world: *w}).voters()
-		for _, other := range o.Sites {
+		for _, other := range o.Hosts {
 			theirs := w.diskOf(c.nodeOf(other.Host))
 			if theirs.cluster == d.cluster && (theirs.forked && !d.forked || theirs.past == nil && d.past != nil) {
 				log.Lacks[cluster.Location(other.Host.ID)] = cluster.Shortfall{Committed: true, Writes: 1}
 			}
 		}
-		o.Sites[s].Log = log
+		o.Hosts[s].Log = log
 	}
 }
 

@@ -60,34 +60,34 @@ func (c *change) checkStep(step plan.Step, w *world) error {
 	for _, t := range step.Targets {
 		i := c.nodeOf(t.Host)
 		m := w.member(w.diskOf(i).data)
-		seat := slices.IndexFunc(wanted.Seats, func(s cluster.Seat) bool { return s.Host.ID == t.Host.ID })
+		seat := slices.IndexFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Host.ID == t.Host.ID })
 		if m == nil || m.learner || w.runner(m.id) != i || seat < 0 {
 			continue
 		}
-		if step.Kind != plan.Restart && !t.Host.Maintenance || step.Kind == plan.Restart && runsAsWanted(*w.diskOf(i).launch, wanted, wanted.Seats[seat]) {
+		if step.Kind != plan.Restart && !t.Host.Maintenance || step.Kind == plan.Restart && runsAsWanted(*w.diskOf(i).launch, wanted, wanted.Members[seat]) {
 			return fmt.Errorf("it disturbs %q, which the change does not concern", t.Name)
 		}
 	}
 	return nil
 }
 
-func runsAsWanted(l cluster.Launch, wanted cluster.Wanted, seat cluster.Seat) bool {
+func runsAsWanted(l cluster.ProcessConfig, wanted cluster.Wanted, spec cluster.MemberSpec) bool {
 	return l.Version == wanted.Settings.Version && len(l.Flags) == len(wanted.Settings.Flags) && slices.Equal(l.Trust, wanted.Trust.CAs) &&
-		l.Address == seat.Host.Address && l.PeerPort == seat.Host.PeerPort
+		l.Address == spec.Host.Address && l.PeerPort == spec.Host.PeerPort
 }
 
 // checkPins supposes that Terraform deletes any host now, as it does without create_before_destroy.
 func (c *change) checkPins(w *world, o cluster.Observed) error {
-	for _, site := range o.Sites {
-		i := c.nodeOf(site.Host)
+	for _, status := range o.Hosts {
+		i := c.nodeOf(status.Host)
 		m := w.member(w.diskOf(i).data)
 		if d := w.diskOf(i); !w.inService || m == nil || d.past != nil && !d.forked || m.learner || !w.nodes[i].mounted || w.diskOf(i).corrupt || w.nodes[i].vanished || !o.Roster.InService() {
 			continue
 		}
 		// A member that is down may go with its machine only while a quorum serves without it.
-		decision := plan.Release(site.Host, o)
+		decision := plan.Release(status.Host, o)
 		if decision.Refusal == nil && (w.runner(m.id) == i || !w.quorate()) {
-			return fmt.Errorf("the host %s would be released, though the cluster needs its member", site.Host.ID)
+			return fmt.Errorf("the host %s would be released, though the cluster needs its member", status.Host.ID)
 		}
 	}
 	return nil
@@ -98,25 +98,25 @@ func (c *change) checkConverged(w *world) error {
 	wanted := c.wanted(w)
 	allReached := !slices.ContainsFunc(w.nodes[:], func(n node) bool { return n.off || n.noSSH })
 	// Accepted data may list members that have left since. The plan reports those, and leaves them to the user.
-	if w.listed > len(wanted.Seats) && w.restore.From != cluster.FromHosts || w.downgrade != 0 && allReached {
+	if w.listed > len(wanted.Members) && w.restore.From != cluster.FromHosts || w.downgrade != 0 && allReached {
 		return fmt.Errorf("it ends with %d members, or in the middle of a downgrade", w.listed)
 	}
 	if w.forks() > 0 {
 		return errors.New("it ends with two histories")
 	}
-	for _, seat := range wanted.Seats {
-		i := c.nodeOf(seat.Host)
+	for _, spec := range wanted.Members {
+		i := c.nodeOf(spec.Host)
 		n, d := w.nodes[i], w.diskOf(i)
 		switch m := w.member(d.data); {
 		case n.off || n.noSSH: // the plan warns of these, and the next apply sees to them
-		case seat.Host.Maintenance:
+		case spec.Host.Maintenance:
 			if n.running || n.enabled {
-				return fmt.Errorf("it ends with %q running in maintenance", seat.Name)
+				return fmt.Errorf("it ends with %q running in maintenance", spec.Name)
 			}
 		case m == nil || m.learner || w.runner(m.id) != i || !w.quorate() || !n.enabled:
-			return fmt.Errorf("it ends without %q serving as a voter", seat.Name)
-		case m.peerURL != seat.Host.PeerURL() || !runsAsWanted(*d.launch, wanted, seat) || d.certificates.Issuer != wanted.Trust.Signer:
-			return fmt.Errorf("it ends with %q not as configured", seat.Name)
+			return fmt.Errorf("it ends without %q serving as a voter", spec.Name)
+		case m.peerURL != spec.Host.PeerURL() || !runsAsWanted(*d.launch, wanted, spec) || d.certificates.Issuer != wanted.Trust.Signer:
+			return fmt.Errorf("it ends with %q not as configured", spec.Name)
 		}
 	}
 	return nil
@@ -142,7 +142,7 @@ func (c *change) justified(w *world, failure error) bool {
 		return true // the accepted data lists a voter that has left since, which only the user may remove
 	}
 	return w.listed > 0 && !w.recoverable() ||
-		slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool {
+		slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool {
 			return w.nodes[c.nodeOf(s.Host)].vanished || s.Host.Maintenance && (voters <= 2 || !w.quorate())
 		})
 }

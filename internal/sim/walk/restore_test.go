@@ -30,7 +30,7 @@ func (c *change) prepareSeed(w *world, step plan.Step) error {
 // keepPresent holds that the way back from a restore outlives the apply.
 func (c *change) keepPresent(w *world, step plan.Step, wanted cluster.Wanted) error {
 	for _, keeper := range step.Keepers {
-		if !slices.ContainsFunc(wanted.Seats, func(s cluster.Seat) bool { return s.Host.ID == keeper.ID }) {
+		if !slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Host.ID == keeper.ID }) {
 			return errors.New("it stores the safety snapshot on a machine that leaves")
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
@@ -75,13 +76,13 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 		return []action{onHost(func(w *world, d *disk) error { return w.installSeed(d, t, wanted.Settings.Version.Minor) })}
 	case plan.Certify:
 		return []action{onHost(func(_ *world, d *disk) error {
-			recorded := slices.ContainsFunc(d.marker.Roster.Ledger.Held, func(held cluster.Holding) bool { return held.Overlaps(t.Serials) })
+			recorded := slices.ContainsFunc(d.marker.Roster.Ledger.Held, func(held certs.Holding) bool { return held.Overlaps(t.Serials) })
 			if !recorded && d.past == nil { // the marker of a rolled-back disk is left as it is
 				return errors.New("it issues certificates that could not be revoked if the host died now")
 			}
-			d.certificates = c.certificates.plain(cluster.Certificates{
+			d.certificates = c.certificates.plain(certs.Leaves{
 				Issuer: wanted.Trust.Signer, ServerNames: t.ServerNames, PeerNames: t.ServerNames, NotAfter: now.Add(validity),
-				Issued: cluster.Issued{Serials: t.Serials},
+				Issued: certs.Issued{Serials: t.Serials},
 			})
 			return nil
 		})}

@@ -56,7 +56,7 @@ type walker struct {
 // start builds the healthy cluster with the planner itself, and walks from there.
 func (k *walker) start() error {
 	w := k.blank()
-	if len(k.before.Seats) > 0 {
+	if len(k.before.Members) > 0 {
 		founding := *k.change
 		founding.after = k.before
 		founding.after.MayFound = true
@@ -130,7 +130,7 @@ func (k *walker) expand(w *world) error {
 		}
 	}
 	k.moments = earlier
-	if decision.Done() && len(k.before.Seats) > 0 {
+	if decision.Done() && len(k.before.Members) > 0 {
 		old := *w
 		old.faulted, old.reverted, old.oldState = true, true, true
 		old.newRun()
@@ -214,7 +214,7 @@ func (k *walker) kill(w *world, step *plan.Step, wanted cluster.Wanted) error {
 		if err := k.visit(fmt.Sprint("FAULT killed, with this to do: ", step), cut); err != nil {
 			return err
 		}
-		if cut.reverted = true; len(k.before.Seats) > 0 {
+		if cut.reverted = true; len(k.before.Members) > 0 {
 			if err := k.visit(fmt.Sprint("FAULT killed and reverted, with this to do: ", step), cut); err != nil {
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 const (
@@ -36,8 +37,8 @@ type disk struct {
 	// past is the moment that the data has gone back to. It is forked once it has served from there.
 	past         *moment
 	forked       bool
-	launch       *cluster.Launch
-	certificates *cluster.Certificates
+	launch       *cluster.ProcessConfig
+	certificates *certs.Leaves
 	marker       *cluster.Marker
 	staged       [8]bool
 }
@@ -178,7 +179,7 @@ func (c *change) findHosts(w *world) cluster.Observed {
 	someIDs := func(ids [maxNodes]cluster.ID) []cluster.ID {
 		return slices.DeleteFunc(ids[:], func(id cluster.ID) bool { return id == 0 })
 	}
-	o := cluster.Observed{At: now, Learned: cluster.Learned{
+	o := cluster.Observed{At: now, ThisRun: cluster.RunMemory{
 		SnapshotTaken: w.snapshotTaken, EndpointReached: w.endpointReached, HashesAgree: w.hashesAgree,
 		Damaged: someIDs(w.damaged), Removed: someIDs(w.removed), Seed: w.seed(), SeedAt: w.seedAt,
 	}}
@@ -186,20 +187,20 @@ func (c *change) findHosts(w *world) cluster.Observed {
 	for hosts := c.known(w); len(hosts) > 0; {
 		for _, h := range hosts {
 			if i := c.nodeOf(h); !seen[i] {
-				site := w.site(i, h)
-				if w.oldState && site.Launch != nil {
-					site.AppliedTrust = new(c.after.Trust.Applied())
+				status := w.site(i, h)
+				if w.oldState && status.Process != nil {
+					status.AppliedTrust = new(c.after.Trust.Applied())
 				}
-				seen[i], o.Sites = true, append(o.Sites, site)
-				if site.Marker != nil && site.Marker.Roster.Epoch > o.Roster.Epoch {
-					o.Roster = site.Marker.Roster
+				seen[i], o.Hosts = true, append(o.Hosts, status)
+				if status.Marker != nil && status.Marker.Roster.Epoch > o.Roster.Epoch {
+					o.Roster = status.Marker.Roster
 				}
 			}
 		}
 		hosts = o.Roster.Hosts()
-		for _, site := range o.Sites {
-			if site.Trail != nil && !o.Roster.Exists() {
-				hosts = append(hosts, site.Trail.Roster.Hosts()...)
+		for _, status := range o.Hosts {
+			if status.LeftBehindMarker != nil && !o.Roster.Exists() {
+				hosts = append(hosts, status.LeftBehindMarker.Roster.Hosts()...)
 			}
 		}
 		hosts = slices.DeleteFunc(hosts, func(h cluster.Host) bool { return seen[c.nodeOf(h)] })
@@ -210,9 +211,9 @@ func (c *change) findHosts(w *world) cluster.Observed {
 // addMembers gives the list of the true cluster if that has a quorum, and otherwise that of a fork that serves.
 func (w *world) addMembers(o *cluster.Observed) {
 	o.ClusterID = cmp.Or(o.Roster.ClusterID, w.cluster)
-	for i, site := range o.Sites {
-		if site.Answer.ClusterID != o.ClusterID {
-			o.Sites[i].AnswersAs = 0
+	for i, status := range o.Hosts {
+		if status.Answer.ClusterID != o.ClusterID {
+			o.Hosts[i].AnswersAs = 0
 		}
 	}
 	serving := *w
@@ -242,36 +243,36 @@ func (w *world) addMembers(o *cluster.Observed) {
 	}
 }
 
-func (w *world) site(i int, h cluster.Host) cluster.Site {
+func (w *world) site(i int, h cluster.Host) cluster.HostStatus {
 	n, d := w.nodes[i], w.diskOf(i)
-	site := cluster.Site{Host: h, Gone: n.vanished}
+	status := cluster.HostStatus{Host: h, Gone: n.vanished}
 	if n.off || n.noSSH {
-		site.Unreachable = "no route to host"
-		return site
+		status.Unreachable = "no route to host"
+		return status
 	}
-	site.Machine, site.Folder = h.MachineID, h.DataDir
+	status.Machine, status.Folder = h.MachineID, h.DataDir
 	if !n.mounted {
-		site.Unreachable, site.Volume.Unmounted, site.Trail = "its volume is not mounted", true, n.trail
-		return site
+		status.Unreachable, status.Volume.Unmounted, status.LeftBehindMarker = "its volume is not mounted", true, n.trail
+		return status
 	}
-	site.Marker, site.Launch, site.Certificates, site.Running, site.Enabled = d.marker, d.launch, d.certificates, n.running, n.enabled
+	status.Marker, status.Process, status.Certificates, status.Running, status.Enabled = d.marker, d.launch, d.certificates, n.running, n.enabled
 	if d.data != 0 {
-		site.Data = cluster.WholeData
+		status.Data = cluster.WholeData
 	}
 	if d.seeded {
-		site.Seeded = d.cluster
+		status.RestoredFor = d.cluster
 	}
 	if m := w.member(d.data); n.running && !n.hung {
 		position := cluster.Position{Term: 1, Committed: d.index(), Revision: int64(d.index())}
-		site.Answer = cluster.Answer{ClusterID: d.cluster, MemberID: d.data, Position: position, HasQuorum: d.forked || m != nil && !m.learner && w.quorate()}
-		site.AnswersAs = d.data
+		status.Answer = cluster.Answer{ClusterID: d.cluster, MemberID: d.data, Position: position, HasQuorum: d.forked || m != nil && !m.learner && w.quorate()}
+		status.AnswersAs = d.data
 	}
 	for minor, staged := range d.staged {
 		if staged {
-			site.Staged = append(site.Staged, release(cluster.Minor(minor)))
+			status.Staged = append(status.Staged, release(cluster.Minor(minor)))
 		}
 	}
-	return site
+	return status
 }
 
 func release(minor cluster.Minor) cluster.Version { return cluster.Version{Minor: minor, Patch: 40} }

@@ -1,0 +1,54 @@
+package cloud
+
+import "slices"
+
+// TargetHealth is what a load balancer thinks of a target.
+type TargetHealth string
+
+// The verdicts.
+const (
+	Healthy TargetHealth = "healthy"
+	// Unproven covers initial and unhealthy.
+	Unproven TargetHealth = "not healthy"
+	// Unchecked covers unused and unavailable: no health check will ever call it healthy as things stand.
+	Unchecked TargetHealth = "not checked"
+	Draining  TargetHealth = "draining"
+)
+
+// Target is an instance ID or an IP address, with a port.
+type Target struct {
+	ID   string `json:"id"`
+	Port int    `json:"port"`
+}
+
+// Registration is a target in a target group.
+type Registration struct {
+	Target
+	Health TargetHealth `json:"health"`
+	// Reason is AWS's explanation of any state but healthy.
+	Reason string `json:"reason,omitempty"`
+}
+
+// TargetGroup is a load balancer's target group at one moment.
+type TargetGroup struct {
+	ID string `json:"arn"`
+	// ByInstance is set for the target type instance, and clear for ip.
+	ByInstance bool           `json:"by_instance,omitempty"`
+	Targets    []Registration `json:"targets,omitempty"`
+	// Trouble says why the group could not be described. All else but ARN is then empty.
+	Trouble string `json:"trouble,omitempty"`
+}
+
+// BalancerTarget is a target that the provider has registered in a target group, or is about to.
+type BalancerTarget struct {
+	TargetGroup string `json:"arn"`
+	Target
+}
+
+// HealthOf is empty for a target that is not registered.
+func (g TargetGroup) HealthOf(target Target) TargetHealth {
+	if i := slices.IndexFunc(g.Targets, func(r Registration) bool { return r.Target == target }); i >= 0 {
+		return g.Targets[i].Health
+	}
+	return ""
+}

@@ -1,0 +1,65 @@
+// Package certs owns the vocabulary of trust: the CAs that members accept, the certificates that they hold,
+// and the ledger by which those are revoked. It does no I/O and no cryptography.
+package certs
+
+import (
+	"slices"
+	"time"
+)
+
+// Fingerprint identifies a CA certificate.
+type Fingerprint string
+
+// Trust is the PKI as far as planning needs it.
+type Trust struct {
+	// PKI is the identity of the etcd_pki, which outlives rotations.
+	PKI string
+	// Revision is that of the etcd_pki's authority, which rises with every change of its CAs.
+	Revision int64
+	Signer   Fingerprint
+	// CAs are sorted, and include Signer.
+	CAs []Fingerprint
+	// PeerSigner is empty unless the peer port has a CA of its own.
+	PeerSigner Fingerprint
+	// ClientCAs are trusted besides, on the client port alone.
+	ClientCAs []Fingerprint
+	// Names are those of all these CAs.
+	Names []IssuerName
+	// Chain has the serials of the certificates that follow a new leaf, and Revoked those that the etcd_pki revokes.
+	Chain, Revoked []Serial
+}
+
+// All lists the CAs of both ports, sorted.
+func (t Trust) All() []Fingerprint {
+	all := slices.Concat(t.CAs, t.ClientCAs)
+	if t.PeerSigner != "" {
+		all = append(all, t.PeerSigner)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Leaves describes a member's leaf certificates.
+type Leaves struct {
+	Issuer      Fingerprint `json:"issuer"`
+	ServerNames []string    `json:"server_names"`
+	PeerNames   []string    `json:"peer_names"`
+	NotAfter    time.Time   `json:"not_after"`
+	// PeerIssuer is empty unless the peer certificate has another issuer, and BorrowedName unless it has an unusual common name.
+	PeerIssuer   Fingerprint `json:"peer_issuer,omitempty"`
+	BorrowedName string      `json:"borrowed_name,omitempty"`
+	// Capped certificates end with their CA, so renewing them gains nothing.
+	Capped bool `json:"capped,omitempty"`
+	// Issued has the serials of the admin, peer and server certificate, in that order.
+	Issued
+	// Chain has the serials of the cross-certificates and intermediates that the member sends with them.
+	Chain []Serial `json:"chain,omitempty"`
+}
+
+// Retyped converts between lists of two string types, such as the pki package's serials and this one's.
+func Retyped[To, From ~string](from []From) (to []To) {
+	for _, item := range from {
+		to = append(to, To(item))
+	}
+	return to
+}

@@ -1,0 +1,28 @@
+package cluster
+
+// RunMemory is what only taking steps can show. It lasts one run: the next learns it again.
+type RunMemory struct {
+	// Damaged lists the members that could not start on their data.
+	Damaged []ID
+	// Removed lists the members that this run took out of the cluster while they served it.
+	Removed       []ID
+	SnapshotTaken bool
+	// SnapshotOnLeavingHost is set while that snapshot is only on a machine that the apply may destroy.
+	SnapshotOnLeavingHost bool
+	EndpointReached       bool
+	Backups               BackupProgress
+	// Seed is the data that this run prepared for a restore.
+	Seed             Seed
+	SeedAt           Location
+	Safety           SafetySnapshot
+	HashesAgree      bool
+	DeferredFailures []DeferredFailure
+	Action           ActionProgress
+}
+
+// DeferredFailure is a step that failed on one host, and that the run leaves until it has started the other members.
+type DeferredFailure struct {
+	Step  string
+	Host  Host
+	Cause string
+}

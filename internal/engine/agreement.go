@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+)
+
+// Members that follow one leader can still hold different data: raft goes by term and index,
+// and members whose disks went back in time use both again. This file looks for that.
+
+// agreement is what a survey knows of the data of the members that follow the leader.
+type agreement struct {
+	revisionsAgree bool
+	// hashesWanted is set once a step depends on the hashes.
+	hashesWanted, hashesDiffer bool
+	// hashed are the members whose hashes were compared. A hash reads the whole database, so that is not done twice.
+	hashed []cluster.ID
+}
+
+// dataAgrees is false if the members' logs have to be compared, although they all follow the leader.
+func (s *survey) dataAgrees(ctx context.Context, o cluster.Observed, following []cluster.HostStatus) bool {
+	voters := slices.DeleteFunc(slices.Clone(following), func(status cluster.HostStatus) bool { return !status.Answer.HasQuorum })
+	known := &s.agreement
+	if len(voters) < 2 {
+		return true
+	}
+	known.revisionsAgree = known.revisionsAgree || s.firstBehind(ctx, voters) < 0
+	// A disk goes back with a restart, and that takes an election.
+	last := s.LastSeen
+	mayHaveParted := last.ClusterID == o.ClusterID && (last.Unsettled || voters[0].Answer.Term != last.Position.Term)
+	// A newcomer has copied the leader, so it gives no reason to compare again.
+	unchecked := known.hashed == nil || slices.ContainsFunc(voters, func(status cluster.HostStatus) bool {
+		return slices.Contains(last.Voters, status.AnswersAs) && !slices.Contains(known.hashed, status.AnswersAs)
+	})
+	if unchecked && (known.hashesWanted || mayHaveParted) {
+		known.hashesDiffer = s.hashesDiffer(ctx, voters)
+		for _, status := range voters {
+			known.hashed = append(known.hashed, status.AnswersAs)
+		}
+	}
+	return known.revisionsAgree && !known.hashesDiffer
+}
+
+// confirmsHashes reports whether the members' hashes were compared, and has the next observation do so otherwise.
+func (s *survey) confirmsHashes() bool {
+	asked := s.agreement.hashesWanted
+	s.agreement.hashesWanted = true
+	return asked || s.agreement.hashed != nil
+}
+
+// firstBehind is the index of a voter whose linearizable read lacks a revision that another had before it, or -1.
+func (e *Engine) firstBehind(ctx context.Context, voters []cluster.HostStatus) int {
+	var highest int64
+	for _, status := range voters {
+		highest = max(highest, status.Answer.Revision)
+	}
+	return slices.Index(inParallel(voters, func(status cluster.HostStatus) (behind bool) {
+		if status.Answer.Revision == highest {
+			return false
+		}
+		probe, err := e.probe(ctx, ownEndpoint(status), probeTimeout)
+		return err == nil && probe.Unreadable == "" && probe.Revision < highest
+	}), true)
+}
+
+// hashesDiffer goes by a revision that all have. A hash that fails, or that covers another compaction, proves nothing.
+func (e *Engine) hashesDiffer(ctx context.Context, voters []cluster.HostStatus) bool {
+	ctx, cancel := context.WithTimeout(ctx, hashTimeout)
+	defer cancel()
+	revision := voters[0].Answer.Revision
+	for _, status := range voters {
+		revision = min(revision, status.Answer.Revision)
+	}
+	hashes := inParallel(voters, func(status cluster.HostStatus) cluster.Hash {
+		hash, err := e.Recovery.Hash(ctx, ownEndpoint(status), revision)
+		if err != nil {
+			return cluster.Hash{}
+		}
+		return hash
+	})
+	return slices.ContainsFunc(hashes, func(a cluster.Hash) bool {
+		return slices.ContainsFunc(hashes, func(b cluster.Hash) bool {
+			return a.Revision == b.Revision && a.Compacted == b.Compacted && a.Sum != b.Sum
+		})
+	})
+}

@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// admins lets all the keys, users and roles that have one ref share one observation and its connections.
+type admins struct {
+	mu          sync.Mutex
+	byRef       map[string]*admin.Cluster
+	authChanges map[string]*sync.Mutex
+}
+
+func newAdmins() *admins {
+	return &admins{byRef: map[string]*admin.Cluster{}, authChanges: map[string]*sync.Mutex{}}
+}
+
+// Admin leads to what is stored in a cluster, as the user root. It calls request only for a ref that is new to it.
+func (a *App) Admin(ctx context.Context, ref string, request func() Request) *admin.Cluster {
+	a.admins.mu.Lock()
+	defer a.admins.mu.Unlock()
+	if a.admins.byRef[ref] == nil {
+		r := request()
+		s, uid := a.begin(ctx, r.Authority), r.Wanted.UID
+		a.admins.authChanges[uid] = cmp.Or(a.admins.authChanges[uid], &sync.Mutex{})
+		a.admins.byRef[ref] = admin.New(admin.Config{
+			UID: uid, Client: s.etcd, Identity: admin.Identity{CommonName: pki.AdminCommonName},
+			Patience: a.config.RequestPatience, AuthChanges: a.admins.authChanges[uid],
+			Find: func(ctx context.Context) (admin.Route, error) { return s.route(ctx, r) },
+		})
+	}
+	return a.admins.byRef[ref]
+}
+
+func (s *session) route(ctx context.Context, r Request) (admin.Route, error) {
+	observed := s.Observe(ctx, r)
+	if observed.Vanished() {
+		return admin.Route{}, admin.ErrGone
+	}
+	if refusal := plan.CheckHistory(observed); refusal != nil {
+		return admin.Route{}, cluster.Transient(refusal)
+	}
+	route := admin.Route{ClusterID: observed.ClusterID, RestoredAt: observed.Roster.RevisionFloor}
+	if restoring := observed.Roster.Restoring; restoring != nil && restoring.Switched {
+		route.RestoredAt = restoring.Seed.Revision
+	}
+	var learning sync.WaitGroup
+	for _, status := range observed.Hosts {
+		if m := observed.Member(status.AnswersAs); m != nil && m.Serving && !m.Learner && status.Process != nil {
+			route.Voters = append(route.Voters, cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host})
+			// The ref's CA may be sealed or out of date, and the host has a certificate. A failure shows in the request.
+			learning.Go(func() { _, _ = s.Inspect(ctx, status.Host) })
+		}
+	}
+	learning.Wait()
+	if len(route.Voters) == 0 {
+		detail := "no host of a serving voter can be reached"
+		if findings := Assess(asRecorded(r, observed), observed).Findings; len(findings) > 0 {
+			detail = findings[0].Detail
+		}
+		return route, cluster.Transient(errors.New(detail))
+	}
+	return route, nil
+}
+
+// asRecorded is what the cluster was last asked to be, for a caller that has only its ref.
+func asRecorded(r Request, observed cluster.Observed) cluster.Wanted {
+	roster := observed.Roster
+	wanted := cluster.Wanted{UID: r.Wanted.UID, Name: r.Wanted.Name, Token: roster.Token, Settings: roster.Settings}
+	for _, entry := range roster.Entries {
+		if entry.Owner == cluster.ClusterOwner && !entry.Leaving {
+			wanted.Members, wanted.Applied = append(wanted.Members, entry.MemberSpec), append(wanted.Applied, entry.Host.ID)
+		}
+	}
+	return wanted
+}
+
+// Status observes a cluster afresh.
+func (a *App) Status(ctx context.Context, r Request) admin.Status {
+	observed := a.Observe(ctx, r)
+	report := Assess(asRecorded(r, observed), observed)
+	status := admin.Status{Observed: observed, Healthy: report.Healthy, Expiries: map[cluster.ID]time.Time{}}
+	for _, finding := range report.Findings {
+		status.Problems = append(status.Problems, finding.Summary+": "+finding.Detail)
+	}
+	for _, hostStatus := range observed.Hosts {
+		if hostStatus.Marker == nil || hostStatus.Marker.Retired || hostStatus.Marker.Roster.UID != r.Wanted.UID {
+			continue
+		}
+		if hostStatus.Certificates != nil {
+			status.Expiries[hostStatus.Marker.MemberID] = hostStatus.Certificates.NotAfter
+		}
+		if hostStatus.Backup != nil && hostStatus.Backup.LastSuccess.After(status.LastBackup) {
+			status.LastBackup = hostStatus.Backup.LastSuccess
+		}
+		if m := observed.Member(hostStatus.AnswersAs); m != nil && m.Space.Quota == 0 && hostStatus.Process != nil {
+			m.Space.Quota = hostStatus.Process.Flags.Quota() // etcd 3.5 does not report it
+		}
+	}
+	return status
+}

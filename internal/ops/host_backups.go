@@ -1,0 +1,175 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+)
+
+// smallFile is above any manifest.
+const smallFile = 64 << 10
+
+// hostBackups shows folders on several hosts as one snapshot.Store, for reading. Names are random, so two files of one name are copies.
+type hostBackups struct {
+	session *session
+	files   map[string]hostFile
+	// reading keeps the many reads of manifests within the sessions that sshd allows.
+	reading sync.Mutex
+}
+
+type hostFile struct {
+	snapshot.Object
+	host   cluster.Host
+	folder string
+}
+
+var errReadOnly = errors.New("only the hosts change their backups")
+
+func (s *session) newHostBackups() *hostBackups {
+	return &hostBackups{session: s, files: map[string]hostFile{}}
+}
+
+// addFolder keeps the first copy of each file.
+func (b *hostBackups) addFolder(ctx context.Context, h cluster.Host, folder string) error {
+	return b.session.at(ctx, h, func(p *host.Place) error {
+		files, err := p.ListBackups(ctx, folder)
+		for _, file := range files {
+			if _, known := b.files[file.Name]; !known {
+				b.files[file.Name] = hostFile{file, h, folder}
+			}
+		}
+		return err
+	})
+}
+
+// addHost adds the backups in a host's data_dir, and those in any other folder that its agent writes to.
+func (b *hostBackups) addHost(ctx context.Context, h cluster.Host) error {
+	found, err := b.session.Inspect(ctx, h)
+	switch {
+	case err != nil:
+		return err
+	case found.Volume.Unmounted:
+		return errors.New("its volume is not mounted")
+	case found.Backup.HasDestination() && !cloud.InBucket(found.Backup.Schedule.Destination):
+		if err := b.addFolder(ctx, h, found.Backup.Schedule.Destination); err != nil {
+			return err
+		}
+	}
+	return b.addFolder(ctx, h, cluster.Backup{}.FolderOn(h))
+}
+
+// backupsOn gathers the backups on the hosts that can be read, and names the others.
+func (s *session) backupsOn(ctx context.Context, hosts []cluster.Host) (backups *hostBackups, unread []string) {
+	backups = s.newHostBackups()
+	seen := map[cluster.Location]bool{}
+	for _, h := range hosts {
+		if h.Address == "" || h.IsLocal() || seen[h.Location()] {
+			continue
+		}
+		seen[h.Location()] = true
+		if err := backups.addHost(ctx, h); err != nil {
+			unread = append(unread, fmt.Sprintf("%s (%v)", h.Address, err))
+		}
+	}
+	return backups, unread
+}
+
+// URL implements snapshot.Store, in the form that a restore's from takes.
+func (b *hostBackups) URL(name string) string {
+	return strings.TrimSuffix(cluster.FromHostBackups+"/"+name, "/")
+}
+
+// List implements snapshot.Store.
+func (b *hostBackups) List(context.Context) (objects []snapshot.Object, _ error) {
+	for _, file := range b.files {
+		objects = append(objects, file.Object)
+	}
+	slices.SortFunc(objects, func(a, b snapshot.Object) int { return strings.Compare(a.Name, b.Name) })
+	return objects, nil
+}
+
+// Stat implements snapshot.Store.
+func (b *hostBackups) Stat(_ context.Context, name string) (snapshot.Object, error) {
+	file, known := b.files[name]
+	if !known {
+		return snapshot.Object{}, fmt.Errorf("%s: %w", b.URL(name), snapshot.ErrNotFound)
+	}
+	return file.Object, nil
+}
+
+// Open implements snapshot.Store.
+func (b *hostBackups) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if _, err := b.Stat(ctx, name); err != nil {
+		return nil, err
+	}
+	file := b.files[name]
+	copyTo := func(sink io.Writer) error {
+		return b.session.at(ctx, file.host, func(p *host.Place) error {
+			return p.ReadBackup(ctx, file.folder, name, func(content io.Reader) error {
+				_, err := io.Copy(sink, content)
+				return err
+			})
+		})
+	}
+	if file.Size <= smallFile {
+		b.reading.Lock()
+		defer b.reading.Unlock()
+		var content bytes.Buffer
+		err := copyTo(&content)
+		return io.NopCloser(&content), err
+	}
+	content, sink := io.Pipe()
+	go func() { _ = sink.CloseWithError(copyTo(sink)) }()
+	return content, nil
+}
+
+// Put implements snapshot.Store.
+func (b *hostBackups) Put(context.Context, string, io.Reader, int64) error { return errReadOnly }
+
+// Delete implements snapshot.Store.
+func (b *hostBackups) Delete(context.Context, string) error { return errReadOnly }
+
+// locate is snapshot.Locate for a restore's from, which may also mean the hosts' own backups. It names the hosts that it could not read.
+func (s *session) locate(ctx context.Context, from string, hosts []cluster.Host) (store snapshot.Store, named *snapshot.Snapshot, unread []string, err error) {
+	name, onHosts := cluster.HostBackupName(from)
+	if !onHosts {
+		store, named, err = snapshot.Locate(ctx, s.config.S3.Open, from)
+		return store, named, nil, err
+	}
+	store, unread = s.backupsOn(ctx, hosts)
+	if name == "" {
+		return store, nil, unread, nil
+	}
+	found, err := snapshot.Stat(ctx, store, name)
+	return store, &found, unread, err
+}
+
+// storeToRestore opens the place of the snapshot that a plan named.
+func (s *session) storeToRestore(ctx context.Context, url string) (snapshot.Store, string, error) {
+	name, onHosts := cluster.HostBackupName(url)
+	if !onHosts {
+		return s.storeOf(url)
+	}
+	store, unread := s.backupsOn(ctx, s.known)
+	if _, err := store.Stat(ctx, name); err != nil {
+		return nil, "", fmt.Errorf("%w%s", err, unreadNote(unread))
+	}
+	return store, name, nil
+}
+
+func unreadNote(unread []string) string {
+	if len(unread) == 0 {
+		return ""
+	}
+	return "\nThese hosts could not be read, and may hold other backups, newer ones too: " + strings.Join(unread, "; ") + "."
+}

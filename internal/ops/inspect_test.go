@@ -1,0 +1,59 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
+	impostor := testbed.NewHost(t)
+	a := New(Config{Progress: func(context.Context, string) {}, SSH: machine.SSHConfig{
+		User: testbed.User, ConnectTimeout: time.Minute, Credentials: machine.Credentials{PrivateKey: testbed.ClientKey().PrivatePEM},
+	}})
+	s := a.begin(t.Context(), nil)
+	defer s.end()
+	unpinned := cluster.Host{ID: "h", Address: impostor.Address, MachineID: "i-1", DataDir: "/etc", Placement: cloud.Placement{Group: cloud.GroupRef{ID: "group"}}}
+	rosterWith := func(key string, epoch uint64) (cluster.Host, cluster.Roster) {
+		h := unpinned
+		h.Group.InstanceKey = key
+		return h, cluster.Roster{UID: "uid", Epoch: epoch, Phase: cluster.Running, Entries: []cluster.Entry{{MemberSpec: cluster.MemberSpec{Name: "a", Host: h}}}}
+	}
+	blank, err := s.Inspect(t.Context(), unpinned)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pinned, genuine := rosterWith(testbed.NewKey().Public, 1)
+	_, forged := rosterWith(blank.HostKey, 9)
+
+	impostor.WriteFile(t, "/etc/marker.json", string(cluster.Marker{Roster: genuine}.Encode()), 0o644)
+	if found, err := s.Inspect(t.Context(), unpinned); err == nil {
+		t.Errorf("its own roster knows another key, and yet it gave %+v", found.Marker)
+	}
+	impostor.WriteFile(t, "/etc/marker.json", string(cluster.Marker{Roster: forged}.Encode()), 0o644)
+	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !a.rosters.empty() || len(s.keyring.admins) > 0 {
+		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, a.rosters.newest, s.keyring.admins)
+	}
+	if _, err := s.Inspect(t.Context(), pinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
+		t.Errorf("a command with a pinned key: got %v", err)
+	}
+	if _, err := s.Dial(t.Context(), cluster.Endpoint{Address: "127.0.0.1:22", Via: pinned}); !errors.Is(err, machine.ErrHostKeyMismatch) {
+		t.Errorf("a route with a pinned key: got %v", err)
+	}
+
+	a.rosters.add(genuine)
+	if _, err := s.Inspect(t.Context(), unpinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
+		t.Errorf("once another host's roster has the key: got %v", err)
+	}
+	if roster := a.rosters.naming(t.Context(), "h", forged, 0); !roster.Equal(genuine) {
+		t.Errorf("the forged roster that a host remembers still counts: %+v", roster)
+	}
+}

@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// Preview is what terraform plan says about one resource. It comes from state and configuration alone.
+type Preview struct {
+	Steps []string
+	// Promised holds the IDs of the hosts whose members the steps start, restart or stop.
+	Promised []string
+	// Work reports that an update is needed, even if the configuration has not changed.
+	Work bool
+	// Restores reports that the cluster's data is to be replaced.
+	Restores bool
+	Warnings []cluster.Finding
+	// Refusal fails the plan.
+	Refusal *cluster.Refusal
+}
+
+// Assess puts an observation into the user's terms.
+func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
+	return plan.Assess(wanted, observed)
+}
+
+// Assume gives the healthy cluster that a successful apply leaves.
+func Assume(wanted cluster.Wanted) cluster.Observed { return plan.Assume(wanted) }
+
+// PreviewCreate forecasts a new cluster.
+func PreviewCreate(wanted cluster.Wanted) Preview {
+	if wanted.Adopt != nil {
+		return Preview{Steps: plan.OutlineAdoption(wanted), Work: true}
+	}
+	wanted.MayFound = true
+	outlook := plan.Forecast(wanted, cluster.Observed{})
+	return Preview{Steps: outlook.Steps, Work: true, Refusal: outlook.Refusal}
+}
+
+// PreviewUpdate forecasts an update from the last refresh. Where that gives nothing to go on, fallback
+// (if it has a roster) stands in: the apply looks for itself in any case.
+//
+// Only a change that the user asked for can fail the plan, and never for lack of quorum or of access,
+// because terraform destroy makes an ordinary plan first.
+func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback cluster.Observed) Preview {
+	outlook := plan.Forecast(wanted, observed)
+	refusal, of := outlook.Refusal, " ("+wanted.Subject()+")"
+	preview := Preview{Promised: outlook.Promised}
+	switch {
+	case refusal == nil:
+	case !changed && refusal.Reason == cluster.OutOfHistory:
+		// An empty plan would pass for a sound cluster, and a failed one would block a destroy. So it is the apply that fails.
+		preview.warn("The apply will be refused"+of, refusal.Message)
+		outlook.Work, outlook.Repairs = true, true
+	case !changed && observed.HasQuorum():
+		preview.warn("A repair cannot be finished as things stand"+of, refusal.Message)
+	case !changed: // the refresh has said why
+	case slices.Contains([]cluster.Reason{cluster.NoQuorum, cluster.Unreachable, cluster.Missing}, refusal.Reason):
+		preview.warn("The apply will be refused unless this clears up first"+of, refusal.Message)
+		if outlook.Steps = nil; fallback.Roster.Exists() {
+			outlook = plan.Forecast(wanted, fallback)
+			if outlook.Refusal != nil && !outlook.Refusal.MayPass() && !observed.Roster.Exists() {
+				preview.Refusal = outlook.Refusal
+			}
+		}
+	default:
+		preview.Refusal = refusal
+	}
+	// Bookkeeping that leads only to a refusal would be a diff that can never be applied.
+	preview.Steps, preview.Work = outlook.Steps, outlook.Work && (refusal == nil || outlook.Repairs)
+	preview.Restores = outlook.Restores
+	if !changed && !preview.Work {
+		preview.Steps = nil
+	}
+	if outlook.Pauses && len(preview.Steps) > 0 {
+		preview.warnOfPause(wanted.Name)
+	}
+	return preview
+}
+
+func (p *Preview) warnOfPause(name string) {
+	p.warn(fmt.Sprintf("Cluster %q will pause", name),
+		"With one or two voters there is no quorum while a member restarts, so clients wait until it is back. Three voters restart with no pause.")
+}
+
+func (p *Preview) warn(summary, detail string) {
+	p.Warnings = append(p.Warnings, cluster.Finding{Summary: summary, Detail: detail})
+}

@@ -1,0 +1,104 @@
+package ops
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+)
+
+// rosters keeps the newest roster of each cluster that this process has seen.
+// They are all that a dead host has to show whether it is still needed.
+type rosters struct {
+	mu     sync.Mutex
+	newest map[string]cluster.Roster
+	// changed is closed, and replaced, whenever a roster is added.
+	changed chan struct{}
+}
+
+func newRosters() *rosters {
+	return &rosters{newest: map[string]cluster.Roster{}, changed: make(chan struct{})}
+}
+
+func (r *rosters) add(roster cluster.Roster) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if roster.Epoch > r.newest[roster.UID].Epoch {
+		r.newest[roster.UID] = roster
+		close(r.changed)
+		r.changed = make(chan struct{})
+	}
+}
+
+func (r *rosters) empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.newest) == 0
+}
+
+// revoke reports whether any cluster has revoked the serial.
+func (r *rosters) revoke(serial certs.Serial) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, roster := range r.newest {
+		if roster.Ledger.Revokes(serial) {
+			return true
+		}
+	}
+	return false
+}
+
+// pinned gives a group's instance the keys that a roster has for it, where the caller knows none.
+func (r *rosters) pinned(h cluster.Host) cluster.Host {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, roster := range r.newest {
+		if pinned, known := roster.PinOf(h.MachineID); known && h.FirstUse() {
+			return h.WithKeysOf(pinned)
+		}
+	}
+	return h
+}
+
+// await returns the first roster that pick finds, waiting a little for one if asked to.
+func (r *rosters) await(ctx context.Context, patience time.Duration, pick func() cluster.Roster) cluster.Roster {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		r.mu.Lock()
+		found, changed := pick(), r.changed
+		r.mu.Unlock()
+		if found.Exists() {
+			return found
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return found
+		}
+	}
+}
+
+func (r *rosters) of(ctx context.Context, uid string, patience time.Duration) cluster.Roster {
+	return r.await(ctx, patience, func() cluster.Roster { return r.newest[uid] })
+}
+
+// naming returns the best roster that mentions a host. It prefers a cluster that still lists the host to one that it has left.
+func (r *rosters) naming(ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration) cluster.Roster {
+	found := r.await(ctx, patience, func() (best cluster.Roster) {
+		for _, roster := range r.newest {
+			// What a host remembers may have come from a first login, to an instance that has since been exposed.
+			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch || roster.DisputesKeysOf(remembered)
+			if current && roster.Mentions(hostID) && (!best.Exists() || roster.Needs(hostID)) {
+				best = roster
+			}
+		}
+		return best
+	})
+	if !found.Exists() {
+		return remembered
+	}
+	return found
+}

@@ -1,0 +1,173 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"filippo.io/age"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+)
+
+// S3Config says how the machine that runs Terraform reaches S3.
+type S3Config = s3store.Config
+
+// SnapshotOrder asks for one snapshot.
+type SnapshotOrder struct {
+	Destination snapshot.Location
+	Recipients  []age.Recipient
+	KMSKeyID    string
+	// Verify restores the stored snapshot into a scratch process, and compares that with the cluster.
+	Verify bool
+}
+
+// TakeSnapshot streams a snapshot from a serving follower, or else the leader, into a store.
+func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) (snapshot.Snapshot, error) {
+	if order.Verify && len(order.Recipients) > 0 && len(a.config.SnapshotIdentities) == 0 {
+		return snapshot.Snapshot{}, errors.New("verify has to decrypt the snapshot: give the identity of one of its recipients in the provider's snapshot_identities")
+	}
+	s := a.begin(ctx, r.Authority)
+	defer s.end()
+	observed := s.engine.Observe(ctx, r.Wanted.UID, r.Leads)
+	status, err := snapshotSource(r.Wanted, observed)
+	if err != nil {
+		return snapshot.Snapshot{}, err
+	}
+	at := cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host}
+	begun := time.Now()
+	s.engine.Progress("step started: take a snapshot")
+	stream, err := s.etcd.Snapshot(ctx, at)
+	if err != nil {
+		return snapshot.Snapshot{}, err
+	}
+	defer func() { _ = stream.Close() }()
+	s3 := a.config.S3
+	s3.KMSKeyID = order.KMSKeyID
+	store := s3.Open(order.Destination)
+	saved, err := snapshot.Save(ctx, store, stream, snapshot.SaveOptions{Recipients: order.Recipients, Origin: snapshot.Origin{
+		ClusterName: observed.Roster.Name, ClusterUID: observed.Roster.UID, ClusterID: observed.ClusterID.String(),
+		EtcdVersion: observed.Member(status.AnswersAs).Version.String(), Kind: snapshot.Manual,
+		Lineage: &snapshot.Lineage{Restores: observed.Roster.Restored, HighestRevision: observed.Roster.HighestRevision()},
+	}})
+	if err != nil {
+		return saved, err
+	}
+	s.engine.Progress(fmt.Sprintf("step done: take a snapshot (%s)", time.Since(begun).Round(time.Millisecond)))
+	if !order.Verify {
+		return saved, nil
+	}
+	if err := s.rehearse(ctx, status, at, store, saved); err != nil {
+		// It must not be there for a restore to pick as the latest.
+		return snapshot.Snapshot{}, errors.Join(fmt.Errorf("the rehearsal on %s failed, so the snapshot is not kept: %w", status.Host.Address, err),
+			snapshot.Delete(context.WithoutCancel(ctx), store, saved.Name))
+	}
+	return saved, nil
+}
+
+func snapshotSource(wanted cluster.Wanted, observed cluster.Observed) (cluster.HostStatus, error) {
+	if refusal := plan.CheckHistory(observed); refusal != nil {
+		return cluster.HostStatus{}, refusal
+	}
+	serving := slices.DeleteFunc(slices.Clone(observed.Hosts), func(status cluster.HostStatus) bool {
+		m := observed.Member(status.AnswersAs)
+		return m == nil || !m.Serving || m.Learner || status.Process == nil
+	})
+	if len(serving) == 0 {
+		detail := "no host of a serving voter can be reached"
+		if findings := Assess(wanted, observed).Findings; len(findings) > 0 {
+			detail = findings[0].Detail
+		}
+		return cluster.HostStatus{}, errors.New(detail)
+	}
+	follower := slices.IndexFunc(serving, func(status cluster.HostStatus) bool { return status.AnswersAs != observed.Leader })
+	return serving[max(0, follower)], nil
+}
+
+func (s *session) rehearse(ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot) error {
+	revision := saved.Manifest.Plain.Revision
+	live, liveErr := s.etcd.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
+	if liveErr != nil {
+		if live, liveErr = s.etcd.Hash(ctx, at, 0); liveErr != nil {
+			return liveErr
+		}
+	}
+	local, err := snapshot.Localize(ctx, store, saved, s.config.SnapshotIdentities...)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	var restored cluster.Hash
+	err = withSource(status.Host, local, func(source host.SeedSource) error {
+		return s.at(ctx, status.Host, func(p *host.Place) (err error) {
+			restored, err = p.Rehearse(ctx, *status.Process, source)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	proven, err := judgeRehearsal(revision, restored, live)
+	if err == nil {
+		s.engine.Progress(proven)
+	}
+	return err
+}
+
+// judgeRehearsal says what the hashes prove about a snapshot of this revision, or fails.
+func judgeRehearsal(revision int64, restored, live cluster.Hash) (string, error) {
+	switch {
+	case restored.Revision < revision:
+		return "", fmt.Errorf("it restores to revision %d, not %d", restored.Revision, revision)
+	case restored.Revision != live.Revision || restored.Compacted != live.Compacted:
+		return "the snapshot restores and serves; its hash cannot be compared, because the cluster was compacted or a lease expired meanwhile", nil
+	case restored.Sum != live.Sum:
+		return "", fmt.Errorf("its keys at revision %d differ from the cluster's", revision)
+	}
+	return fmt.Sprintf("the snapshot restores, and its keys at revision %d hash as the cluster's do", revision), nil
+}
+
+func (a *App) storeOf(url string) (snapshot.Store, string, error) {
+	location, err := snapshot.ParseLocation(url)
+	if err != nil {
+		return nil, "", err
+	}
+	parent, name := location.Split()
+	return a.config.S3.Open(parent), name, nil
+}
+
+// CheckSnapshot fails with snapshot.ErrNotFound if the snapshot is gone, and otherwise if it cannot be seen or has changed size.
+func (a *App) CheckSnapshot(ctx context.Context, url string) error {
+	store, name, err := a.storeOf(url)
+	if err != nil {
+		return err
+	}
+	found, err := snapshot.Stat(ctx, store, name)
+	return cmp.Or(err, found.Problem)
+}
+
+// DeleteSnapshot removes a snapshot and its manifest.
+func (a *App) DeleteSnapshot(ctx context.Context, url string) error {
+	store, name, err := a.storeOf(url)
+	if err != nil {
+		return err
+	}
+	return snapshot.Delete(ctx, store, name)
+}
+
+// ListSnapshots lists a place's snapshots, newest first. It also gives the one that a restore would take, or why there is none.
+func (a *App) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
+	store, filter := a.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
+	if all, err = snapshot.List(ctx, store, filter); err != nil {
+		return nil, latest, nil, err
+	}
+	latest, noLatest = snapshot.Choose(ctx, store, all, snapshot.Limit{}, a.config.SnapshotIdentities...)
+	return all, latest, noLatest, nil
+}

@@ -1,0 +1,67 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// Action is a chore, and where its progress goes besides the log.
+type Action struct {
+	cluster.Action
+	// Order is for a Chore that takes a snapshot.
+	Order    SnapshotOrder
+	Progress func(line string)
+}
+
+// Act does a chore, and returns what the user should know of the cluster afterwards.
+func (a *App) Act(ctx context.Context, r Request, action Action) (findings []cluster.Finding, err error) {
+	err = a.turns.take(ctx, r.Wanted.UID, "an action", func() error {
+		s := a.reporting(action.Progress).begin(ctx, r.Authority)
+		defer s.end()
+		// The loop announces the step, so the snapshot itself must not.
+		quiet := a.reporting(func(line string) {
+			if !strings.HasPrefix(line, "step ") {
+				action.Progress(line)
+			}
+		})
+		s.engine.Hosts = snapshotTo{s.engine.Hosts, quiet, r, action.Order}
+		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.Leads)
+		if err == nil {
+			findings = plan.AssessChore(action.Action, r.Wanted, observed)
+		} else if ctx.Err() != nil {
+			return fmt.Errorf("the action was interrupted or reached its timeout (%w). Invoked again, it starts over", ctx.Err())
+		}
+		return err
+	})
+	return findings, err
+}
+
+func (a *App) reporting(progress func(line string)) *App {
+	copied := *a
+	copied.config.Progress = func(ctx context.Context, line string) {
+		a.config.Progress(ctx, line)
+		progress(line)
+	}
+	return &copied
+}
+
+// snapshotTo sends the loop's snapshot where the user ordered it.
+type snapshotTo struct {
+	engine.Hosts
+	app     *App
+	request Request
+	order   SnapshotOrder
+}
+
+func (s snapshotTo) Snapshot(ctx context.Context, _ cluster.Host, _ cluster.ProcessConfig) (string, error) {
+	saved, err := s.app.TakeSnapshot(ctx, s.request, s.order)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s (revision %d, %s)", saved.URL, saved.Manifest.Plain.Revision, cluster.Mebibytes(saved.Size)), nil
+}
