@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"log"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
@@ -19,7 +20,7 @@ func main() {
 	flag.Parse()
 
 	options := providerserver.ServeOpts{Address: "registry.terraform.io/quorumkeep/etcd", Debug: *debug}
-	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
+	if err := providerserver.Serve(context.Background(), provider.New(version, time.Now), options); err != nil {
 		log.Fatal(err)
 	}
 }

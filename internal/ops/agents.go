@@ -71,9 +71,6 @@ func (a *App) CheckAgents(ctx context.Context, builds map[string]AgentBuild) err
 	return nil
 }
 
-// CheckVolumeDir refuses a data_dir at which no volume can be mounted.
-func CheckVolumeDir(dir string) error { return mount.CheckDir(dir) }
-
 // UserData renders the script that heals a member. An empty dataDir is the default one.
 func UserData(builds map[string]AgentBuild, volumeID, address, dataDir string) (string, error) {
 	dataDir = cmp.Or(dataDir, mount.DefaultDir(cloud.Volume{CloudID: volumeID}))

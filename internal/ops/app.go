@@ -3,34 +3,13 @@
 package ops
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/user"
 	"time"
 
-	"filippo.io/age"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
-
-// Config is the provider's configuration.
-type Config struct {
-	// SSH holds the defaults for every host. Its address and host key are unused.
-	SSH          machine.SSHConfig
-	Releases     release.Source
-	GoneMachines []string
-	S3           S3Config
-	AWS          aws.Config
-	// SnapshotIdentities decrypt snapshots.
-	SnapshotIdentities []age.Identity
-	// RequestPatience is how long a request about keys, users or roles is repeated.
-	RequestPatience time.Duration
-	// Progress receives a line for each step.
-	Progress func(ctx context.Context, line string)
-}
 
 // App lives as long as the provider's process, and is safe for concurrent use.
 type App struct {

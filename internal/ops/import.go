@@ -196,3 +196,11 @@ func (a *App) DescribeSnapshot(ctx context.Context, url string) (snapshot.Snapsh
 	found, err := snapshot.Stat(ctx, store, name)
 	return found, cmp.Or(err, found.Problem)
 }
+
+// KeylessMaterial stands in for the cluster's authority until a refresh or an apply brings the real one.
+func (d Discovery) KeylessMaterial() (string, error) {
+	if len(d.CAs) == 0 {
+		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. Bring one back, or restore a snapshot into a new cluster", d.Roster.Name)
+	}
+	return pki.Keyless(d.Roster.PKI, d.CAs), nil
+}

@@ -89,3 +89,15 @@ func (p *Preview) warnOfPause(name string) {
 func (p *Preview) warn(summary, detail string) {
 	p.Warnings = append(p.Warnings, cluster.Finding{Summary: summary, Detail: detail})
 }
+
+// PreviewNewMember forecasts a new etcd_member. There has been no refresh, so nothing is known of the cluster's size.
+func PreviewNewMember(name string, learner bool) Preview {
+	steps := []string{
+		fmt.Sprintf("add %q as a learner", name),
+		fmt.Sprintf("start the learner %q and wait until it has caught up", name),
+	}
+	if !learner {
+		steps = append(steps, fmt.Sprintf("promote %q to voter", name))
+	}
+	return Preview{Steps: steps}
+}

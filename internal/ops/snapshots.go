@@ -10,15 +10,11 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
-
-// S3Config says how the machine that runs Terraform reaches S3.
-type S3Config = s3store.Config
 
 // SnapshotOrder asks for one snapshot.
 type SnapshotOrder struct {

@@ -16,9 +16,16 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-type defragmentAction struct{ actor }
+type defragmentAction struct {
+	clusterAction[defragmentActionModel]
+}
 
-var _ action.ActionWithValidateConfig = (*defragmentAction)(nil)
+// newDefragmentAction returns the action etcd_defragment.
+func newDefragmentAction(p *providerData) action.Action {
+	return defragmentAction{clusterAction[defragmentActionModel]{p, "defragment", "defragment"}}
+}
+
+var _ action.ActionWithValidateConfig = defragmentAction{}
 
 type defragmentActionModel struct {
 	actionModel
@@ -27,12 +34,8 @@ type defragmentActionModel struct {
 	AllowPause    types.Bool  `tfsdk:"allow_pause"`
 }
 
-func (a *defragmentAction) Metadata(_ context.Context, req action.MetadataRequest, resp *action.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_defragment"
-}
-
-func (a *defragmentAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = actionSchema(ctx, "Defragments every voter: one at a time, the leader last, and only while all of them serve. It discards no history unless asked. "+
+func (defragmentActionModel) schema(ctx context.Context) schema.Schema {
+	return actionSchema(ctx, "Defragments every voter: one at a time, the leader last, and only while all of them serve. It discards no history unless asked. "+
 		"If that leaves every member with room, it disarms a NOSPACE alarm.", map[string]schema.Attribute{
 		"compact": schema.BoolAttribute{
 			Optional:            true,
@@ -46,22 +49,14 @@ func (a *defragmentAction) Schema(ctx context.Context, _ action.SchemaRequest, r
 	})
 }
 
-func (m defragmentActionModel) chore(diags *diag.Diagnostics) cluster.Action {
+func (m defragmentActionModel) work(diags *diag.Diagnostics) ops.Action {
 	compact := m.Compact.ValueBool() || m.Compact.IsNull() && !m.KeepRevisions.IsNull()
-	if m.Compact.Equal(types.BoolValue(false)) && !m.KeepRevisions.IsNull() && !m.KeepRevisions.IsUnknown() {
+	if m.Compact.Equal(types.BoolValue(false)) && isSet(m.KeepRevisions) {
 		addInvalid(diags, path.Root("keep_revisions"), errors.New("it limits a compaction, and compact is false. Remove one of the two"))
 	}
-	return cluster.Action{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}
+	return ops.Action{Action: cluster.Action{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}}
 }
 
-func (a *defragmentAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
-	var config defragmentActionModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	config.chore(&resp.Diagnostics)
-}
-
-func (a *defragmentAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
-	var config defragmentActionModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	a.act(ctx, config.actionModel, "defragment", ops.Action{Action: config.chore(&resp.Diagnostics)}, resp)
+func (defragmentAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+	decode[defragmentActionModel](ctx, req.Config, &resp.Diagnostics).work(&resp.Diagnostics)
 }

@@ -7,22 +7,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/action/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
-	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
-
-var _ provider.ProviderWithActions = (*etcdProvider)(nil)
-
-func (p *etcdProvider) Actions(context.Context) []func() action.Action {
-	return []func() action.Action{
-		func() action.Action { return &snapshotAction{} },
-		func() action.Action { return &defragmentAction{} },
-		func() action.Action { return &restartAction{} },
-	}
-}
 
 // actionModel is what every action takes.
 type actionModel struct {
@@ -52,27 +41,44 @@ func allowPauseAttribute() schema.Attribute {
 	return schema.BoolAttribute{Optional: true, MarkdownDescription: "Also acts on a cluster of one or two voters, whose clients then wait until the member is back."}
 }
 
-// actor gives an action the provider's data.
-type actor struct{ provider *providerData }
+func (m actionModel) common() actionModel { return m }
 
-func (a *actor) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
-	a.provider, _ = req.ProviderData.(*providerData)
+// actionConfig is the model of one action.
+type actionConfig interface {
+	common() actionModel
+	schema(ctx context.Context) schema.Schema
+	// work converts the arguments, and reports those that contradict each other.
+	work(diags *diag.Diagnostics) ops.Action
 }
 
-// act does a chore. The verb completes "Cannot ... cluster".
-func (a *actor) act(ctx context.Context, config actionModel, verb string, work ops.Action, resp *action.InvokeResponse) {
+// clusterAction is the course that all actions share.
+type clusterAction[Config actionConfig] struct {
+	provider *providerData
+	name     string
+	// verb completes "Cannot ... cluster".
+	verb string
+}
+
+func (a clusterAction[Config]) Metadata(_ context.Context, req action.MetadataRequest, resp *action.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_" + a.name
+}
+
+func (clusterAction[Config]) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = (*new(Config)).schema(ctx)
+}
+
+func (a clusterAction[Config]) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	diags := &resp.Diagnostics
-	ref := refFromObject(ctx, config.Cluster, diags)
+	config := decode[Config](ctx, req.Config, diags)
+	work, ref := config.work(diags), refFromObject(ctx, config.common().Cluster, diags)
 	way := ref.access(diags)
-	ctx, cancel := withTimeout(ctx, config.Timeouts.Object, "invoke", changeTimeout)
+	ctx, cancel := withTimeout(ctx, config.common().Timeouts.Object, "invoke", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
 	}
 	work.Progress = func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	request := ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: a.provider.openIfPossible(way.authority())}
-	findings, err := a.provider.app.Act(ctx, request, work)
-	if addFindings(diags, findings); err != nil {
-		diags.AddError(fmt.Sprintf("Cannot %s cluster %q", verb, way.Name), sentence(err))
-	}
+	findings, err := a.provider.app.Act(ctx, a.provider.requestFor(ref, way), work)
+	addFindings(diags, findings)
+	failed(diags, fmt.Sprintf("Cannot %s cluster %q", a.verb, way.Name), err)
 }

@@ -77,25 +77,7 @@ func adoptRequest(ctx context.Context, object types.Object, diags *diag.Diagnost
 
 // beginsRetirement reports the one change of the block that asks something of an existing cluster.
 func beginsRetirement(ctx context.Context, planned, applied types.Object, diags *diag.Diagnostics) bool {
-	retire := func(block types.Object) types.Bool { return objectAs[adoptModel](ctx, block, diags).Retire }
-	return (planned.IsUnknown() || retire(planned).IsUnknown() || retire(planned).ValueBool()) && !retire(applied).ValueBool()
-}
-
-func listenersAttribute(parse func(string) (cluster.Listener, error), description string) schema.Attribute {
-	return schema.SetAttribute{
-		Optional: true, ElementType: types.StringType, MarkdownDescription: description,
-		Validators: []validator.Set{setvalidator.ValueStringsAre(parsedBy(parse)...)},
-	}
-}
-
-// listenersOf gives the URLs in one spelling, sorted.
-func listenersOf(urls types.Set) []string {
-	var listeners []string
-	for _, text := range stringsOf(urls.Elements()) {
-		if listener, err := cluster.ParseListener(text); err == nil {
-			listeners = append(listeners, listener.String())
-		}
-	}
-	slices.Sort(listeners)
-	return slices.Compact(listeners)
+	after, before := objectAs[adoptModel](ctx, planned, diags).Retire, objectAs[adoptModel](ctx, applied, diags).Retire
+	mayRetire := planned.IsUnknown() || after.IsUnknown() || after.ValueBool()
+	return mayRetire && !before.ValueBool()
 }

@@ -25,9 +25,10 @@ type authModel struct {
 	Enabled                  types.Bool `tfsdk:"enabled"`
 }
 
-func newAuthResource() resource.Resource { return &residentResource[authModel, *authModel]{} }
-
-func (*authModel) typeName() string { return "auth" }
+// newAuthResource returns etcd_auth.
+func newAuthResource(p *providerData) resource.Resource {
+	return serveImportable("auth", &residentResource[authModel, *authModel]{provider: p})
+}
 
 func (*authModel) schema() schema.Schema {
 	return schema.Schema{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -12,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -87,6 +88,9 @@ func addUnreadableAuthorityError(err error, diags *diag.Diagnostics) {
 	diags.AddError("Cannot read the CA", err.Error()+".")
 }
 
-func expiryValue(notAfter time.Time) types.String {
-	return types.StringValue(notAfter.UTC().Format(time.RFC3339))
+func (m authorityModel) trust(diags *diag.Diagnostics) certs.Trust {
+	public, _ := m.public(diags)
+	trust := ops.TrustOf(public)
+	trust.Revision = m.Revision.ValueInt64()
+	return trust
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
@@ -41,14 +40,14 @@ func awsBlock() schema.Block {
 			},
 			"profile": schema.StringAttribute{Optional: true, MarkdownDescription: "A profile in the shared AWS configuration."},
 			"endpoint": schema.StringAttribute{
-				Optional: true, Validators: checkedBy(account.CheckEndpoint),
+				Optional: true, Validators: checkedBy(ops.CheckAWSEndpoint),
 				MarkdownDescription: "One URL for every service. Defaults to `AWS_ENDPOINT_URL` and its variants for single services.",
 			},
 		},
 		Blocks: map[string]schema.Block{"assume_role": schema.SingleNestedBlock{
 			MarkdownDescription: "A role to assume with the credentials found.",
 			Attributes: map[string]schema.Attribute{
-				"role_arn":     schema.StringAttribute{Optional: true, Validators: checkedBy(account.CheckRoleARN), MarkdownDescription: "Required."},
+				"role_arn":     schema.StringAttribute{Optional: true, Validators: checkedBy(ops.CheckRoleARN), MarkdownDescription: "Required."},
 				"external_id":  schema.StringAttribute{Optional: true, MarkdownDescription: "The external ID that the role's trust policy asks for."},
 				"session_name": schema.StringAttribute{Optional: true, MarkdownDescription: "Defaults to `terraform-provider-etcd`."},
 				"duration": schema.StringAttribute{
@@ -74,20 +73,20 @@ func parseSessionLength(text string) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return length, account.CheckSessionLength(length)
+	return length, ops.CheckSessionLength(length)
 }
 
 // addAWSSettings takes what is known of the aws block, for S3 too.
 func (m providerModel) addAWSSettings(ctx context.Context, config *ops.Config, diags *diag.Diagnostics) {
 	aws := objectAs[awsModel](ctx, m.AWS, diags)
 	role := objectAs[assumeRoleModel](ctx, aws.AssumeRole, diags)
-	if !aws.AssumeRole.IsNull() && !aws.AssumeRole.IsUnknown() && role.RoleARN.IsNull() {
+	if isSet(aws.AssumeRole) && role.RoleARN.IsNull() {
 		addInvalid(diags, path.Root("aws").AtName("assume_role"), errors.New("role_arn is missing. Give it, or leave the block out"))
 	}
 	length, _ := parseSessionLength(role.Duration.ValueString())
-	config.AWS = account.Config{
+	config.AWS = ops.AWSConfig{
 		Region: aws.Region.ValueString(), Profile: aws.Profile.ValueString(), Endpoint: aws.Endpoint.ValueString(),
-		Role: account.Role{ARN: role.RoleARN.ValueString(), ExternalID: role.ExternalID.ValueString(), SessionName: role.SessionName.ValueString(), Duration: length},
+		Role: ops.AWSRole{ARN: role.RoleARN.ValueString(), ExternalID: role.ExternalID.ValueString(), SessionName: role.SessionName.ValueString(), Duration: length},
 	}
 	config.S3.Account = config.AWS
 }

@@ -20,10 +20,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -78,15 +77,12 @@ func backupBlock() schema.Block {
 			},
 			"recipients": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(checkedBy(func(text string) error {
-					_, err := snapshot.ParseRecipients(text)
-					return err
-				})...)},
+				Validators:          []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(recipientValidators...)},
 				MarkdownDescription: "age or SSH public keys. If there are any, backups are encrypted on the host, and a restore needs one of the private keys.",
 			},
 			"kms_key_id": schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The KMS key (ID, ARN or alias) with which S3 encrypts the backups."},
 			"s3_endpoint": schema.StringAttribute{
-				Optional: true, Validators: checkedBy(func(text string) error { return s3store.Config{Endpoint: text}.Validate() }),
+				Optional: true, Validators: checkedBy(func(text string) error { return ops.S3Config{Endpoint: text}.Validate() }),
 				MarkdownDescription: "The URL of an S3-compatible server, as the hosts reach it.",
 			},
 			"s3_region":     schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The bucket's region. By default the server is asked."},
@@ -102,7 +98,8 @@ func backupBlock() schema.Block {
 // parseBackupFolder reads a path on the hosts, which have Linux whatever runs Terraform.
 func parseBackupFolder(text string) (string, error) {
 	folder := posix.Clean(strings.TrimSpace(text))
-	if !posix.IsAbs(folder) || folder == "/" || strings.ContainsFunc(folder, func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune(`"'\:`, r) }) {
+	forbidden := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune(`"'\:`, r) }
+	if !posix.IsAbs(folder) || folder == "/" || strings.ContainsFunc(folder, forbidden) {
 		return "", errors.New("a folder on the hosts must be an absolute path below /, without quotes, colons or backslashes")
 	}
 	return folder, nil
@@ -121,7 +118,8 @@ func parseBackupDestination(text string) (string, error) {
 
 func parseBackupPeriod(text string) (time.Duration, error) {
 	every, err := parseDuration(text)
-	if err == nil && (every < shortestBackupPeriod || every > longestBackupPeriod || every%time.Second != 0) {
+	unfit := every < shortestBackupPeriod || every > longestBackupPeriod || every%time.Second != 0
+	if err == nil && unfit {
 		err = fmt.Errorf("%q is not a whole number of seconds between %s and a year", text, shortestBackupPeriod)
 	}
 	return every, err
@@ -135,7 +133,7 @@ func (backupCheck) Description(context.Context) string { return "must be consist
 func (c backupCheck) MarkdownDescription(ctx context.Context) string { return c.Description(ctx) }
 
 func (backupCheck) ValidateObject(ctx context.Context, req validator.ObjectRequest, resp *validator.ObjectResponse) {
-	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
+	if !isSet(req.ConfigValue) {
 		return
 	}
 	model := objectAs[backupModel](ctx, req.ConfigValue, &resp.Diagnostics)
@@ -144,7 +142,7 @@ func (backupCheck) ValidateObject(ctx context.Context, req validator.ObjectReque
 		return
 	}
 	for _, name := range []string{"kms_key_id", "s3_endpoint", "s3_region", "s3_path_style"} {
-		if value := req.ConfigValue.Attributes()[name]; !value.IsNull() && !value.IsUnknown() {
+		if value := req.ConfigValue.Attributes()[name]; isSet(value) {
 			addInvalid(&resp.Diagnostics, req.Path.AtName(name), errors.New("it applies only to S3, and these backups go to a folder. Remove it, or give an s3:// destination; recipients encrypts backups anywhere"))
 		}
 	}
@@ -169,7 +167,7 @@ func (m backupModel) checkMaxAge(ctx context.Context) error {
 	period := cmp.Or(m.Every.ValueString(), usual)
 	every, periodErr := parseDuration(period)
 	age, ageErr := parseDuration(m.MaxAge.ValueString())
-	if known(ctx, m.Destination, m.Every) && periodErr == nil && ageErr == nil && age < every {
+	if known(ctx, m.Destination, m.Every) && cmp.Or(periodErr, ageErr) == nil && age < every {
 		return fmt.Errorf("%s is shorter than the %s between backups, so all but the newest would be deleted. Give a longer time, such as 30d, or set keep = 1", m.MaxAge, period)
 	}
 	return nil
@@ -184,37 +182,31 @@ func backupFromObject(ctx context.Context, object types.Object, members seating,
 		return nil
 	}
 	every, keep := model.defaults()
-	backup := &cluster.Backup{
-		Keep: int(model.Keep.ValueInt64()), Recipients: stringsOf(model.Recipients.Elements()),
+	if !model.MaxAge.IsNull() {
+		keep = 0 // no limit
+	}
+	period := types.StringValue(cmp.Or(model.Every.ValueString(), every))
+	return &cluster.Backup{
+		Destination: parseAt(diags, at.AtName("destination"), model.Destination, parseBackupDestination),
+		Every:       parseAt(diags, at.AtName("every"), period, parseBackupPeriod),
+		MaxAge:      parseAt(diags, at.AtName("max_age"), model.MaxAge, parseDuration),
+		MetricsDir:  parseAt(diags, at.AtName("metrics_dir"), model.MetricsDir, parseBackupFolder),
+		Keep:        cmp.Or(int(model.Keep.ValueInt64()), keep),
+		Recipients:  stringsOf(model.Recipients.Elements()),
 		Bucket: cloud.Bucket{
 			EncryptionKey: strings.TrimSpace(model.KMSKeyID.ValueString()),
-			Endpoint:      model.Endpoint.ValueString(), Region: strings.TrimSpace(model.Region.ValueString()), PathStyle: model.PathStyle.ValueBool(),
+			Endpoint:      model.Endpoint.ValueString(),
+			Region:        strings.TrimSpace(model.Region.ValueString()),
+			PathStyle:     model.PathStyle.ValueBool(),
 		},
 	}
-	var err error
-	if !model.Destination.IsNull() {
-		backup.Destination, err = parseBackupDestination(model.Destination.ValueString())
-		addInvalid(diags, at.AtName("destination"), err)
-	}
-	backup.Every, err = parseBackupPeriod(cmp.Or(model.Every.ValueString(), every))
-	addInvalid(diags, at.AtName("every"), err)
-	if model.MaxAge.IsNull() {
-		backup.Keep = cmp.Or(backup.Keep, keep)
-	} else {
-		backup.MaxAge, err = parseDuration(model.MaxAge.ValueString())
-		addInvalid(diags, at.AtName("max_age"), err)
-	}
-	if !model.MetricsDir.IsNull() {
-		backup.MetricsDir, err = parseBackupFolder(model.MetricsDir.ValueString())
-		addInvalid(diags, at.AtName("metrics_dir"), err)
-	}
-	return backup
 }
 
 // checkBackup refuses a schedule that the hosts, or this build of the provider, cannot keep. The block may hold unknown values.
 func checkBackup(ctx context.Context, object types.Object, members seating, diags *diag.Diagnostics) {
 	model := objectAs[backupModel](ctx, object, diags)
-	if model.disabled() || model.Enabled.IsUnknown() || object.IsNull() && len(members.local) == len(members.seats) {
+	offByDefault := object.IsNull() && len(members.local) == len(members.seats)
+	if model.disabled() || model.Enabled.IsUnknown() || offByDefault {
 		return
 	}
 	refuse := func(err error) {
@@ -231,7 +223,30 @@ func checkBackup(ctx context.Context, object types.Object, members seating, diag
 			return
 		}
 	}
-	if err := embedded.Check(); err != nil {
+	if err := ops.CheckEmbeddedAgent(); err != nil {
 		refuse(err)
 	}
+}
+
+// backupToObject is the inverse of BackupFromObject. What has its default value is null.
+func backupToObject(ctx context.Context, b *cluster.Backup, diags *diag.Diagnostics) types.Object {
+	absent := types.ObjectNull(attributeTypes(backupBlock().Type()))
+	if b == nil || b.Equal(backupFromObject(ctx, absent, seating{}, diags)) {
+		return absent
+	}
+	every, keep := backupModel{Destination: stringOrNull(b.Destination)}.defaults()
+	usualPeriod, _ := parseBackupPeriod(every)
+	model := backupModel{
+		Destination: stringOrNull(b.Destination), MetricsDir: stringOrNull(b.MetricsDir),
+		Every: durationUnless(b.Every, usualPeriod), MaxAge: durationUnless(b.MaxAge, 0),
+		Recipients: types.ListNull(types.StringType), KMSKeyID: stringOrNull(b.EncryptionKey),
+		Endpoint: stringOrNull(b.Endpoint), Region: stringOrNull(b.Region), PathStyle: trueOrNull(b.PathStyle),
+	}
+	if b.Keep != keep || b.MaxAge != 0 {
+		model.Keep = int64OrNull(b.Keep)
+	}
+	if len(b.Recipients) > 0 {
+		model.Recipients = stringList(b.Recipients)
+	}
+	return objectFrom(ctx, backupBlock().Type(), model, diags)
 }

@@ -18,8 +18,8 @@ import (
 )
 
 type clientCertificateResource struct {
+	defaults[renewedCertificateModel]
 	provider *providerData
-	now      func() time.Time
 }
 
 type renewedCertificateModel struct {
@@ -28,22 +28,13 @@ type renewedCertificateModel struct {
 	RenewalDue  types.Bool   `tfsdk:"renewal_due"`
 }
 
-var (
-	_ resource.ResourceWithConfigure      = (*clientCertificateResource)(nil)
-	_ resource.ResourceWithValidateConfig = (*clientCertificateResource)(nil)
-	_ resource.ResourceWithModifyPlan     = (*clientCertificateResource)(nil)
-)
-
-func newClientCertificateResource() resource.Resource {
-	return &clientCertificateResource{now: time.Now}
+// newClientCertificateResource returns etcd_client_certificate.
+func newClientCertificateResource(p *providerData) resource.Resource {
+	return serve("client_certificate", &clientCertificateResource{provider: p})
 }
 
-func (r *clientCertificateResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_client_certificate"
-}
-
-func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*clientCertificateResource) Schema(context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "A certificate and key for a client of the cluster. It is useless on the peer port.\n\n" +
 			"It is reissued in place, with a new key, when its arguments change, when the signing CA changes, when its `serial` is revoked, " +
 			"and by the first apply inside its renewal window. Retiring an old CA changes only `ca_pem`. In a rotation Terraform may reissue it before the members trust the " +
@@ -52,15 +43,7 @@ func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaR
 			"or its `serial` is in `revoked_serials` of the `etcd_pki`.\n\n" +
 			"~> `key_pem` is readable in state, even with a `state_key`. With `csr_pem` the key stays with the client, " +
 			"and the ephemeral resource of the same name stores nothing.",
-		Attributes: map[string]schema.Attribute{
-			"pki":         authorityInputAttribute(clientPKIDescription),
-			"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
-			"organizations": schema.ListAttribute{
-				MarkdownDescription: clientOrganizationsDescription,
-				ElementType:         types.StringType,
-				Optional:            true,
-				Validators:          clientOrganizationsValidators,
-			},
+		Attributes: withClientAttributes(map[string]schema.Attribute{
 			"validity": schema.StringAttribute{
 				MarkdownDescription: clientValidityDescription,
 				Optional:            true,
@@ -79,61 +62,35 @@ func (r *clientCertificateResource) Schema(_ context.Context, _ resource.SchemaR
 				Computed: true,
 				Default:  booldefault.StaticBool(false),
 			},
-			"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
-			"serial":     schema.StringAttribute{MarkdownDescription: clientSerialDescription, Computed: true},
-			"cert_pem":   schema.StringAttribute{MarkdownDescription: clientCertDescription, Computed: true},
-			"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
-			"ca_pem":     schema.StringAttribute{MarkdownDescription: clientCADescription, Computed: true},
-			"expires_at": schema.StringAttribute{MarkdownDescription: clientExpiresAtDescription, Computed: true},
-		},
+		}),
 	}
 }
 
-func (r *clientCertificateResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	r.provider, _ = req.ProviderData.(*providerData)
-}
-
-func (r *clientCertificateResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config renewedCertificateModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
-	}
-	config.validate(&resp.Diagnostics)
-	validity, renewBefore := config.validity(&resp.Diagnostics), config.renewBefore(&resp.Diagnostics)
+func (r *clientCertificateResource) Validate(ctx context.Context, config renewedCertificateModel, diags *diag.Diagnostics) {
+	config.validate(diags)
+	validity, renewBefore := config.validity(diags), config.renewBefore(diags)
 	if validity > 0 && renewBefore >= validity {
-		resp.Diagnostics.AddAttributeError(path.Root("renew_before"), "Invalid renew_before", fmt.Sprintf(
+		diags.AddAttributeError(path.Root("renew_before"), "Invalid renew_before", fmt.Sprintf(
 			"With renew_before of %s and validity of %s, every apply would renew the certificate. Make renew_before the shorter.",
 			renewBefore, validity))
 	}
 }
 
-func (r *clientCertificateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	var plan renewedCertificateModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
-		return
-	}
+func (r *clientCertificateResource) Plan(ctx context.Context, plan *renewedCertificateModel, state renewedCertificateModel, call *resourceCall[renewedCertificateModel], diags *diag.Diagnostics) {
 	plan.markCertificateUnknown()
 	plan.CAPEM = types.StringUnknown()
-	if !req.State.Raw.IsNull() {
-		var state renewedCertificateModel
-		if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-			return
-		}
+	if !call.Creating {
 		var stillVouches bool
-		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, &plan, &resp.Diagnostics)
-		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, &resp.Diagnostics) {
+		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, plan, diags)
+		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, diags) {
 			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial, state.ExpiresAt
 		}
 	}
 	// A key that cannot sign should stop the plan, not the apply.
-	authority := authorityFromObject(ctx, plan.PKI, &resp.Diagnostics)
+	authority := authorityFromObject(ctx, plan.PKI, diags)
 	if plan.CertPEM.IsUnknown() && !authority.Material.IsUnknown() && !r.provider.stateKeysUnknown {
-		authority.open(r.provider.stateKeys, &resp.Diagnostics)
+		authority.open(r.provider.stateKeys, diags)
 	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 // compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate, and plans ca_pem.
@@ -152,47 +109,32 @@ func compareClientAuthority(ctx context.Context, state, plan *renewedCertificate
 	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial), types.StringValue(wanted.ClientBundle)
 }
 
-func (r *clientCertificateResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var plan renewedCertificateModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
-		return
-	}
-	if plan.issue(ctx, r.provider.stateKeys, r.now(), &resp.Diagnostics); !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
+func (r *clientCertificateResource) Create(ctx context.Context, plan renewedCertificateModel, call *resourceCall[renewedCertificateModel], diags *diag.Diagnostics) {
+	r.Update(ctx, plan, renewedCertificateModel{}, call, diags)
 }
 
-func (r *clientCertificateResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var plan renewedCertificateModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+// Update issues a certificate unless the plan has kept the present one.
+func (r *clientCertificateResource) Update(ctx context.Context, plan, _ renewedCertificateModel, call *resourceCall[renewedCertificateModel], diags *diag.Diagnostics) {
 	if plan.CertPEM.IsUnknown() {
-		plan.issue(ctx, r.provider.stateKeys, r.now(), &resp.Diagnostics)
+		plan.issue(ctx, r.provider.stateKeys, r.provider.Now(), diags)
 	}
-	if !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	if !diags.HasError() {
+		call.Save(ctx, plan)
 	}
 }
 
-// Read consults the clock so that ModifyPlan need not: a saved plan must hold whenever it is applied.
-func (r *clientCertificateResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state renewedCertificateModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	public, ok := authorityFromObject(ctx, state.PKI, &resp.Diagnostics).public(&resp.Diagnostics)
+// Read consults the clock so that Plan need not: a saved plan must hold whenever it is applied.
+func (r *clientCertificateResource) Read(ctx context.Context, state renewedCertificateModel, call *resourceCall[renewedCertificateModel], diags *diag.Diagnostics) {
+	public, ok := authorityFromObject(ctx, state.PKI, diags).public(diags)
 	if !ok {
 		return
 	}
 	// A certificate that cannot be read is repaired the same way as one that is due.
 	leaf, err := pki.ReadLeaf([]byte(state.CertPEM.ValueString()+state.KeyPEM.ValueString()), nil)
-	due := err != nil || leaf.RenewalDue(public.Signer, state.renewBefore(&resp.Diagnostics), r.now())
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("renewal_due"), due)...)
+	due := err != nil || leaf.RenewalDue(public.Signer, state.renewBefore(diags), r.provider.Now())
+	diags.Append(call.State.SetAttribute(ctx, path.Root("renewal_due"), due)...)
 	// The state of an earlier release has no serial.
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("serial"), stringOrNull(leaf.Serial))...)
-}
-
-// Delete has nothing to remove outside the state.
-func (r *clientCertificateResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {
+	diags.Append(call.State.SetAttribute(ctx, path.Root("serial"), stringOrNull(leaf.Serial))...)
 }
 
 // renewBefore is zero if it is unknown or invalid.

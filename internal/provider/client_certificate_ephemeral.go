@@ -2,26 +2,22 @@ package provider
 
 import (
 	"context"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	resourceschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
-type clientCertificateEphemeral struct {
-	provider *providerData
-}
+type clientCertificateEphemeral struct{ provider *providerData }
 
-var (
-	_ ephemeral.EphemeralResourceWithConfigure      = (*clientCertificateEphemeral)(nil)
-	_ ephemeral.EphemeralResourceWithValidateConfig = (*clientCertificateEphemeral)(nil)
-)
+var _ ephemeral.EphemeralResourceWithValidateConfig = (*clientCertificateEphemeral)(nil)
 
-func newClientCertificateEphemeral() ephemeral.EphemeralResource {
-	return &clientCertificateEphemeral{}
+// newClientCertificateEphemeral returns the ephemeral resource etcd_client_certificate.
+func newClientCertificateEphemeral(p *providerData) ephemeral.EphemeralResource {
+	return &clientCertificateEphemeral{p}
 }
 
 func (e *clientCertificateEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
@@ -34,48 +30,21 @@ func (e *clientCertificateEphemeral) Schema(_ context.Context, _ ephemeral.Schem
 			"Use it to configure another provider, or pass it to a write-only argument.\n\n" +
 			"Every plan and every apply issues a new one, so there is no `renew_before`. Each stays valid for all of `validity`: keep that " +
 			"short unless the certificate is stored somewhere.",
-		Attributes: map[string]schema.Attribute{
-			"pki": schema.SingleNestedAttribute{
-				MarkdownDescription: clientPKIDescription,
-				Required:            true,
-				Attributes: map[string]schema.Attribute{
-					"id":       schema.StringAttribute{MarkdownDescription: authorityIDDescription, Required: true},
-					"revision": schema.Int64Attribute{MarkdownDescription: authorityRevisionDescription, Required: true},
-					"material": schema.StringAttribute{MarkdownDescription: authorityMaterialDescription, Required: true, Sensitive: true},
-				},
-			},
-			"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
-			"organizations": schema.ListAttribute{
-				MarkdownDescription: clientOrganizationsDescription,
-				ElementType:         types.StringType,
-				Optional:            true,
-				Validators:          clientOrganizationsValidators,
-			},
-			"validity":   schema.StringAttribute{MarkdownDescription: clientValidityDescription, Optional: true},
-			"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
-			"serial":     schema.StringAttribute{MarkdownDescription: clientSerialDescription, Computed: true},
-			"cert_pem":   schema.StringAttribute{MarkdownDescription: clientCertDescription, Computed: true},
-			"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
-			"ca_pem":     schema.StringAttribute{MarkdownDescription: clientCADescription, Computed: true},
-			"expires_at": schema.StringAttribute{MarkdownDescription: clientExpiresAtDescription, Computed: true},
-		},
+		Attributes: ephemeralAttributes(withClientAttributes(map[string]resourceschema.Attribute{
+			"validity": schema.StringAttribute{MarkdownDescription: clientValidityDescription, Optional: true},
+		})),
 	}
 }
 
-func (e *clientCertificateEphemeral) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
-	e.provider, _ = req.ProviderData.(*providerData)
-}
-
 func (e *clientCertificateEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	var config clientCertificateModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
+	if config := decode[clientCertificateModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		config.validate(&resp.Diagnostics)
 	}
 }
 
 func (e *clientCertificateEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	var model clientCertificateModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &model)...); resp.Diagnostics.HasError() {
+	model := decode[clientCertificateModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	material := authorityFromObject(ctx, model.PKI, &resp.Diagnostics).Material
@@ -87,7 +56,7 @@ func (e *clientCertificateEphemeral) Open(ctx context.Context, req ephemeral.Ope
 			"state_key or previous_state_keys is not known yet, so the CA cannot sign during this plan. Terraform carries on, "+
 				"but OpenTofu refuses an unknown ephemeral value: there, first apply the change that those keys depend on.")
 	} else {
-		model.issue(ctx, e.provider.stateKeys, time.Now(), &resp.Diagnostics)
+		model.issue(ctx, e.provider.stateKeys, e.provider.Now(), &resp.Diagnostics)
 	}
 	if !resp.Diagnostics.HasError() {
 		resp.Diagnostics.Append(resp.Result.Set(ctx, model)...)

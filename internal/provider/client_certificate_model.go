@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -55,7 +57,7 @@ type clientCertificateModel struct {
 }
 
 func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
-	if !m.CommonName.IsUnknown() && !m.CommonName.IsNull() {
+	if isSet(m.CommonName) {
 		if err := pki.CheckClientName(m.CommonName.ValueString()); err != nil {
 			diags.AddAttributeError(path.Root("common_name"), "Invalid common_name", err.Error()+".")
 		}
@@ -66,12 +68,7 @@ func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
 
 // publicKey is nil if there is no request, or it is unknown or invalid.
 func (m *clientCertificateModel) publicKey(diags *diag.Diagnostics) crypto.PublicKey {
-	if m.CSRPEM.IsNull() || m.CSRPEM.IsUnknown() {
-		return nil
-	}
-	key, err := pki.ReadSigningRequest(m.CSRPEM.ValueString())
-	addInvalid(diags, path.Root("csr_pem"), err)
-	return key
+	return parseAt(diags, path.Root("csr_pem"), m.CSRPEM, pki.ReadSigningRequest)
 }
 
 // validity is zero if it is unknown or invalid.
@@ -98,13 +95,14 @@ func certificateDuration(name string, value types.String, diags *diag.Diagnostic
 }
 
 func (m *clientCertificateModel) sameSubject(other *clientCertificateModel) bool {
-	return m.CommonName.Equal(other.CommonName) && m.CSRPEM.Equal(other.CSRPEM) && !m.Organizations.IsUnknown() &&
+	sameNameAndKey := m.CommonName.Equal(other.CommonName) && m.CSRPEM.Equal(other.CSRPEM)
+	return sameNameAndKey && !m.Organizations.IsUnknown() &&
 		slices.EqualFunc(m.Organizations.Elements(), other.Organizations.Elements(), attr.Value.Equal)
 }
 
 func (m *clientCertificateModel) markCertificateUnknown() {
 	m.CertPEM, m.KeyPEM, m.Serial, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
-	if !m.CSRPEM.IsNull() && !m.CSRPEM.IsUnknown() {
+	if isSet(m.CSRPEM) {
 		m.KeyPEM = types.StringNull()
 	}
 }
@@ -124,4 +122,25 @@ func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now t
 	}
 	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), stringOrNull(client.KeyPEM), types.StringValue(client.Serial)
 	m.CAPEM, m.ExpiresAt = types.StringValue(authority.Public().ClientBundle), expiryValue(client.NotAfter)
+}
+
+// withClientAttributes adds the attributes that the resource and the ephemeral resource share.
+func withClientAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
+	maps.Copy(own, map[string]schema.Attribute{
+		"pki":         authorityInputAttribute(clientPKIDescription),
+		"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
+		"organizations": schema.ListAttribute{
+			MarkdownDescription: clientOrganizationsDescription,
+			ElementType:         types.StringType,
+			Optional:            true,
+			Validators:          clientOrganizationsValidators,
+		},
+		"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
+		"serial":     computedString(clientSerialDescription),
+		"cert_pem":   computedString(clientCertDescription),
+		"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
+		"ca_pem":     computedString(clientCADescription),
+		"expires_at": computedString(clientExpiresAtDescription),
+	})
+	return own
 }

@@ -3,8 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -12,38 +10,25 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
-const changeTimeout = time.Hour
-
-type clusterResource struct{ configured }
-
-var (
-	_ resource.ResourceWithConfigure      = (*clusterResource)(nil)
-	_ resource.ResourceWithValidateConfig = (*clusterResource)(nil)
-	_ resource.ResourceWithModifyPlan     = (*clusterResource)(nil)
-)
-
-func newClusterResource() resource.Resource { return &clusterResource{} }
-
-func (r *clusterResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_cluster"
+type clusterResource struct {
+	defaults[clusterModel]
+	provider *providerData
 }
 
-func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config clusterModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
-		config.settings(ctx, cluster.Settings{}, &resp.Diagnostics)
-		checkRestoreArguments(ctx, config.Restore, &resp.Diagnostics)
-	}
+// newClusterResource returns etcd_cluster.
+func newClusterResource(p *providerData) resource.Resource {
+	return serveImportable("cluster", &clusterResource{provider: p})
+}
+
+func (r *clusterResource) Validate(ctx context.Context, config clusterModel, diags *diag.Diagnostics) {
+	config.settings(ctx, cluster.Settings{}, diags)
+	checkRestoreArguments(ctx, config.Restore, diags)
 }
 
 // Create saves no state when it fails, so nothing is tainted. The next Create resumes from the hosts' markers.
-func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	diags := &resp.Diagnostics
-	var plan clusterModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
+func (r *clusterResource) Create(ctx context.Context, plan clusterModel, call *resourceCall[clusterModel], diags *diag.Diagnostics) {
 	plan.ID = types.StringValue(newID())
 	request := ops.Request{Wanted: plan.wanted(ctx, diags), Authority: authorityFromObject(ctx, plan.PKI, diags).open(r.provider.stateKeys, diags)}
 	request.Wanted.UID, request.Wanted.Applied = newID(), nil
@@ -69,17 +54,9 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	plan.ClusterID = idValue(observed.ClusterID)
 	plan.finishRestores(ctx, clusterModel{}, observed, diags)
 	plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Members, diags)
-	plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
-	diags.Append(resp.State.Set(ctx, plan)...)
-	r.provider.declare(ctx, resp.State, resp.Private, cluster.ClusterOwner, diags)
-}
-
-// record keeps an observation for the next plan, warns of what is wrong, and returns the report.
-func record(ctx context.Context, wanted cluster.Wanted, observed cluster.Observed, private privateData, diags *diag.Diagnostics) cluster.Report {
-	store(ctx, private, observedKey, observed, diags)
-	report := ops.Assess(wanted, observed)
-	addFindings(diags, report.Findings)
-	return report
+	plan.setStatus(record(ctx, request.Wanted, observed, call.Private, diags))
+	call.Save(ctx, plan)
+	r.provider.declare(ctx, call.State, call.Private, cluster.ClusterOwner, diags)
 }
 
 // request leads to the cluster that state describes. The CA's key is optional there, because hosts hold certificates of their own.
@@ -90,42 +67,14 @@ func (r *clusterResource) request(ctx context.Context, state clusterModel, priva
 	}
 }
 
-func (d *providerData) openIfPossible(authority authorityModel) *pki.Authority {
-	return authority.open(d.stateKeys, &diag.Diagnostics{})
-}
-
-func lastHosts(ctx context.Context, private privateData) []cluster.Host {
-	observed, _ := load[cluster.Observed](ctx, private, observedKey)
-	hosts := observed.Roster.Hosts()
-	for _, status := range observed.Hosts {
-		// A refresh that found nothing must not lose the leads that it had, nor any refresh the key of an instance that healed.
-		if !observed.Roster.Exists() || status.Host.InGroup() && !status.Gone {
-			hosts = append(hosts, status.Host)
-		}
-	}
-	return hosts
-}
-
-// cannotRefresh warns when a refresh has to be skipped, because the provider's settings are not yet known.
-func (d *providerData) cannotRefresh(what string, hosts []cluster.Host, diags *diag.Diagnostics) bool {
-	if !d.accessUnknown && !d.awsUnknown || !slices.ContainsFunc(hosts, func(h cluster.Host) bool { return !h.IsLocal() }) {
-		return false
-	}
-	diags.AddWarning("Cannot refresh "+what, "The provider's ssh or aws settings are not known until the apply, so this plan goes by what was last seen. The apply looks for itself before every step.")
-	return true
-}
-
 // Read warns and never fails, or drops the cluster, whatever it finds.
-func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags := &resp.Diagnostics
-	var state clusterModel
-	diags.Append(req.State.Get(ctx, &state)...)
-	r.completeImport(ctx, &state, req.Private, diags)
-	request := r.request(ctx, state, req.Private, diags)
+func (r *clusterResource) Read(ctx context.Context, state clusterModel, call *resourceCall[clusterModel], diags *diag.Diagnostics) {
+	r.completeImport(ctx, &state, call.Private, diags)
+	request := r.request(ctx, state, call.Private, diags)
 	if diags.HasError() {
 		return
 	}
-	wanted, seen := request.Wanted, r.provider.sightings
+	wanted, seen := request.Wanted, &r.provider.sightings
 	seen.note(clusterPlanned, wanted.Name)
 	seen.note(inState, state.identities(ctx, diags)...)
 	if r.provider.cannotRefresh(state.describe(), hostsOf(wanted.Members), diags) {
@@ -136,19 +85,15 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 		state.ClusterID = idValue(observed.Roster.ClusterID) // a restore that was cut short has changed it
 	}
 	if ctx.Err() == nil {
-		state.setStatus(record(ctx, wanted, observed, resp.Private, diags))
+		state.setStatus(record(ctx, wanted, observed, call.Private, diags))
 		state.noteRestores(ctx, observed, diags)
-		diags.Append(resp.State.Set(ctx, state)...)
+		call.Save(ctx, state)
 	}
 }
 
 // Update keeps the old arguments in state when it fails: the next plan then has an update, and Terraform keeps the old machines until that succeeds.
-func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	diags := &resp.Diagnostics
-	var plan, state clusterModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
-	diags.Append(req.State.Get(ctx, &state)...)
-	before := r.request(ctx, state, req.Private, diags)
+func (r *clusterResource) Update(ctx context.Context, plan, state clusterModel, call *resourceCall[clusterModel], diags *diag.Diagnostics) {
+	before := r.request(ctx, state, call.Private, diags)
 	request := ops.Request{Wanted: plan.wanted(ctx, diags), Leads: append(hostsOf(before.Wanted.Members), before.Leads...), LastSeen: before.LastSeen}
 	request.Wanted.StateTrust = stateTrust(before.Wanted.Trust, request.Wanted.Trust)
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
@@ -156,7 +101,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 		return
 	}
 	if plan.Healthy.IsUnknown() { // otherwise only Terraform's side changes, which must work without the cluster
-		preview, _ := previewUpdate(ctx, plan, state, req.Private, diags)
+		preview, _ := previewUpdate(ctx, plan, state, call.Private, diags)
 		request.Promised, request.FlagsChange = preview.Promised, !plan.Flags.Equal(state.Flags)
 		observed, err := r.converge(ctx, plan, state, request, diags)
 		if diags.HasError() {
@@ -166,13 +111,13 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 			diags.AddError("Cannot update "+plan.describe(), sentence(err))
 			state.DeletionProtection, state.Timeouts = plan.DeletionProtection, plan.Timeouts
 			if observed.Roster.Exists() {
-				store(ctx, resp.Private, observedKey, observed, diags)
+				store(ctx, call.Private, observedKey, observed, diags)
 				state.noteRestores(ctx, observed, diags)
 			}
-			diags.Append(resp.State.Set(ctx, state)...)
+			call.Save(ctx, state)
 			return
 		}
-		plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
+		plan.setStatus(record(ctx, request.Wanted, observed, call.Private, diags))
 		plan.finishRestores(ctx, state, observed, diags)
 		if plan.ClusterID.IsUnknown() {
 			plan.ClusterID = idValue(observed.ClusterID)
@@ -181,8 +126,8 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 	if !known(ctx, plan.Ref) {
 		plan.setAddresses(ctx, request.Wanted.UID, request.Wanted.Members, diags)
 	}
-	diags.Append(resp.State.Set(ctx, plan)...)
-	r.provider.declare(ctx, resp.State, resp.Private, cluster.ClusterOwner, diags)
+	call.Save(ctx, plan)
+	r.provider.declare(ctx, call.State, call.Private, cluster.ClusterOwner, diags)
 }
 
 func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel, request ops.Request, diags *diag.Diagnostics) (cluster.Observed, error) {
@@ -195,30 +140,26 @@ func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel
 	return r.provider.app.Converge(ctx, request)
 }
 
-func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	diags := &resp.Diagnostics
-	var state clusterModel
-	diags.Append(req.State.Get(ctx, &state)...)
-	request := r.request(ctx, state, req.Private, diags)
+func (r *clusterResource) Delete(ctx context.Context, state clusterModel, call *resourceCall[clusterModel], diags *diag.Diagnostics) {
+	request := r.request(ctx, state, call.Private, diags)
 	ctx, cancel := withTimeout(ctx, state.Timeouts.Object, "delete", changeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
 	}
 	// Terraform gives no private data to the Delete of a tainted object.
-	_, asked := load[cluster.Observed](ctx, req.Private, observedKey)
+	_, asked := load[cluster.Observed](ctx, call.Private, observedKey)
 	if state.DeletionProtection.ValueBool() || !asked {
 		if roster := r.provider.app.Observe(ctx, request).Roster; roster.Exists() && roster.Token != request.Wanted.Token {
 			return // its replacement has taken the cluster over, untouched
 		}
-		if checkProtection(ctx, state, req.Private, diags); !diags.HasError() {
+		if checkProtection(ctx, state, call.Private, diags); !diags.HasError() {
 			diags.AddError("Refusing to destroy "+state.describe(), "This looks like a replacement. "+neverReplaced+" To destroy it, run without -refresh=false.")
 		}
 		return
 	}
 	observed, err := r.provider.app.Destroy(ctx, request)
-	if err != nil {
-		diags.AddError("Cannot destroy "+state.describe(), sentence(err))
+	if failed(diags, "Cannot destroy "+state.describe(), err) {
 		return
 	}
 	for _, entry := range observed.Roster.Entries {

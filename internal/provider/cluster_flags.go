@@ -50,3 +50,14 @@ func (flagsCheck) ValidateMap(ctx context.Context, req validator.MapRequest, res
 	}
 	addInvalid(&resp.Diagnostics, req.Path, err)
 }
+
+func flagsValue(flags cluster.Flags) types.Map {
+	if len(flags) == 0 {
+		return types.MapNull(types.StringType)
+	}
+	elements := map[string]attr.Value{}
+	for name, text := range flags {
+		elements[name] = types.StringValue(text)
+	}
+	return types.MapValueMust(types.StringType, elements)
+}

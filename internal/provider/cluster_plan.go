@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -17,29 +16,19 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-// ModifyPlan decides from state, configuration and the snapshots that a restore names, because Terraform calls it again during the apply and demands the same answer.
-func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	diags := &resp.Diagnostics
-	var plan, state clusterModel
-	if !req.State.Raw.IsNull() {
-		diags.Append(req.State.Get(ctx, &state)...)
-	}
-	if req.Plan.Raw.IsNull() {
-		r.planDestroy(ctx, state, req.Private, diags)
-		return
-	}
-	diags.Append(req.Plan.Get(ctx, &plan)...)
+// Plan decides from state, configuration and the snapshots that a restore names, because Terraform calls it again during the apply and demands the same answer.
+func (r *clusterResource) Plan(ctx context.Context, plan *clusterModel, state clusterModel, call *resourceCall[clusterModel], diags *diag.Diagnostics) {
 	r.provider.sightings.note(clusterPlanned, plan.Name.ValueString())
 	members := seatingOf(ctx, plan.Members, diags)
 	addInvalid(diags, path.Root("members"), cluster.CheckMembers(members.placed()))
 	if diags.HasError() {
 		return
 	}
-	if req.State.Raw.IsNull() {
-		r.planCreate(ctx, &plan, members, req.Private, diags)
+	if call.Creating {
+		r.planCreate(ctx, plan, members, call.Private, diags)
 	} else {
-		store(ctx, resp.Private, plannedKey, true, diags)
-		r.planUpdate(ctx, &plan, state, members, req.Private, diags)
+		store(ctx, call.Private, plannedKey, true, diags)
+		r.planUpdate(ctx, plan, state, members, call.Private, diags)
 	}
 	if !plan.Backup.Equal(state.Backup) || !plan.Members.Equal(state.Members) {
 		checkBackup(ctx, plan.Backup, members, diags)
@@ -48,12 +37,11 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		checkDefragment(ctx, plan.Defragment, members, diags)
 	}
 	if !plan.Members.Equal(state.Members) {
-		warnOfLayout(plan, members.seats, diags)
+		warnOfLayout(*plan, members.seats, diags)
 	}
 	if !plan.Version.Equal(state.Version) && !diags.HasError() {
-		r.checkRelease(ctx, plan, members, diags)
+		r.checkRelease(ctx, *plan, members, diags)
 	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, members seating, private privateData, diags *diag.Diagnostics) {
@@ -78,7 +66,8 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	if wanted.Adopt = adoptRequest(ctx, plan.Adopt, diags); wanted.Adopt != nil {
 		r.scoutAdoption(ctx, *plan, wanted, diags)
 	}
-	uncertain := members.uncertain || restore.deferred || plan.TargetGroupARNs.IsUnknown() || !known(ctx, plan.Version, plan.Backup, plan.Defragment, plan.Restore, plan.Adopt)
+	argumentsKnown := !plan.TargetGroupARNs.IsUnknown() && known(ctx, plan.settingValues(ctx, forCreation, plan.Restore, plan.Adopt)...)
+	uncertain := members.uncertain || restore.deferred || !argumentsKnown
 	if !uncertain {
 		preview = ops.PreviewCreate(wanted)
 	}
@@ -96,7 +85,7 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	if diags.HasError() {
 		return
 	}
-	observed, _ := load[cluster.Observed](ctx, private, observedKey)
+	observed := lastObserved(ctx, private)
 	observed.LastSeen = state.remembered(ctx, private, diags)
 	plan.RestoreIDs, plan.LastRestore = state.RestoreIDs, state.LastRestore
 	restore := r.planRestore(ctx, plan, state, observed, diags)
@@ -113,7 +102,7 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	}
 	restore.warn(ctx, *plan, state, preview.Restores, observed, diags)
 	warnOfLostSafetySnapshot(*plan, members, observed.Roster, diags)
-	r.provider.refuseOldState(ctx, *plan, state, observed, diags)
+	r.refuseOldState(ctx, *plan, state, observed, diags)
 	warnOfIdleAdopt(*plan, state, observed, diags)
 	plan.Healthy, plan.MemberStatus = state.Healthy, state.MemberStatus
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
@@ -137,7 +126,8 @@ func checkIdentity(ctx context.Context, plan, state clusterModel, diags *diag.Di
 			fmt.Sprintf("Its hosts and its backups know it as %s. Put that name back. For a cluster of another name, declare a new etcd_cluster on its own hosts.", state.Name))
 	}
 	sameCA := authorityFromObject(ctx, plan.PKI, diags).ID.Equal(authorityFromObject(ctx, state.PKI, diags).ID)
-	if !sameCA && !plan.PKI.IsUnknown() && !plan.AllowPKIChange.ValueBool() && !plan.AllowPKIChange.IsUnknown() {
+	changeForbidden := !plan.AllowPKIChange.ValueBool() && !plan.AllowPKIChange.IsUnknown()
+	if !sameCA && !plan.PKI.IsUnknown() && changeForbidden {
 		diags.AddAttributeError(path.Root("pki"), "Refusing to move "+plan.describe()+" to an unrelated CA",
 			"pki is no longer the etcd_pki that the cluster was made with, and the move would lock out every client of the old one. "+
 				"If the etcd_pki is tainted, run terraform untaint; if the state has lost it and you have its key, import it. To rotate the CA, raise its generation. To move all the same, set allow_pki_change = true.")
@@ -163,8 +153,8 @@ func previewUpdate(ctx context.Context, plan, state clusterModel, private privat
 		observed = assumed
 	}
 	preview = ops.PreviewUpdate(wanted, plan.changesCluster(ctx, state, diags), observed, assumed)
-	return preview, members.uncertain || members.mayMoveVolumes(before.Members) || members.mayMoveWithinGroups(before.Members) ||
-		trustUnknown || !known(ctx, append(plan.settingValues(), plan.Adopt)...)
+	argumentsKnown := known(ctx, plan.settingValues(ctx, forUpdate, plan.Restore, plan.Adopt)...)
+	return preview, members.hidesSteps(before.Members) || trustUnknown || !argumentsKnown
 }
 
 func plannedTrust(after, before authorityModel, trust certs.Trust, diags *diag.Diagnostics) (planned certs.Trust, unknown bool) {
@@ -180,16 +170,11 @@ func plannedTrust(after, before authorityModel, trust certs.Trust, diags *diag.D
 	return ops.TrustOf(public), false
 }
 
-func withNewCA(trust certs.Trust) certs.Trust {
-	const placeholder = "new"
-	trust.Signer, trust.CAs = placeholder, append(slices.Clone(trust.CAs), placeholder)
-	return trust
-}
-
 func (r *clusterResource) checkRelease(ctx context.Context, plan clusterModel, members seating, diags *diag.Diagnostics) {
 	version, err := cluster.ParseVersion(plan.Version.ValueString())
 	downloads := slices.ContainsFunc(members.seats, func(spec cluster.MemberSpec) bool { return spec.Host.BinaryDir == "" })
-	if err == nil && downloads && !members.uncertain && !r.provider.mirrorUnknown {
+	inputsKnown := !members.uncertain && !r.provider.mirrorUnknown
+	if err == nil && downloads && inputsKnown {
 		addInvalid(diags, path.Root("version"), r.provider.app.CheckVersion(ctx, version))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -16,8 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 const (
@@ -91,7 +90,7 @@ func defragFromObject(ctx context.Context, object types.Object, diags *diag.Diag
 
 // defragToObject is the inverse of defragFromObject. What has its default value is null.
 func defragToObject(defrag *cluster.Defrag) types.Object {
-	attrTypes := defragmentBlock().Type().(types.ObjectType).AttrTypes
+	attrTypes := attributeTypes(defragmentBlock().Type())
 	if defrag == nil {
 		return types.ObjectNull(attrTypes)
 	}
@@ -101,15 +100,9 @@ func defragToObject(defrag *cluster.Defrag) types.Object {
 		}
 		return types.Int64Value(value)
 	}
-	every, allowPause := types.StringNull(), types.BoolNull()
-	if text := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(defrag.Every.String()); text != defaultDefragPeriod {
-		every = types.StringValue(text)
-	}
-	if defrag.AllowPause {
-		allowPause = types.BoolValue(true)
-	}
+	usualPeriod, _ := parseDefragPeriod(defaultDefragPeriod)
 	return types.ObjectValueMust(attrTypes, map[string]attr.Value{
-		"every": every, "window": stringOrNull(defrag.Window.String()), "allow_pause": allowPause,
+		"every": durationUnless(defrag.Every, usualPeriod), "window": stringOrNull(defrag.Window.String()), "allow_pause": trueOrNull(defrag.AllowPause),
 		"min_unused_percent": number(defrag.MinUnusedPercent, defaultUnusedPercent), "min_unused_mib": number(defrag.MinUnusedMiB, defaultUnusedMiB),
 	})
 }
@@ -119,7 +112,7 @@ func checkDefragment(ctx context.Context, object types.Object, members seating, 
 	if object.IsNull() {
 		return
 	}
-	at, err := path.Root("defragment"), embedded.Check()
+	at, err := path.Root("defragment"), ops.CheckEmbeddedAgent()
 	if len(members.local) > 0 {
 		err = fmt.Errorf("a systemd timer does it, and the host of %q is local, so it has none. Remove the defragment block, and use the etcd_defragment action", members.local[0])
 	}
@@ -128,7 +121,8 @@ func checkDefragment(ctx context.Context, object types.Object, members seating, 
 		return
 	}
 	allowPause := objectAs[defragmentModel](ctx, object, diags).AllowPause
-	if voters := len(members.seats); voters > 0 && voters <= 2 && known(ctx, object) && !allowPause.ValueBool() {
+	wouldPause := len(members.seats) == 1 || len(members.seats) == 2
+	if wouldPause && known(ctx, object) && !allowPause.ValueBool() {
 		diags.AddAttributeWarning(at, "Defragmentation will wait for a third voter",
 			"A cluster of one or two voters pauses while a member is defragmented, so the hosts leave it alone. Set allow_pause = true to accept the pause.")
 	}

@@ -67,3 +67,12 @@ func withTimeout(ctx context.Context, timeouts types.Object, operation string, f
 	}
 	return context.WithTimeout(ctx, timeout)
 }
+
+func durationUnless(d, usual time.Duration) types.String {
+	if d == usual {
+		return types.StringNull()
+	}
+	return types.StringValue(strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String()))
+}
+
+const changeTimeout = time.Hour

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
@@ -30,10 +29,10 @@ func TestEndpointsComeFromTheBlockAndTheEnvironment(t *testing.T) {
 		return path
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(client.CertPEM, "\n", "\r\n"))
-	ca, text := authority.Public().Signer.PEM, types.StringValue
+	ca := authority.Public().Signer.PEM
 	type environment map[string]string
 	for _, c := range []struct {
-		block endpointsModel
+		block EndpointSettings
 		env   environment
 		want  string
 	}{
@@ -41,10 +40,10 @@ func TestEndpointsComeFromTheBlockAndTheEnvironment(t *testing.T) {
 		{env: environment{"ENDPOINTS": "[::1]:5,b", "CERT": file(utf16), "KEY": file(client.KeyPEM)}, want: `["[::1]:5" "b:2379"] tls=true {   app}`},
 		{env: environment{"USER": "root:p:w"}, want: "tls=false {root p:w  }"},
 		{env: environment{"USERNAME": "root", "PASSWORD": "pw", "INSECURE_SKIP_TLS_VERIFY": "true"}, want: "tls=true {root pw  }"},
-		{block: endpointsModel{Endpoints: stringList([]string{"https://c:3"}), Cert: text(client.CertPEM), Key: text(client.KeyPEM)}, want: `["c:3"] tls=true {   app}`},
-		{block: endpointsModel{Username: text("me"), Password: text("mine")}, env: environment{"USER": "root:hidden"}, want: "{me mine  }"},
+		{block: EndpointSettings{Endpoints: []string{"https://c:3"}, EndpointsGiven: true, Cert: new(client.CertPEM), Key: new(client.KeyPEM)}, want: `["c:3"] tls=true {   app}`},
+		{block: EndpointSettings{Username: new("me"), Password: "mine"}, env: environment{"USER": "root:hidden"}, want: "{me mine  }"},
 
-		{block: endpointsModel{Username: text("me")}, env: environment{"USER": "root:hidden"}, want: "no password"},
+		{block: EndpointSettings{Username: new("me")}, env: environment{"USER": "root:hidden"}, want: "no password"},
 		{env: environment{"USER": "root:hidden", "PASSWORD": "pw"}, want: "holds a colon"},
 		{env: environment{"ENDPOINTS": ""}, want: "no cluster is given"},
 		{env: environment{"ENDPOINTS": "http://a,https://b"}, want: "only one kind"},
@@ -53,10 +52,10 @@ func TestEndpointsComeFromTheBlockAndTheEnvironment(t *testing.T) {
 		{env: environment{"CACERT": "missing.pem"}, want: "ETCDCTL_CACERT is neither PEM nor a file that can be read: open missing.pem"},
 		{env: environment{"CACERT": file("0\x82")}, want: "holds no PEM"},
 		{env: environment{"CACERT": file("")}, want: "is empty"},
-		{block: endpointsModel{Cert: text(client.CertPEM)}, want: "go together"},
-		{block: endpointsModel{Cert: text(client.KeyPEM), Key: text(client.CertPEM)}, want: "swapped"},
-		{block: endpointsModel{Cert: text(client.CertPEM), Key: text(another.KeyPEM)}, want: "does not match"},
-		{block: endpointsModel{Cert: text(client.CertPEM), Key: text("hidden" + base64.StdEncoding.EncodeToString([]byte(client.KeyPEM)))}, want: "base64decode"},
+		{block: EndpointSettings{Cert: new(client.CertPEM)}, want: "go together"},
+		{block: EndpointSettings{Cert: new(client.KeyPEM), Key: new(client.CertPEM)}, want: "swapped"},
+		{block: EndpointSettings{Cert: new(client.CertPEM), Key: new(another.KeyPEM)}, want: "does not match"},
+		{block: EndpointSettings{Cert: new(client.CertPEM), Key: new("hidden" + base64.StdEncoding.EncodeToString([]byte(client.KeyPEM)))}, want: "base64decode"},
 	} {
 		e, err := c.block.resolve(func(name string) string {
 			value, set := c.env[strings.TrimPrefix(name, "ETCDCTL_")]

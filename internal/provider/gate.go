@@ -19,10 +19,7 @@ const gateKey = "guarded"
 // gateEphemeral relies on Terraform closing an ephemeral resource after everything that depends on it has been planned.
 type gateEphemeral struct{ provider *providerData }
 
-var (
-	_ ephemeral.EphemeralResourceWithConfigure = (*gateEphemeral)(nil)
-	_ ephemeral.EphemeralResourceWithClose     = (*gateEphemeral)(nil)
-)
+var _ ephemeral.EphemeralResourceWithClose = (*gateEphemeral)(nil)
 
 type gateModel struct {
 	Applying types.Bool   `tfsdk:"applying"`
@@ -32,14 +29,11 @@ type gateModel struct {
 
 type guarded struct{ Cluster, Member string }
 
-func newGateEphemeral() ephemeral.EphemeralResource { return &gateEphemeral{} }
+// newGateEphemeral returns the ephemeral resource etcd_gate.
+func newGateEphemeral(p *providerData) ephemeral.EphemeralResource { return &gateEphemeral{p} }
 
 func (g *gateEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_gate"
-}
-
-func (g *gateEphemeral) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
-	g.provider, _ = req.ProviderData.(*providerData)
 }
 
 func (g *gateEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
@@ -62,8 +56,7 @@ func (g *gateEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, res
 }
 
 func (g *gateEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	var config gateModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
+	config := decode[gateModel](ctx, req.Config, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.Result.Set(ctx, config)...)
 	if !config.Applying.ValueBool() {
 		names, _ := json.Marshal(guarded{config.Cluster.ValueString(), config.Member.ValueString()}) // two strings

@@ -2,16 +2,9 @@ package provider
 
 import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
-)
-
-var (
-	healingResources   = []func() resource.Resource{newAgentResource}
-	healingDataSources = []func() datasource.DataSource{newUserDataDataSource}
 )
 
 // agentBuildsModel is what etcd_agent computes, and etcd_user_data takes.

@@ -19,12 +19,11 @@ import (
 
 const agentCheckTimeout = time.Minute
 
-type agentResource struct{ configured }
-
-var (
-	_ resource.ResourceWithConfigure  = (*agentResource)(nil)
-	_ resource.ResourceWithModifyPlan = (*agentResource)(nil)
-)
+// agentResource leaves the objects when it is destroyed, for launch templates that still name them.
+type agentResource struct {
+	defaults[agentModel]
+	provider *providerData
+}
 
 type agentModel struct {
 	Destination types.String `tfsdk:"destination"`
@@ -32,14 +31,13 @@ type agentModel struct {
 	agentBuildsModel
 }
 
-func newAgentResource() resource.Resource { return &agentResource{} }
-
-func (r *agentResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_agent"
+// newAgentResource returns etcd_agent.
+func newAgentResource(p *providerData) resource.Resource {
+	return serve("agent", &agentResource{provider: p})
 }
 
-func (r *agentResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*agentResource) Schema(context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "This provider's builds of `etcd-agent` in S3, where `etcd_user_data` fetches them. Upgrading the provider uploads nothing. " +
 			"The objects are named after their content and are never deleted, since a launch template may still name them.",
 		Attributes: map[string]schema.Attribute{
@@ -71,62 +69,44 @@ func (m agentModel) ownBuilds(diags *diag.Diagnostics) (builds map[string]ops.Ag
 	if err == nil {
 		builds, err = ops.AgentBuilds(prefix)
 	}
-	if err != nil {
-		diags.AddError("Cannot upload etcd-agent", sentence(err))
-	}
+	failed(diags, "Cannot upload etcd-agent", err)
 	return builds
 }
 
-// ModifyPlan shows the builds of a new resource, which includes the second half of a replacement.
-func (r *agentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || !req.State.Raw.IsNull() {
-		return
+// Plan shows the builds of a new resource, which includes the second half of a replacement.
+func (r *agentResource) Plan(ctx context.Context, plan *agentModel, _ agentModel, call *resourceCall[agentModel], diags *diag.Diagnostics) {
+	if call.Creating && !plan.Destination.IsUnknown() {
+		plan.agentBuildsModel = agentBuildsModelOf(plan.ownBuilds(diags))
 	}
-	var plan agentModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() || plan.Destination.IsUnknown() {
-		return
-	}
-	plan.agentBuildsModel = agentBuildsModelOf(plan.ownBuilds(&resp.Diagnostics))
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
-func (r *agentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var plan agentModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	builds := plan.ownBuilds(&resp.Diagnostics)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	if err := r.provider.app.UploadAgents(ctx, builds); err != nil {
-		resp.Diagnostics.AddError("Cannot upload etcd-agent", sentence(err))
+func (r *agentResource) Create(ctx context.Context, plan agentModel, call *resourceCall[agentModel], diags *diag.Diagnostics) {
+	builds := plan.ownBuilds(diags)
+	if diags.HasError() || failed(diags, "Cannot upload etcd-agent", r.provider.app.UploadAgents(ctx, builds)) {
 		return
 	}
 	plan.agentBuildsModel = agentBuildsModelOf(builds)
-	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	call.Save(ctx, plan)
 }
 
 // Read drops the resource when a build is known to be gone, so that the next apply uploads again.
-func (r *agentResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state agentModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() || r.provider.s3Unknown {
+func (r *agentResource) Read(ctx context.Context, state agentModel, call *resourceCall[agentModel], diags *diag.Diagnostics) {
+	if r.provider.s3Unknown {
 		return
 	}
 	checking, cancel := context.WithTimeout(ctx, agentCheckTimeout)
 	defer cancel()
 	switch err := r.provider.app.CheckAgents(checking, state.builds()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		resp.Diagnostics.AddWarning("A build of etcd-agent is missing from "+state.Destination.ValueString(), "New instances cannot heal: "+err.Error()+
+		diags.AddWarning("A build of etcd-agent is missing from "+state.Destination.ValueString(), "New instances cannot heal: "+err.Error()+
 			". An apply uploads the builds of the provider in use. If those are newer, the user data changes, and so each group's instance is replaced.")
-		resp.State.RemoveResource(ctx)
+		call.State.RemoveResource(ctx)
 	case err != nil:
-		resp.Diagnostics.AddWarning("Cannot check that etcd-agent is in "+state.Destination.ValueString(), sentence(err))
+		diags.AddWarning("Cannot check that etcd-agent is in "+state.Destination.ValueString(), sentence(err))
 	}
 }
 
 // Update changes nothing, since every new value replaces the resource. Terraform calls it when one only becomes sensitive.
-func (r *agentResource) Update(_ context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	resp.State.Raw = req.State.Raw
+func (r *agentResource) Update(ctx context.Context, _, state agentModel, call *resourceCall[agentModel], _ *diag.Diagnostics) {
+	call.Save(ctx, state)
 }
-
-// Delete leaves the objects, for launch templates that still name them.
-func (r *agentResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}

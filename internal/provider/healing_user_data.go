@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -26,14 +27,13 @@ type userDataModel struct {
 
 var parseVolumeDir = checked(checked(remotePath, checkDataDir), ops.CheckVolumeDir)
 
-func newUserDataDataSource() datasource.DataSource { return userDataDataSource{} }
-
-func (userDataDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_user_data"
+// newUserDataDataSource returns the data source etcd_user_data.
+func newUserDataDataSource(*providerData) datasource.DataSource {
+	return serveDataSource("user_data", &userDataDataSource{})
 }
 
-func (userDataDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*userDataDataSource) Schema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "User data with which a new instance attaches a member's EBS volume and revives the member, with no apply. " +
 			"It holds no secret, and depends on no cluster, host or group.",
 		Attributes: map[string]schema.Attribute{
@@ -50,30 +50,19 @@ func (userDataDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 				MarkdownDescription: "The member's fixed address, as on the `etcd_host`. An instance that does not have it leaves the volume alone.",
 			},
 			"data_dir":      schema.StringAttribute{Optional: true, Validators: parsedBy(parseVolumeDir), MarkdownDescription: "Give it if the `etcd_host` does, with the same value."},
-			"script":        schema.StringAttribute{Computed: true, MarkdownDescription: "A shell script. It returns at once, so other commands may follow it."},
-			"script_base64": schema.StringAttribute{Computed: true, MarkdownDescription: "The script in base64, as a launch template's `user_data` takes it."},
+			"script":        computedString("A shell script. It returns at once, so other commands may follow it."),
+			"script_base64": computedString("The script in base64, as a launch template's `user_data` takes it."),
 		},
 	}
 }
 
-func (userDataDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	diags := &resp.Diagnostics
-	var config userDataModel
-	if diags.Append(req.Config.Get(ctx, &config)...); diags.HasError() {
-		return
-	}
+func (*userDataDataSource) Read(_ context.Context, config *userDataModel, diags *diag.Diagnostics) {
 	addInvalid(diags, path.Root("ebs_id"), checkVolumeID(config.EBSID.ValueString()))
-	address, err := cluster.ParseAddress(config.Address.ValueString())
-	addInvalid(diags, path.Root("address"), err)
-	var dataDir string
-	if !config.DataDir.IsNull() {
-		dataDir, err = parseVolumeDir(config.DataDir.ValueString())
-		addInvalid(diags, path.Root("data_dir"), err)
-	}
+	address := parseAt(diags, path.Root("address"), config.Address, cluster.ParseAddress)
+	dataDir := parseAt(diags, path.Root("data_dir"), config.DataDir, parseVolumeDir)
 	script, err := ops.UserData(config.Agent.builds(), config.EBSID.ValueString(), address, dataDir)
 	if addInvalid(diags, path.Root("agent"), err); diags.HasError() {
 		return
 	}
 	config.Script, config.ScriptBase64 = types.StringValue(script), types.StringValue(base64.StdEncoding.EncodeToString([]byte(script)))
-	diags.Append(resp.State.Set(ctx, config)...)
 }

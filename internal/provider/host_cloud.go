@@ -19,9 +19,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 type hostEC2Model struct {
@@ -79,7 +78,7 @@ func groupBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Instead of `machine_id`: the member runs on the one instance of an Auto Scaling group, which is protected from scale-in.",
 		Attributes: map[string]schema.Attribute{
-			"arn": schema.StringAttribute{Optional: true, Validators: parsedBy(aws.GroupName), MarkdownDescription: "The group's ARN. Required. Another group replaces the host."},
+			"arn": schema.StringAttribute{Optional: true, Validators: parsedBy(ops.ParseGroupARN), MarkdownDescription: "The group's ARN. Required. Another group replaces the host."},
 			"launch_template_version": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(parseTemplateVersion),
 				MarkdownDescription: "The number of the version that the group launches. The cluster replaces an instance from any other, one member at a time.",
@@ -163,7 +162,7 @@ func given(value attr.Value) bool {
 	if block, isBlock := value.(types.Object); isBlock && !block.IsNull() {
 		return slices.ContainsFunc(slices.Collect(maps.Values(block.Attributes())), func(v attr.Value) bool { return !v.IsUnknown() })
 	}
-	return !value.IsNull() && !value.IsUnknown()
+	return isSet(value)
 }
 
 // checkCloud refuses blocks that contradict each other. An unknown value may turn out to be null, so it is left for the apply.
@@ -171,6 +170,9 @@ func (m hostModel) checkCloud(ctx context.Context, diags *diag.Diagnostics) {
 
 	refuse := func(name, why string) { addInvalid(diags, path.Root(name), errors.New(why)) }
 	volume := m.volume(ctx)
+	hasCloudBlock := given(m.Group) || given(m.EC2) || given(m.Volume)
+	noDisk, twoDisks := volume.EBSID.IsNull() && volume.Device.IsNull(), given(volume.EBSID) && given(volume.Device)
+	needsInstance := given(m.EC2) || given(volume.EBSID)
 	switch {
 	case given(m.Group) && m.group(ctx).ARN.IsNull():
 		refuse("autoscaling_group", "it needs an arn")
@@ -182,13 +184,13 @@ func (m hostModel) checkCloud(ctx context.Context, diags *diag.Diagnostics) {
 		refuse("ssh", "ssh.address can lead to only one instance at a time, so it needs a fixed address too")
 	case m.Group.IsNull() && m.Address.IsNull():
 		refuse("address", "it is required, unless the host has an autoscaling_group")
-	case given(m.Local) && (given(m.Group) || given(m.EC2) || given(m.Volume)):
+	case given(m.Local) && hasCloudBlock:
 		refuse("local", "a local host has no ec2, volume or autoscaling_group")
-	case given(m.Volume) && (volume.EBSID.IsNull() && volume.Device.IsNull() || given(volume.EBSID) && given(volume.Device)):
+	case given(m.Volume) && (noDisk || twoDisks):
 		refuse("volume", "give either ebs_id or device")
-	case given(m.Volume) && mount.CheckDir(m.DataDir.ValueString()) != nil:
-		addInvalid(diags, path.Root("data_dir"), mount.CheckDir(m.DataDir.ValueString()))
-	case m.Group.IsNull() && (given(m.EC2) || given(volume.EBSID)) && !m.MachineID.IsUnknown():
+	case given(m.Volume) && ops.CheckVolumeDir(m.DataDir.ValueString()) != nil:
+		addInvalid(diags, path.Root("data_dir"), ops.CheckVolumeDir(m.DataDir.ValueString()))
+	case m.Group.IsNull() && needsInstance && !m.MachineID.IsUnknown():
 		addInvalid(diags, path.Root("machine_id"), checkInstanceID(m.MachineID.ValueString()))
 	}
 }

@@ -4,21 +4,20 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*hostResource) Schema(ctx context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "A place for one member: a machine, its ports and a folder. It stands between the machine and the cluster, and is replaced with the machine. " +
 			"Deleting it is refused while the cluster needs its member, which stops Terraform before it destroys the machine.",
 		Attributes: map[string]schema.Attribute{
-			"id": schema.StringAttribute{Computed: true, MarkdownDescription: "A random ID, which is also recorded in the member's folder."},
+			"id": computedString("A random ID, which is also recorded in the member's folder."),
 			"address": schema.StringAttribute{
 				Optional: true, Validators: parsedBy(cluster.ParseAddress),
 				MarkdownDescription: "The IPv4 address, IPv6 address or DNS name at which clients and other members reach this one. " +
@@ -50,8 +49,8 @@ func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				MarkdownDescription: "Stops the member and keeps it stopped across reboots, if the rest keep quorum. Clearing it waits until the member has caught up.",
 			},
-			"pinned_host_key":    schema.StringAttribute{Computed: true, MarkdownDescription: "What every SSH connection is checked against: `ssh.host_key`, or else the key seen when the host was created. The cluster pins the key of each instance of a group by itself."},
-			"pinned_bastion_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The bastion's address and key, as seen when the host was created, or first reached through that bastion."},
+			"pinned_host_key":    computedString("What every SSH connection is checked against: `ssh.host_key`, or else the key seen when the host was created. The cluster pins the key of each instance of a group by itself."),
+			"pinned_bastion_key": computedString("The bastion's address and key, as seen when the host was created, or first reached through that bastion."),
 		},
 		Blocks: map[string]schema.Block{
 			"ssh": schema.SingleNestedBlock{
@@ -61,7 +60,7 @@ func (r *hostResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 					"port":    schema.Int64Attribute{Optional: true, Validators: portValidators, MarkdownDescription: "The port of sshd."},
 					"user":    schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The user to log in as."},
 					"host_key": schema.StringAttribute{
-						Optional: true, Validators: checkedBy(machine.ValidateHostKey),
+						Optional: true, Validators: checkedBy(ops.CheckHostKey),
 						MarkdownDescription: "The machine's public keys, one a line: as in a `.pub` or `known_hosts` file (`@cert-authority` included), or as `SHA256:` fingerprints. An empty value is refused.",
 					},
 				},

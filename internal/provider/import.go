@@ -3,10 +3,9 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
@@ -16,52 +15,13 @@ import (
 // importedKey marks, in private data, an object that came from an import.
 const importedKey = "imported"
 
-// What imports need to know of a run. These count down, so that they stay clear of the other kinds.
-const (
-	// refreshed and refreshedImport are of an object's identity. Terraform refreshes each object once in a run.
-	refreshed sightingKind = -1 - iota
-	refreshedImport
-	// clusterImported is of a UID.
-	clusterImported
-	// authorityOffered and refOffered are of an ID, a space and what goes with it. No host has the CA's key, so an imported
-	// object gets it from the resource that it refers to, which Terraform refreshes first.
-	authorityOffered
-	refOffered
-)
-
-// first notes a sighting, and reports whether it is new.
-func (s *sightings) first(what sightingKind, of string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before := s.seen[sighting{what, of}]
-	s.seen[sighting{what, of}] = true
-	return !before
-}
-
-func (s *sightings) offer(what sightingKind, id, value string) { s.note(what, id+" "+value) }
-
-func (s *sightings) offered(what sightingKind, id string) (value string, found bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for seen := range s.seen {
-		if value, found := strings.CutPrefix(seen.of, id+" "); found && seen.what == what {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func addImportError(diags *diag.Diagnostics, id string, err error) {
-	diags.AddError(fmt.Sprintf("Cannot import %q", id), sentence(err))
-}
-
 // discover finds the cluster that an import ID leads to, and gives the member that the ID names, if any.
 func (d *providerData) discover(ctx context.Context, id string) (found ops.Discovery, member string, err error) {
 	lead, member, err := parseHostID(id)
 	if err != nil {
 		return found, "", err
 	}
-	if d.accessUnknown && !lead.IsLocal() {
+	if d.cannotLogInYet(lead) {
 		return found, "", errors.New("the provider's ssh settings are not known yet, and an import has to log in. First apply or import what they depend on")
 	}
 	found, err = d.app.Discover(ctx, lead)
@@ -77,14 +37,6 @@ func (d *providerData) discoverEntry(ctx context.Context, id string) (ops.Discov
 	return found, entry, err
 }
 
-// keylessMaterial stands in for the cluster's authority until a refresh or an apply brings the real one.
-func keylessMaterial(found ops.Discovery) (string, error) {
-	if len(found.CAs) == 0 {
-		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. Bring one back, or restore a snapshot into a new cluster", found.Roster.Name)
-	}
-	return pki.Keyless(found.Roster.PKI, found.CAs), nil
-}
-
 // markImported also gives the refresh that follows its leads, since the declared hosts may have left.
 func markImported(ctx context.Context, found ops.Discovery, private privateData, diags *diag.Diagnostics) {
 	store(ctx, private, importedKey, true, diags)
@@ -96,7 +48,8 @@ func (d *providerData) refuseTwin(ctx context.Context, what, identity string, pr
 	if imported, _ := load[bool](ctx, private, importedKey); imported {
 		d.sightings.note(refreshedImport, identity)
 	}
-	if !d.sightings.first(refreshed, identity) && d.sightings.saw(refreshedImport, identity) {
+	_, again := d.sightings.facts.LoadOrStore(sighting{refreshed, identity}, true)
+	if again && d.sightings.saw(refreshedImport, identity) {
 		diags.AddError("Two resources stand for "+what, "It was imported though the state holds it, or imported twice, and destroying either resource would act on both. "+
 			"Take the import out, or drop one of the two with terraform state rm. To rename a resource, use a moved block.")
 	}
@@ -105,8 +58,28 @@ func (d *providerData) refuseTwin(ctx context.Context, what, identity string, pr
 // completeRef exchanges the ref that an import made up for the cluster's own, if this run has seen it.
 func (d *providerData) completeRef(ref refModel) refModel {
 	way := ref.access(&diag.Diagnostics{})
-	if real, seen := d.sightings.offered(refOffered, ref.ID.ValueString()); seen && (way.Authority == "" || pki.IsKeyless(way.Authority)) {
+	if real, seen := d.sightings.refs.Load(ref.ID.ValueString()); seen && (way.Authority == "" || pki.IsKeyless(way.Authority)) {
 		ref.Access = stringOrNull(real)
 	}
 	return ref
+}
+
+// declare leaves the arguments of a successful apply on the owner's hosts. The roster has neither their spelling nor
+// those that only Terraform acts on, and Terraform shows a diff for any that an import gets wrong.
+func (d *providerData) declare(ctx context.Context, state *tfsdk.State, private privateData, owner cluster.Owner, diags *diag.Diagnostics) {
+	if diags.HasError() {
+		return
+	}
+	arguments, err := encodeArguments(ctx, *state)
+	if err != nil {
+		diags.AddWarning("Cannot record the arguments for a later import", sentence(err))
+		return
+	}
+	d.app.Declare(ctx, lastObserved(ctx, private), owner, arguments)
+}
+
+// lastObserved is what the last refresh or apply saw. It is zero if the private state was lost.
+func lastObserved(ctx context.Context, private privateData) cluster.Observed {
+	observed, _ := load[cluster.Observed](ctx, private, observedKey)
+	return observed
 }

@@ -8,33 +8,17 @@ import (
 	"math/big"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
-
-// declare leaves the arguments of a successful apply on the owner's hosts. The roster has neither their spelling nor
-// those that only Terraform acts on, and Terraform shows a diff for any that an import gets wrong.
-func (d *providerData) declare(ctx context.Context, state tfsdk.State, private privateData, owner cluster.Owner, diags *diag.Diagnostics) {
-	if diags.HasError() {
-		return
-	}
-	arguments, err := encodeArguments(ctx, state)
-	if err != nil {
-		diags.AddWarning("Cannot record the arguments for a later import", sentence(err))
-		return
-	}
-	observed, _ := load[cluster.Observed](ctx, private, observedKey)
-	d.app.Declare(ctx, observed, owner, arguments)
-}
 
 // encodeArguments gives a state as JSON, without what is sensitive or only computed.
 func encodeArguments(ctx context.Context, state tfsdk.State) (json.RawMessage, error) {
 	arguments, err := tftypes.Transform(state.Raw, func(at *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
 		// It fails for blocks and elements, which stay.
-		if attribute, err := state.Schema.AttributeAtTerraformPath(ctx, at); err == nil && (attribute.IsSensitive() || !attribute.IsOptional() && !attribute.IsRequired()) {
+		if attribute, err := state.Schema.AttributeAtTerraformPath(ctx, at); err == nil && !isPlainArgument(attribute) {
 			return tftypes.NewValue(value.Type(), nil), nil
 		}
 		return value, nil
@@ -101,4 +85,8 @@ func (v jsonValue) MarshalJSON() ([]byte, error) {
 		return json.Marshal(object)
 	}
 	return nil, fmt.Errorf("a value of type %s is unknown", v.Type())
+}
+
+func isPlainArgument(attribute schema.Attribute) bool {
+	return !attribute.IsSensitive() && (attribute.IsOptional() || attribute.IsRequired())
 }

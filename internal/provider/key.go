@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -40,9 +42,10 @@ const (
 	modRevisionDescription    = "The revision at which the key was last written."
 )
 
-func newKeyResource() resource.Resource { return &residentResource[keyModel, *keyModel]{} }
-
-func (*keyModel) typeName() string { return "key" }
+// newKeyResource returns etcd_key.
+func newKeyResource(p *providerData) resource.Resource {
+	return serveImportable("key", &residentResource[keyModel, *keyModel]{provider: p})
+}
 
 func (*keyModel) schema() schema.Schema {
 	needsVersion := stringvalidator.AlsoRequires(path.MatchRoot("value_wo_version"))
@@ -68,8 +71,8 @@ func (*keyModel) schema() schema.Schema {
 				Optional: true, Validators: versionValidators,
 				MarkdownDescription: "Change this number to write a write-only value again. It reads as -1 once anyone else has written the key.",
 			},
-			"create_revision": schema.Int64Attribute{Computed: true, MarkdownDescription: createRevisionDescription},
-			"mod_revision":    schema.Int64Attribute{Computed: true, MarkdownDescription: modRevisionDescription},
+			"create_revision": computedInt64(createRevisionDescription),
+			"mod_revision":    computedInt64(modRevisionDescription),
 		}),
 	}
 }
@@ -94,8 +97,8 @@ func (m *keyModel) identifier() types.String { return m.Key }
 
 func (m *keyModel) describe() string { return "the key " + m.Key.String() }
 
-func (m *keyModel) validate(ctx context.Context, diags *diag.Diagnostics) {
-	if known(ctx, m.SecretVersion) && !m.SecretVersion.IsNull() && m.Secret.IsNull() && m.SecretBase64.IsNull() {
+func (m *keyModel) validate(_ context.Context, diags *diag.Diagnostics) {
+	if isSet(m.SecretVersion) && m.Secret.IsNull() && m.SecretBase64.IsNull() {
 		addInvalid(diags, path.Root("value_wo_version"), errors.New("it goes only with value_wo or value_base64_wo"))
 	}
 }
@@ -176,4 +179,15 @@ func (m *keyModel) write(ctx context.Context, c *admin.Cluster, claim admin.Clai
 
 func (m *keyModel) remove(ctx context.Context, c *admin.Cluster, claim admin.Claim) error {
 	return c.DeleteKey(ctx, m.Key.ValueString(), m.claimed(claim))
+}
+
+// outdatedVersion takes the place of a write-only value's version when the cluster may hold another value.
+// No configuration can give it, so the next plan writes the value again.
+var outdatedVersion = types.Int64Value(-1)
+
+var versionValidators = []validator.Int64{int64validator.AtLeast(0)}
+
+// unequal names the pairs whose values differ.
+func unequal(pairs map[string][2]attr.Value) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(pairs)), func(name string) bool { return pairs[name][0].Equal(pairs[name][1]) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -19,7 +20,7 @@ const (
 	maxKeysLimit     = 100_000
 )
 
-type keysDataSource struct{ configuredSource }
+type keysDataSource struct{ provider *providerData }
 
 type keysModel struct {
 	Cluster  types.Object            `tfsdk:"cluster"`
@@ -39,17 +40,16 @@ type listedKey struct {
 	keyFacts
 }
 
-func newKeysDataSource() datasource.DataSource { return &keysDataSource{} }
-
-func (d *keysDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_keys"
+// newKeysDataSource returns the data source etcd_keys.
+func newKeysDataSource(p *providerData) datasource.DataSource {
+	return serveDataSource("keys", &keysDataSource{p})
 }
 
-func (d *keysDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (*keysDataSource) Schema() schema.Schema {
 	entry := keyFactsAttributes()
-	entry["key"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The key as text. Null if it is not UTF-8 in NFC."}
-	entry["key_base64"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The key's exact bytes, in base64."}
-	resp.Schema = schema.Schema{
+	entry["key"] = computedString("The key as text. Null if it is not UTF-8 in NFC.")
+	entry["key_base64"] = computedString("The key's exact bytes, in base64.")
+	return schema.Schema{
 		MarkdownDescription: fmt.Sprintf("Reads all the keys of a prefix or a range, in pages at one revision. "+
 			"More keys than `limit`, or more than %d MiB, is an error: the result is never cut short. The values go into state.", admin.MaxListingBytes>>20),
 		Attributes: map[string]schema.Attribute{
@@ -62,22 +62,16 @@ func (d *keysDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 				MarkdownDescription: fmt.Sprintf("The most keys to accept, up to %d. Defaults to %d.", maxKeysLimit, defaultKeysLimit),
 			},
 			"keys_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leaves the values null."},
-			"revision":  schema.Int64Attribute{Computed: true, MarkdownDescription: "The revision at which the keys were read."},
+			"revision":  computedInt64("The revision at which the keys were read."),
 			"entries":   schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "The keys, in order."},
 			"values":    schema.MapAttribute{Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Each entry's `value` by its `key`, where it has one."},
 		},
 	}
 }
 
-func (d *keysDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	diags := &resp.Diagnostics
-	var m keysModel
-	if diags.Append(req.Config.Get(ctx, &m)...); diags.HasError() {
-		return
-	}
+func (d *keysDataSource) Read(ctx context.Context, m *keysModel, diags *diag.Diagnostics) {
 	keys, err := keyRange(m.Key, m.Prefix, m.RangeEnd)
-	if err != nil {
-		diags.AddError("Invalid range of keys", sentence(err))
+	if failed(diags, "Invalid range of keys", err) {
 		return
 	}
 	var listing admin.Listing
@@ -100,5 +94,4 @@ func (d *keysDataSource) Read(ctx context.Context, req datasource.ReadRequest, r
 		}
 		m.Entries[i] = entry
 	}
-	diags.Append(resp.State.Set(ctx, m)...)
 }

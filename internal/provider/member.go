@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -11,17 +12,14 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-type memberResource struct{ configured }
+type memberResource struct {
+	defaults[memberModel]
+	provider *providerData
+}
 
-var (
-	_ resource.ResourceWithConfigure  = (*memberResource)(nil)
-	_ resource.ResourceWithModifyPlan = (*memberResource)(nil)
-)
-
-func newMemberResource() resource.Resource { return &memberResource{} }
-
-func (r *memberResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_member"
+// newMemberResource returns etcd_member.
+func newMemberResource(p *providerData) resource.Resource {
+	return serveImportable("member", &memberResource{provider: p})
 }
 
 // request leads to the member's cluster. Only a change needs the CA's key.
@@ -37,12 +35,9 @@ func (r *memberResource) request(ctx context.Context, m memberModel, private pri
 func memberKey(wanted cluster.Wanted) string { return wanted.UID + " " + string(wanted.Owner) }
 
 // Create saves no state when it fails. The next Create finds what is left under the same owner.
-func (r *memberResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	diags := &resp.Diagnostics
-	var plan memberModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
+func (r *memberResource) Create(ctx context.Context, plan memberModel, call *resourceCall[memberModel], diags *diag.Diagnostics) {
 	plan.ID = types.StringValue(string(ops.MemberOwner(plan.Name.ValueString())))
-	request := r.request(ctx, plan, resp.Private, true, diags)
+	request := r.request(ctx, plan, call.Private, true, diags)
 	request.Wanted.Applied = nil
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
 	defer cancel()
@@ -50,22 +45,18 @@ func (r *memberResource) Create(ctx context.Context, req resource.CreateRequest,
 		return
 	}
 	observed, err := r.provider.app.AddMember(working, request)
-	if err != nil {
-		diags.AddError("Cannot add "+plan.describe(), sentence(err))
+	if failed(diags, "Cannot add "+plan.describe(), err) {
 		return
 	}
 	r.provider.sightings.note(created, memberKey(request.Wanted))
-	plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
-	diags.Append(resp.State.Set(ctx, plan)...)
-	r.provider.declare(ctx, resp.State, resp.Private, request.Wanted.Owner, diags)
+	plan.setStatus(record(ctx, request.Wanted, observed, call.Private, diags))
+	call.Save(ctx, plan)
+	r.provider.declare(ctx, call.State, call.Private, request.Wanted.Owner, diags)
 }
 
-func (r *memberResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags := &resp.Diagnostics
-	var state memberModel
-	diags.Append(req.State.Get(ctx, &state)...)
-	r.completeImport(ctx, &state, req.Private, diags)
-	request := r.request(ctx, state, req.Private, false, diags)
+func (r *memberResource) Read(ctx context.Context, state memberModel, call *resourceCall[memberModel], diags *diag.Diagnostics) {
+	r.completeImport(ctx, &state, call.Private, diags)
+	request := r.request(ctx, state, call.Private, false, diags)
 	r.provider.sightings.note(memberPlanned, state.Name.ValueString())
 	r.provider.sightings.note(inState, memberKey(request.Wanted))
 	if diags.HasError() || r.provider.cannotRefresh(state.describe(), append(hostsOf(request.Wanted.Members), request.Leads...), diags) {
@@ -73,24 +64,20 @@ func (r *memberResource) Read(ctx context.Context, req resource.ReadRequest, res
 	}
 	observed := r.provider.app.Observe(ctx, request)
 	if ctx.Err() == nil {
-		state.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
-		diags.Append(resp.State.Set(ctx, state)...)
+		state.setStatus(record(ctx, request.Wanted, observed, call.Private, diags))
+		call.Save(ctx, state)
 	}
 }
 
-func (r *memberResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	diags := &resp.Diagnostics
-	var plan, state memberModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
-	diags.Append(req.State.Get(ctx, &state)...)
+func (r *memberResource) Update(ctx context.Context, plan, state memberModel, call *resourceCall[memberModel], diags *diag.Diagnostics) {
 	if !plan.Healthy.IsUnknown() { // only the way to the cluster has changed
-		if diags.Append(resp.State.Set(ctx, plan)...); !plan.Timeouts.Equal(state.Timeouts) {
-			r.provider.declare(ctx, resp.State, resp.Private, cluster.Owner(plan.ID.ValueString()), diags)
+		if call.Save(ctx, plan); !plan.Timeouts.Equal(state.Timeouts) {
+			r.provider.declare(ctx, call.State, call.Private, cluster.Owner(plan.ID.ValueString()), diags)
 		}
 		return
 	}
 	before, _ := state.wanted(ctx, diags)
-	request := r.request(ctx, plan, req.Private, true, diags)
+	request := r.request(ctx, plan, call.Private, true, diags)
 	request.Wanted.Applied, request.Leads = before.Applied, append(request.Leads, hostsOf(before.Members)...)
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "update", changeTimeout)
 	defer cancel()
@@ -105,19 +92,16 @@ func (r *memberResource) Update(ctx context.Context, req resource.UpdateRequest,
 	if err != nil {
 		diags.AddError("Cannot update "+plan.describe(), sentence(err))
 		state.Cluster = plan.Cluster // the old ref may name only hosts that are about to go
-		diags.Append(resp.State.Set(ctx, state)...)
+		call.Save(ctx, state)
 		return
 	}
-	plan.setStatus(record(ctx, request.Wanted, observed, resp.Private, diags))
-	diags.Append(resp.State.Set(ctx, plan)...)
-	r.provider.declare(ctx, resp.State, resp.Private, request.Wanted.Owner, diags)
+	plan.setStatus(record(ctx, request.Wanted, observed, call.Private, diags))
+	call.Save(ctx, plan)
+	r.provider.declare(ctx, call.State, call.Private, request.Wanted.Owner, diags)
 }
 
-func (r *memberResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	diags := &resp.Diagnostics
-	var state memberModel
-	diags.Append(req.State.Get(ctx, &state)...)
-	request := r.request(ctx, state, req.Private, false, diags)
+func (r *memberResource) Delete(ctx context.Context, state memberModel, call *resourceCall[memberModel], diags *diag.Diagnostics) {
+	request := r.request(ctx, state, call.Private, false, diags)
 	ctx, cancel := withTimeout(ctx, state.Timeouts.Object, "delete", changeTimeout)
 	defer cancel()
 	// After a replacement, the member belongs to the object that was just created.
@@ -128,4 +112,35 @@ func (r *memberResource) Delete(ctx context.Context, req resource.DeleteRequest,
 		diags.AddError("Cannot remove "+state.describe(), sentence(err)+
 			"\n\nIf the whole cluster is to be destroyed, destroy that first: remove this etcd_member from state, and the cluster stops its member with the others.")
 	}
+}
+
+func (r *memberResource) Import(ctx context.Context, id string, call *resourceCall[memberModel], diags *diag.Diagnostics) error {
+	found, entry, err := r.provider.discoverEntry(ctx, id)
+	if err != nil {
+		return err
+	}
+	if entry.Owner == cluster.ClusterOwner {
+		return fmt.Errorf("%q is in the members of cluster %q, and comes with the import of that etcd_cluster. Only what an etcd_member added can be imported as one", entry.Name, found.Roster.Name)
+	}
+	material, err := found.KeylessMaterial()
+	if err != nil {
+		return err
+	}
+	state, declared := loadArguments[memberModel](ctx, r.provider.app.Declared(ctx, found, entry.Owner), *call.State, diags)
+	if !declared {
+		state.Host = objectFrom(ctx, state.Host.Type(ctx), hostModelOf(entry.Host), diags)
+		state.Name, state.Learner = types.StringValue(entry.Name), types.BoolValue(entry.Learner)
+	}
+	state.ID, state.Steps = types.StringValue(string(entry.Owner)), stringList(nil)
+	state.Cluster = newRef(found.Roster.UID, access{Name: found.Roster.Name, Hosts: found.Roster.Hosts(), Authority: material}).object()
+	markImported(ctx, found, call.Private, diags)
+	call.Save(ctx, state)
+	return nil
+}
+
+// completeImport begins a refresh.
+func (r *memberResource) completeImport(ctx context.Context, state *memberModel, private privateData, diags *diag.Diagnostics) {
+	ref := refFromObject(ctx, state.Cluster, diags)
+	r.provider.refuseTwin(ctx, state.describe(), ref.ID.ValueString()+" "+state.ID.ValueString(), private, diags)
+	state.Cluster = r.provider.completeRef(ref).object()
 }

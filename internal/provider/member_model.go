@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -29,8 +28,8 @@ type memberModel struct {
 	Steps    types.List   `tfsdk:"steps"`
 }
 
-func (r *memberResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*memberResource) Schema(ctx context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "One more member, voter or lasting learner, of a cluster that is declared elsewhere. It decides only whether the member exists and on which host: " +
 			"version, flags and certificates follow the `etcd_cluster`. It is never replaced, and needs its own `lifecycle { create_before_destroy = true }`. " +
 			"Its provider needs SSH access to a majority of the cluster's hosts, and the cluster's `state_key`.",
@@ -44,10 +43,10 @@ func (r *memberResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 					"etcd cannot demote, so a voter that becomes a learner leaves and rejoins.",
 			},
 
-			"id":        schema.StringAttribute{Computed: true, MarkdownDescription: "The name under which the cluster's hosts record this resource."},
-			"member_id": schema.StringAttribute{Computed: true, MarkdownDescription: "etcd's member ID, in hexadecimal."},
-			"endpoint":  schema.StringAttribute{Computed: true, MarkdownDescription: "The member's client URL."},
-			"healthy":   schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether, at the last refresh, its host answered and it served."},
+			"id":        computedString("The name under which the cluster's hosts record this resource."),
+			"member_id": computedString("etcd's member ID, in hexadecimal."),
+			"endpoint":  computedString("The member's client URL."),
+			"healthy":   computedBool("Whether, at the last refresh, its host answered and it served."),
 			"steps":     schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription},
 		},
 		Blocks: map[string]schema.Block{"timeouts": changeTimeouts(ctx)},

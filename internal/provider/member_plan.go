@@ -6,39 +6,27 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
-func (r *memberResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	diags := &resp.Diagnostics
-	var plan, state memberModel
-	if !req.State.Raw.IsNull() {
-		diags.Append(req.State.Get(ctx, &state)...)
-	}
-	if req.Plan.Raw.IsNull() {
-		r.planDestroy(ctx, state, diags)
-		return
-	}
-	diags.Append(req.Plan.Get(ctx, &plan)...)
+func (r *memberResource) Plan(ctx context.Context, plan *memberModel, state memberModel, call *resourceCall[memberModel], diags *diag.Diagnostics) {
 	r.provider.sightings.note(memberPlanned, plan.Name.ValueString())
-	seat := plan.seating(ctx, diags)
+	given := plan.seating(ctx, diags)
 	if diags.HasError() {
 		return
 	}
-	if req.State.Raw.IsNull() {
-		r.planCreate(ctx, &plan, req.Private, diags)
+	if call.Creating {
+		r.planCreate(ctx, plan, call.Private, diags)
 	} else {
-		store(ctx, resp.Private, plannedKey, true, diags)
-		planMemberUpdate(ctx, &plan, state, seat, req.Private, diags)
+		store(ctx, call.Private, plannedKey, true, diags)
+		planMemberUpdate(ctx, plan, state, given, call.Private, diags)
 	}
 	if plan.Endpoint = state.Endpoint; plan.Healthy.IsUnknown() {
-		plan.Endpoint, _ = endpointsOf(seat.seats).Elements()[0].(types.String)
+		plan.Endpoint, _ = endpointsOf(given.seats).Elements()[0].(types.String)
 	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 func refuseSecondMember(diags *diag.Diagnostics) {
@@ -46,9 +34,9 @@ func refuseSecondMember(diags *diag.Diagnostics) {
 		"Run again without -replace; if it is tainted, run terraform untaint; if the resource was renamed, add a moved block.")
 }
 
-func (r *memberResource) planDestroy(ctx context.Context, state memberModel, diags *diag.Diagnostics) {
+func (r *memberResource) PlanDestroy(ctx context.Context, state memberModel, _ *resourceCall[memberModel], diags *diag.Diagnostics) {
 	wanted, _ := state.wanted(ctx, diags)
-	seen, key := r.provider.sightings, memberKey(wanted)
+	seen, key := &r.provider.sightings, memberKey(wanted)
 	seen.note(memberPlanned, state.Name.ValueString())
 	if seen.note(inState, key); seen.saw(toBeCreated, key) && !seen.saw(created, key) {
 		refuseSecondMember(diags)
@@ -62,15 +50,11 @@ func (r *memberResource) planCreate(ctx context.Context, plan *memberModel, priv
 		refuseSecondMember(diags)
 		return
 	}
-	// There has been no refresh, so nothing is known of the cluster's size.
-	steps := []string{fmt.Sprintf("add %s as a learner", plan.Name), fmt.Sprintf("start the learner %s and wait until it has caught up", plan.Name)}
-	if !plan.Learner.ValueBool() {
-		steps = append(steps, fmt.Sprintf("promote %s to voter", plan.Name))
-	}
-	plan.Steps = plannedSteps(types.ListNull(types.StringType), ops.Preview{Steps: steps}, !known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
+	preview := ops.PreviewNewMember(plan.Name.ValueString(), plan.Learner.ValueBool())
+	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, !known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
 }
 
-func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, seat seating, private privateData, diags *diag.Diagnostics) {
+func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, given seating, private privateData, diags *diag.Diagnostics) {
 	wanted, _ := state.wanted(ctx, diags)
 	if uid := refFromObject(ctx, plan.Cluster, diags).ID; !uid.IsUnknown() && uid.ValueString() != wanted.UID {
 		diags.AddAttributeError(path.Root("cluster"), "A member cannot move to another cluster",
@@ -84,11 +68,11 @@ func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel,
 	var preview ops.Preview
 	observed, refreshed := load[cluster.Observed](ctx, private, observedKey)
 	if refreshed && !plan.Host.IsUnknown() && known(ctx, plan.Name, plan.Learner) {
-		wanted.Members = seat.orAsBefore(wanted.Members)
+		wanted.Members = given.orAsBefore(wanted.Members)
 		preview = ops.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
 	}
 	plan.ID, plan.MemberID, plan.Healthy = state.ID, state.MemberID, state.Healthy
-	plan.Steps = plannedSteps(state.Steps, preview, seat.uncertain || seat.mayMoveVolumes(before) || seat.mayMoveWithinGroups(before), plan.describe(), diags)
+	plan.Steps = plannedSteps(state.Steps, preview, given.hidesSteps(before), plan.describe(), diags)
 	if changed || preview.Work {
 		plan.MemberID, plan.Healthy = types.StringUnknown(), types.BoolUnknown()
 	}

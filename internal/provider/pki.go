@@ -17,71 +17,41 @@ import (
 const pkiExistsKey = "exists"
 
 type pkiResource struct {
+	defaults[pkiModel]
 	provider *providerData
-	now      func() time.Time
 }
 
-var (
-	_ resource.ResourceWithConfigure      = (*pkiResource)(nil)
-	_ resource.ResourceWithValidateConfig = (*pkiResource)(nil)
-	_ resource.ResourceWithModifyPlan     = (*pkiResource)(nil)
-)
-
-func newPKIResource() resource.Resource { return &pkiResource{now: time.Now} }
-
-func (r *pkiResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_pki"
+// newPKIResource returns etcd_pki.
+func newPKIResource(p *providerData) resource.Resource {
+	return serveImportable("pki", &pkiResource{provider: p})
 }
 
-func (r *pkiResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	r.provider, _ = req.ProviderData.(*providerData)
+func (r *pkiResource) Validate(ctx context.Context, config pkiModel, diags *diag.Diagnostics) {
+	config.spec(caArguments.withKey, diags)
 }
 
-func (r *pkiResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config pkiModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
-		config.spec(caArguments.withKey, &resp.Diagnostics)
-	}
-}
-
-func (r *pkiResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	var config, plan pkiModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-
-	if req.State.Raw.IsNull() {
-		marker, diags := req.Private.GetKey(ctx, pkiExistsKey)
-		resp.Diagnostics.Append(diags...)
-		if marker != nil {
-			resp.Diagnostics.AddError("An etcd_pki cannot be replaced",
+func (r *pkiResource) Plan(ctx context.Context, plan *pkiModel, state pkiModel, call *resourceCall[pkiModel], diags *diag.Diagnostics) {
+	config := call.Config(ctx)
+	if call.Creating {
+		if _, replacing := load[bool](ctx, call.Private, pkiExistsKey); replacing {
+			diags.AddError("An etcd_pki cannot be replaced",
 				"A replacement would be an unrelated CA, which no member or client trusts. Run again without -replace or replace_triggered_by. "+
 					"For a new CA, add one to generation or change ca_cert_pem: that rotates it with no outage.")
 			return
 		}
-		r.forecast(ctx, "", plan, &resp.Diagnostics)
-		r.checkKeyStorage(plan, pkiModel{}, true, &resp.Diagnostics)
-		r.provider.sightings.notePlannedCA(r.rehearse(ctx, pki.New, config, plan))
+		r.forecast(ctx, "", *plan, diags)
+		r.checkKeyStorage(*plan, pkiModel{}, true, diags)
+		r.provider.sightings.notePlannedCA(r.rehearse(ctx, pki.New, config, *plan))
 		plan.Authority = authorityModel{ID: types.StringUnknown(), Revision: types.Int64Value(1), Material: types.StringUnknown()}.object()
 	} else {
-		var state pkiModel
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, pkiExistsKey, []byte("true"))...)
-		if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-			return
-		}
-		plan = r.planUpdate(ctx, state, plan, &resp.Diagnostics)
+		store(ctx, call.Private, pkiExistsKey, true, diags)
+		*plan = r.planUpdate(ctx, state, *plan, diags)
 		if !plan.sameCAs(state) || !plan.RevokedSerials.Equal(state.RevokedSerials) {
-			if current := r.provider.openIfPossible(authorityFromObject(ctx, state.Authority, &resp.Diagnostics)); current != nil {
-				r.provider.sightings.notePlannedCA(r.rehearse(ctx, current.Update, config, plan))
+			if current := r.provider.openIfPossible(authorityFromObject(ctx, state.Authority, diags)); current != nil {
+				r.provider.sightings.notePlannedCA(r.rehearse(ctx, current.Update, config, *plan))
 			}
 		}
 	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 // rehearse builds an authority like the one that the apply will, or returns nil. The plan has the defaults, and only the configuration has write-only keys.
@@ -90,7 +60,7 @@ func (r *pkiResource) rehearse(ctx context.Context, build func(pki.Spec, time.Ti
 	if !known(ctx, append(config.caArguments(), config.RevokedSerials, config.CAKeyPEMWriteOnly, config.PeerCAKeyPEMWriteOnly)...) {
 		return nil
 	}
-	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.now()) // the forecast has reported any failure
+	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.provider.Now()) // the forecast has reported any failure
 	return authority
 }
 
@@ -148,7 +118,7 @@ func (r *pkiResource) forecast(ctx context.Context, material string, plan pkiMod
 	if !known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM, plan.ClientCACertsPEM, plan.RevokedSerials) {
 		return pki.Change{}, false
 	}
-	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, diags), r.now())
+	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, diags), r.provider.Now())
 	if err != nil {
 		addRefusedCAError(err, diags)
 	}
@@ -170,29 +140,20 @@ func (r *pkiResource) checkKeyStorage(plan, state pkiModel, newKey bool, diags *
 	}
 }
 
-func (r *pkiResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var config, plan pkiModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	if r.apply(ctx, pki.New, config, &plan, &resp.Diagnostics) {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+func (r *pkiResource) Create(ctx context.Context, plan pkiModel, call *resourceCall[pkiModel], diags *diag.Diagnostics) {
+	if r.apply(ctx, pki.New, call.Config(ctx), &plan, diags) {
+		call.Save(ctx, plan)
 	}
 }
 
-func (r *pkiResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var config, plan, state pkiModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
+func (r *pkiResource) Update(ctx context.Context, plan, state pkiModel, call *resourceCall[pkiModel], diags *diag.Diagnostics) {
 	if known(ctx, plan.Authority) { // only revoked_serials has changed, and the plan has the material
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+		call.Save(ctx, plan)
 		return
 	}
-	current := authorityFromObject(ctx, state.Authority, &resp.Diagnostics).open(r.provider.stateKeys, &resp.Diagnostics)
-	if current != nil && r.apply(ctx, current.Update, config, &plan, &resp.Diagnostics) {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	current := authorityFromObject(ctx, state.Authority, diags).open(r.provider.stateKeys, diags)
+	if current != nil && r.apply(ctx, current.Update, call.Config(ctx), &plan, diags) {
+		call.Save(ctx, plan)
 	}
 }
 
@@ -207,7 +168,7 @@ func (r *pkiResource) apply(ctx context.Context, build func(pki.Spec, time.Time)
 	if diags.HasError() {
 		return false
 	}
-	authority, err := build(spec, r.now())
+	authority, err := build(spec, r.provider.Now())
 	if err != nil {
 		addRefusedCAError(err, diags)
 		return false
@@ -225,31 +186,25 @@ func (r *pkiResource) apply(ctx context.Context, build func(pki.Spec, time.Time)
 }
 
 // Read has nothing outside the state to look at, so it only watches the calendar.
-func (r *pkiResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state pkiModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	authority := authorityFromObject(ctx, state.Authority, &resp.Diagnostics)
-	r.provider.offerAuthority(authority)
-	public, ok := authority.public(&resp.Diagnostics)
-	if !ok || public.Signer.NotAfter.After(r.now().AddDate(1, 0, 0)) {
+func (r *pkiResource) Read(ctx context.Context, state pkiModel, call *resourceCall[pkiModel], diags *diag.Diagnostics) {
+	authority := authorityFromObject(ctx, state.Authority, diags)
+	// A cluster that was imported takes the authority from here, and so has no diff.
+	r.provider.sightings.authorities.Store(authority.ID.ValueString(), authority)
+	public, ok := authority.public(diags)
+	if !ok || public.Signer.NotAfter.After(r.provider.Now().AddDate(1, 0, 0)) {
 		return
 	}
 	summary := "The CA expires within a year"
-	if !public.Signer.NotAfter.After(r.now()) {
+	if !public.Signer.NotAfter.After(r.provider.Now()) {
 		summary = "The CA has expired"
 	}
 	wayOut := "Put a renewed or new CA in ca_cert_pem"
 	if state.CACertPEM.IsNull() {
 		wayOut = fmt.Sprintf("Rotate it by setting generation = %d", state.Generation.ValueInt64()+1)
 	}
-	resp.Diagnostics.AddWarning(summary, fmt.Sprintf("The signing CA, and with it every certificate that it issued, ends at %s. %s.",
+	diags.AddWarning(summary, fmt.Sprintf("The signing CA, and with it every certificate that it issued, ends at %s. %s.",
 		state.ExpiresAt.ValueString(), wayOut))
 }
-
-// Delete has nothing to remove outside the state.
-func (r *pkiResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}
 
 func addRefusedCAError(err error, diags *diag.Diagnostics) {
 	diags.AddError("Cannot use this CA", err.Error()+".")

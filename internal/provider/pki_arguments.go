@@ -31,7 +31,7 @@ func (a caArguments) names() (cert, key, keyWriteOnly string) {
 
 // certificate returns nil if the certificate is absent, unknown or refused.
 func (a caArguments) certificate(diags *diag.Diagnostics) *pki.OwnCA {
-	if a.cert.IsNull() || a.cert.IsUnknown() {
+	if !isSet(a.cert) {
 		return nil
 	}
 	name, _, _ := a.names()
@@ -101,14 +101,11 @@ func (m pkiModel) revokedSerials(diags *diag.Diagnostics) (serials []string) {
 
 // spec converts what is known, reading each CA with its key or without.
 func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, diags *diag.Diagnostics) pki.Spec {
-	spec := pki.Spec{Generation: m.Generation.ValueInt64(), RetirePrevious: !m.TrustPrevious.ValueBool(), Own: read(m.signingCA(), diags), Peer: read(m.peerCA(), diags)}
-	spec.Revoked = m.revokedSerials(diags)
-	if !m.ClientCACertsPEM.IsNull() && !m.ClientCACertsPEM.IsUnknown() {
-		var err error
-		spec.ClientCAs, err = pki.ParseClientCAs(m.ClientCACertsPEM.ValueString())
-		addInvalid(diags, path.Root("client_ca_certs_pem"), err)
+	return pki.Spec{
+		Generation: m.Generation.ValueInt64(), RetirePrevious: !m.TrustPrevious.ValueBool(),
+		Own: read(m.signingCA(), diags), Peer: read(m.peerCA(), diags), Revoked: m.revokedSerials(diags),
+		ClientCAs: parseAt(diags, path.Root("client_ca_certs_pem"), m.ClientCACertsPEM, pki.ParseClientCAs),
 	}
-	return spec
 }
 
 // caArguments are those in state that decide the CAs.

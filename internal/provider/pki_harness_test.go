@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -19,10 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
-	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	acctest "github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
@@ -37,7 +33,6 @@ const (
 
 // pkiHarness is the real provider, with a clock that tests can advance.
 type pkiHarness struct {
-	provider.Provider
 	skew atomic.Int64
 	// seen holds the attributes of the previous step, for changed.
 	seen map[string]string
@@ -64,7 +59,7 @@ func newPKIHarness(t *testing.T) *pkiHarness {
 	t.Setenv("TF_ACC", "1")
 	t.Setenv("CHECKPOINT_DISABLE", "1")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	return &pkiHarness{Provider: New("test")()}
+	return &pkiHarness{}
 }
 
 func (h *pkiHarness) now() time.Time { return time.Now().Add(time.Duration(h.skew.Load())) }
@@ -73,32 +68,11 @@ func (h *pkiHarness) advance(days int64) func() {
 	return func() { h.skew.Add(days * int64(24*time.Hour)) }
 }
 
-func (h *pkiHarness) Resources(ctx context.Context) []func() resource.Resource {
-	var factories []func() resource.Resource
-	for _, build := range h.Provider.Resources(ctx) {
-		factories = append(factories, func() resource.Resource {
-			built := build()
-			switch built := built.(type) {
-			case *pkiResource:
-				built.now = h.now
-			case *clientCertificateResource:
-				built.now = h.now
-			}
-			return built
-		})
-	}
-	return factories
-}
-
-func (h *pkiHarness) EphemeralResources(ctx context.Context) []func() ephemeral.EphemeralResource {
-	return h.Provider.(provider.ProviderWithEphemeralResources).EphemeralResources(ctx)
-}
-
 // run applies each step. The library fails any step whose next plan is not empty.
 func (h *pkiHarness) run(t *testing.T, steps ...acctest.TestStep) {
 	t.Helper()
 	acctest.Test(t, acctest.TestCase{
-		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"etcd": providerserver.NewProtocol6WithError(h)},
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"etcd": providerserver.NewProtocol6WithError(New("test", h.now)())},
 		Steps:                    steps,
 	})
 }

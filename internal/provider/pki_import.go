@@ -5,14 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -23,10 +20,7 @@ const (
 	pkiIDForms = "no host has the CA's key, so the ID has to bring it: HOST,ca_cert_pem=FILE,ca_key_pem=FILE for your own CA, " +
 		"or authority=FILE for a copy of the authority attribute in JSON. " +
 		"If the key is lost, do not import the etcd_pki: let Terraform create one, and set allow_pki_change = true on the cluster"
-	maxImportedFile = 1 << 20
 )
-
-var _ resource.ResourceWithImportState = (*pkiResource)(nil)
 
 // authorityCopy is the authority attribute as Terraform prints it in JSON.
 type authorityCopy struct {
@@ -39,31 +33,12 @@ func (c authorityCopy) model() authorityModel {
 	return authorityModel{ID: types.StringValue(c.ID), Revision: types.Int64Value(c.Revision), Material: types.StringValue(c.Material)}
 }
 
-// offerAuthority is part of a refresh. It lets a cluster that was imported take the authority without a diff.
-func (d *providerData) offerAuthority(authority authorityModel) {
-	encoded, _ := json.Marshal(authorityCopy{authority.ID.ValueString(), authority.Revision.ValueInt64(), authority.Material.ValueString()}) // strings and a number
-	d.sightings.offer(authorityOffered, authority.ID.ValueString(), string(encoded))
-}
-
-func (d *providerData) offeredAuthority(id string) (authorityModel, bool) {
-	encoded, seen := d.sightings.offered(authorityOffered, id)
-	var offered authorityCopy
-	seen = seen && json.Unmarshal([]byte(encoded), &offered) == nil
-	return offered.model(), seen
-}
-
-func (r *pkiResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	if strings.Contains(req.ID, "PRIVATE KEY") || strings.Contains(req.ID, `"material"`) {
-		resp.Diagnostics.AddError("The import ID holds a key", "Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
-		return
+func (r *pkiResource) Import(ctx context.Context, id string, call *resourceCall[pkiModel], diags *diag.Diagnostics) error {
+	if strings.Contains(id, "PRIVATE KEY") || strings.Contains(id, `"material"`) {
+		diags.AddError("The import ID holds a key", "Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
+		return nil
 	}
-	if err := r.importState(ctx, req.ID, &resp.State, &resp.Diagnostics); err != nil {
-		addImportError(&resp.Diagnostics, req.ID, err)
-	}
-}
-
-func (r *pkiResource) importState(ctx context.Context, id string, into *tfsdk.State, diags *diag.Diagnostics) error {
-	place, files, err := readPKIID(id, func(name string) bool { return into.Schema.GetAttributes()[name] != nil })
+	place, files, err := readPKIID(id, func(name string) bool { return call.State.Schema.GetAttributes()[name] != nil })
 	if err != nil {
 		return err
 	}
@@ -72,20 +47,20 @@ func (r *pkiResource) importState(ctx context.Context, id string, into *tfsdk.St
 	}
 	copied := files["authority"]
 	delete(files, "authority")
-	config := pkiModelOf(ctx, files, *into, diags)
+	config := pkiModelOf(ctx, files, *call.State, diags)
 	for name := range files {
 		if r.provider.stateKeys.Current != "" && strings.HasSuffix(name, "key_pem") {
 			delete(files, name) // the configuration gives it write-only
 		}
 	}
-	state := pkiModelOf(ctx, files, *into, diags)
+	state := pkiModelOf(ctx, files, *call.State, diags)
 	if place == "" {
 		err = r.importCopy(copied, &state, diags)
 	} else {
 		err = r.importOwn(ctx, place, config, &state, diags)
 	}
 	if err == nil && !diags.HasError() {
-		diags.Append(into.Set(ctx, state)...)
+		call.Save(ctx, state)
 	}
 	return err
 }
@@ -99,7 +74,8 @@ func readPKIID(id string, isAttribute func(string) bool) (place string, files ma
 	for _, part := range parts {
 		name, file, _ := strings.Cut(strings.TrimSpace(part), "=")
 		name = strings.TrimSuffix(name, "_wo")
-		takesFile := name == "authority" || name != "ca_pem" && strings.HasSuffix(name, "_pem") && isAttribute(name)
+		isPEMArgument := name != "ca_pem" && strings.HasSuffix(name, "_pem") && isAttribute(name)
+		takesFile := name == "authority" || isPEMArgument
 		if _, twice := files[name]; twice || !takesFile || file == "" {
 			return "", nil, fmt.Errorf("%q is not ARGUMENT=FILE, or repeats an argument, and %s", part, pkiIDForms)
 		}
@@ -112,23 +88,6 @@ func readPKIID(id string, isAttribute func(string) bool) (place string, files ma
 		return "", nil, errors.New(pkiIDForms)
 	}
 	return place, files, nil
-}
-
-func readSmallFile(name string) (string, error) {
-	name, err := localPath(name)
-	if err != nil {
-		return "", err
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxImportedFile+1))
-	if len(content) > maxImportedFile {
-		return "", fmt.Errorf("%s is larger than %d bytes", name, maxImportedFile)
-	}
-	return string(content), err
 }
 
 func pkiModelOf(ctx context.Context, files map[string]string, state tfsdk.State, diags *diag.Diagnostics) pkiModel {

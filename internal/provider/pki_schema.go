@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
@@ -43,8 +42,8 @@ const pkiDescription = "The certificate authority of a cluster. By default it ge
 	"unless the provider has `allow_readable_keys`. Setting or changing the state key encrypts the CA afresh and reissues nothing. " +
 	"Earlier copies of the state still hold the key as it was then: rotate and retire the CA to make them worthless."
 
-func (r *pkiResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*pkiResource) Schema(context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: pkiDescription,
 		Attributes: map[string]schema.Attribute{
 			"generation": schema.Int64Attribute{
@@ -104,13 +103,13 @@ func (r *pkiResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 				Optional:    true,
 				Validators:  []validator.Set{setvalidator.NoNullValues(), setvalidator.SizeAtMost(pki.MaxRevokedSerials)},
 			},
-			"id": schema.StringAttribute{MarkdownDescription: authorityIDDescription, Computed: true},
+			"id": computedString(authorityIDDescription),
 			"authority": schema.SingleNestedAttribute{
 				MarkdownDescription: "Pass this, whole, as the `pki` of an `etcd_cluster` or an `etcd_client_certificate`.",
 				Computed:            true,
 				Attributes: map[string]schema.Attribute{
-					"id":       schema.StringAttribute{MarkdownDescription: authorityIDDescription, Computed: true},
-					"revision": schema.Int64Attribute{MarkdownDescription: authorityRevisionDescription, Computed: true},
+					"id":       computedString(authorityIDDescription),
+					"revision": computedInt64(authorityRevisionDescription),
 					"material": schema.StringAttribute{MarkdownDescription: authorityMaterialDescription, Computed: true, Sensitive: true},
 				},
 			},

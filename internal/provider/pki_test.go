@@ -6,11 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	acctest "github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
@@ -142,30 +138,4 @@ func TestPKIOwnCA(t *testing.T) {
 		},
 		acctest.TestStep{Config: pkiConfig(withStateKey, "", ""), Check: h.changed(2, "bundle", "cert")},
 	)
-}
-
-// The acceptance library cannot see warnings, so this calls Read itself.
-func TestPKIExpiryWarning(t *testing.T) {
-	ctx, clock := t.Context(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	r := &pkiResource{provider: &providerData{sightings: newSightings()}, now: func() time.Time { return clock }}
-	var described resource.SchemaResponse
-	r.Schema(ctx, resource.SchemaRequest{}, &described)
-	state := tfsdk.State{Schema: described.Schema}
-	model := pkiModel{Generation: types.Int64Value(1), Authority: authorityModel{}.object(), RevokedSerials: types.SetNull(types.StringType)}
-	r.apply(ctx, pki.New, model, &model, &described.Diagnostics)
-	if described.Diagnostics.Append(state.Set(ctx, model)...); described.Diagnostics.HasError() {
-		t.Fatal(described.Diagnostics)
-	}
-	for year, want := range map[int]string{2038: "", 2039: "The CA expires within a year", 2040: "The CA has expired"} {
-		clock = time.Date(year, 1, 2, 0, 0, 0, 0, time.UTC)
-		resp := resource.ReadResponse{State: state}
-		r.Read(ctx, resource.ReadRequest{State: state}, &resp)
-		var got string
-		for _, warning := range resp.Diagnostics.Warnings() {
-			got += warning.Summary()
-		}
-		if got != want || resp.Diagnostics.HasError() {
-			t.Errorf("in %d: got %v, want the warning %q", year, resp.Diagnostics, want)
-		}
-	}
 }

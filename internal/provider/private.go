@@ -38,15 +38,8 @@ func load[Value storable](ctx context.Context, private privateData, key string) 
 
 func store[Value storable](ctx context.Context, private privateData, key string, value Value, diags *diag.Diagnostics) {
 	encoded, err := json.Marshal(value)
-	if err != nil {
-		diags.AddError("Cannot store what was observed", sentence(err))
+	if failed(diags, "Cannot store what was observed", err) {
 		return
 	}
 	diags.Append(private.SetKey(ctx, key, encoded)...)
-}
-
-// lastSeen also makes the most of an observation from a release that kept no such record.
-func lastSeen(ctx context.Context, private privateData) cluster.LastSeen {
-	observed, _ := load[cluster.Observed](ctx, private, observedKey)
-	return observed.LastSeen.Including(observed)
 }

@@ -3,42 +3,31 @@ package provider
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
-// providerData is what every resource gets from the provider block.
-type providerData struct {
-	app *ops.App
-	// accessUnknown is set while planning with SSH settings that are not yet known. No host is contacted then.
-	accessUnknown     bool
-	mirrorUnknown     bool
-	s3Unknown         bool
-	identitiesUnknown bool
-	awsUnknown        bool
-	stateKeys         pki.Keys
-	stateKeysUnknown  bool
-	// stateKeyMissing is set when the environment variable is there but empty.
-	stateKeyMissing   bool
-	allowReadableKeys bool
-	sightings         *sightings
-	endpoints         providerEndpoints
-	residents         residentLocks
+type etcdProvider struct {
+	version string
+	now     func() time.Time
+	// data is nil until Configure. Terraform asks for schemas and validates before that.
+	data atomic.Pointer[providerData]
 }
 
-type etcdProvider struct{ version string }
+var (
+	_ provider.ProviderWithEphemeralResources = (*etcdProvider)(nil)
+	_ provider.ProviderWithActions            = (*etcdProvider)(nil)
+)
 
-var _ provider.ProviderWithEphemeralResources = (*etcdProvider)(nil)
-
-// New returns the provider's factory.
-func New(version string) func() provider.Provider {
-	return func() provider.Provider { return &etcdProvider{version: version} }
+// New returns the provider's factory. Certificates are issued and fall due by the clock now.
+func New(version string, now func() time.Time) func() provider.Provider {
+	return func() provider.Provider { return &etcdProvider{version: version, now: now} }
 }
 
 func (p *etcdProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -46,30 +35,36 @@ func (p *etcdProvider) Metadata(_ context.Context, _ provider.MetadataRequest, r
 }
 
 func (p *etcdProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	var config providerModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
+	if config := decode[providerModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+		p.data.Store(config.data(ctx, p.now, &resp.Diagnostics))
 	}
-	data := config.data(ctx, &resp.Diagnostics)
-	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData, resp.ActionData = data, data, data, data
 }
 
 func (p *etcdProvider) Resources(context.Context) []func() resource.Resource {
-	return append(healingResources, newPKIResource, newClientCertificateResource, newHostResource, newClusterResource, newMemberResource, newSnapshotResource,
-		newAuthResource, newUserResource, newRoleResource, newKeyResource)
+	return factories(p,
+		newClusterResource, newMemberResource, newHostResource,
+		newPKIResource, newClientCertificateResource,
+		newSnapshotResource, newAgentResource,
+		newAuthResource, newUserResource, newRoleResource, newKeyResource,
+	)
 }
 
 func (p *etcdProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{newClientCertificateEphemeral, newGateEphemeral, newKeyEphemeral}
+	return factories(p, newClientCertificateEphemeral, newGateEphemeral, newKeyEphemeral)
 }
 
 func (p *etcdProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return append(healingDataSources, newSnapshotsDataSource, newStatusDataSource, newKeyDataSource, newKeysDataSource)
+	return factories(p, newUserDataDataSource, newSnapshotsDataSource, newStatusDataSource, newKeyDataSource, newKeysDataSource)
 }
 
-// configured gives a resource the provider's data.
-type configured struct{ provider *providerData }
+func (p *etcdProvider) Actions(context.Context) []func() action.Action {
+	return factories(p, newSnapshotAction, newDefragmentAction, newRestartAction)
+}
 
-func (c *configured) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	c.provider, _ = req.ProviderData.(*providerData)
+// factories hand the configured provider to each constructor. The framework calls a factory afresh for every request.
+func factories[Kind any](p *etcdProvider, constructors ...func(*providerData) Kind) (all []func() Kind) {
+	for _, construct := range constructors {
+		all = append(all, func() Kind { return construct(p.data.Load()) })
+	}
+	return all
 }

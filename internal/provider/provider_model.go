@@ -13,9 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
 const (
@@ -60,20 +58,20 @@ type bastionModel struct {
 	HostKey types.String `tfsdk:"host_key"`
 }
 
-func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *providerData {
+func (m providerModel) data(ctx context.Context, now func() time.Time, diags *diag.Diagnostics) *providerData {
 	data := &providerData{
+		Now:               now,
 		accessUnknown:     !known(ctx, m.SSH),
 		mirrorUnknown:     m.ReleaseMirror.IsUnknown(),
 		s3Unknown:         !known(ctx, m.S3, m.AWS),
 		identitiesUnknown: !known(ctx, m.SnapshotIdentities),
 		awsUnknown:        !known(ctx, m.AWS),
-		sightings:         newSightings(),
 	}
 	m.readStateKeys(ctx, data, diags)
 	config := ops.Config{
-		Releases:     release.Source{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
+		Releases:     ops.ReleaseSource{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
 		GoneMachines: append(stringsOf(m.GoneMachines.Elements()), strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
-		SSH:          machine.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: machine.UsualKnownHosts()},
+		SSH:          ops.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: ops.UsualKnownHosts()},
 		Progress:     func(ctx context.Context, line string) { tflog.Info(ctx, line) },
 	}
 	if err := config.Releases.Validate(); err != nil && !data.mirrorUnknown {
@@ -91,18 +89,15 @@ func (m providerModel) data(ctx context.Context, diags *diag.Diagnostics) *provi
 	return data
 }
 
-func (m sshModel) config(diags *diag.Diagnostics) machine.SSHConfig {
+func (m sshModel) config(diags *diag.Diagnostics) ops.SSHConfig {
 	at := path.Root("ssh")
 	timeout, _ := parseDuration(m.ConnectTimeout.ValueString())
-	config := machine.SSHConfig{
+	config := ops.SSHConfig{
 		User: m.User.ValueString(), Port: int(m.Port.ValueInt64()), Credentials: m.credentials(at, diags),
-		ProxyCommand: m.ProxyCommand.ValueString(), ConnectTimeout: cmp.Or(timeout, defaultConnectTimeout), KnownHostsFiles: machine.UsualKnownHosts(),
+		ProxyCommand: m.ProxyCommand.ValueString(), ConnectTimeout: cmp.Or(timeout, defaultConnectTimeout), KnownHostsFiles: ops.UsualKnownHosts(),
 	}
 	if !m.KnownHostsFile.IsNull() {
-		file, err := machine.ExpandHome(m.KnownHostsFile.ValueString())
-		if err == nil {
-			_, err = os.Stat(file)
-		}
+		file, err := ops.FindKnownHosts(m.KnownHostsFile.ValueString())
 		addInvalid(diags, at.AtName("known_hosts_file"), err)
 		config.KnownHostsFiles = []string{file}
 	}
@@ -113,15 +108,15 @@ func (m sshModel) config(diags *diag.Diagnostics) machine.SSHConfig {
 		if config.ProxyCommand != "" {
 			diags.AddAttributeError(at, "Two ways to reach hosts", "Give either bastion or proxy_command, not both.")
 		}
-		config.Bastion = &machine.Bastion{
+		config.Bastion = &ops.Bastion{
 			Address: address, Port: int(b.Port.ValueInt64()), User: b.User.ValueString(), Credentials: b.credentials(at, diags), HostKey: b.HostKey.ValueString(),
 		}
 	}
 	return config
 }
 
-func (m loginModel) credentials(at path.Path, diags *diag.Diagnostics) machine.Credentials {
-	credentials := machine.Credentials{
+func (m loginModel) credentials(at path.Path, diags *diag.Diagnostics) ops.SSHCredentials {
+	credentials := ops.SSHCredentials{
 		PrivateKey: m.PrivateKey.ValueString(), Passphrase: m.Passphrase.ValueString(), Certificate: m.Certificate.ValueString(), Agent: m.Agent.ValueBool(),
 	}
 	if err := credentials.Validate(); err != nil {

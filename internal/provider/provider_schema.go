@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
@@ -73,7 +73,7 @@ func sshBlock() schema.SingleNestedBlock {
 	maps.Copy(bastion, map[string]schema.Attribute{
 		"address": schema.StringAttribute{Optional: true, MarkdownDescription: "Its IP address or DNS name. Required."},
 		"host_key": schema.StringAttribute{
-			Optional: true, Validators: checkedBy(machine.ValidateHostKey),
+			Optional: true, Validators: checkedBy(ops.CheckHostKey),
 			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or an entry in `known_hosts`, each `etcd_host` pins the key that it first saw at this address.",
 		},
 	})

@@ -4,27 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
 
 // errNotYetKnown is met only while planning.
 var errNotYetKnown = errors.New("the provider's settings that lead to the cluster are not known until the apply")
-
-// optionalRefAttribute also serves data sources and ephemeral resources, whose schemas take any kind of attribute.
-func optionalRefAttribute() schema.SingleNestedAttribute {
-	attribute := refInputAttribute()
-	attribute.Required, attribute.Optional = false, true
-	attribute.MarkdownDescription += " Without it, the provider's `endpoints` are used."
-	return attribute
-}
 
 // reach leads to the cluster of a ref, or for null to the provider's endpoints. It contacts nothing.
 func (d *providerData) reach(ctx context.Context, ref types.Object) (*admin.Cluster, error) {
@@ -60,12 +49,10 @@ func (d *providerData) refRequest(ctx context.Context, object types.Object) (fun
 	if diags.HasError() {
 		return nil, fmt.Errorf("cluster: %s", diags.Errors()[0].Detail())
 	}
-	if (d.accessUnknown || d.awsUnknown) && slices.ContainsFunc(way.Hosts, func(h cluster.Host) bool { return !h.IsLocal() }) {
+	if d.cannotReachYet(way.Hosts) {
 		return nil, errNotYetKnown
 	}
-	return func() ops.Request {
-		return ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: d.openIfPossible(way.authority())}
-	}, nil
+	return func() ops.Request { return d.requestFor(ref, way) }, nil
 }
 
 // addUnread reports why a data source has no answer.
@@ -75,4 +62,12 @@ func addUnread(diags *diag.Diagnostics, what string, err error) {
 		detail += " Give this block a depends_on on what they come from."
 	}
 	diags.AddError("Cannot read "+what, detail)
+}
+
+// providerEndpoints has one field set.
+type providerEndpoints struct {
+	direct  *admin.Direct
+	unknown bool
+	// problem is reported only to what needs the endpoints, so that stray ETCDCTL_* variables break nothing else.
+	problem error
 }

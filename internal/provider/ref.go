@@ -85,3 +85,11 @@ func (m refModel) access(diags *diag.Diagnostics) access {
 func (a access) authority() authorityModel {
 	return authorityModel{ID: types.StringValue("of cluster " + a.Name), Material: types.StringValue(a.Authority)}
 }
+
+// optionalRefAttribute also serves data sources and ephemeral resources, whose schemas take any kind of attribute.
+func optionalRefAttribute() schema.SingleNestedAttribute {
+	attribute := refInputAttribute()
+	attribute.Required, attribute.Optional = false, true
+	attribute.MarkdownDescription += " Without it, the provider's `endpoints` are used."
+	return attribute
+}

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
@@ -21,7 +18,7 @@ import (
 type resident[Model any] interface {
 	*Model
 	residence() *residenceModel
-	typeName() string
+
 	schema() schema.Schema
 	// identifier is the resource's id.
 	identifier() types.String
@@ -83,35 +80,21 @@ func (m residenceModel) claim() admin.Claim {
 
 // residentResource is the life that all residents share. A change of cluster is never a replacement: Terraform
 // would delete the object before a roll that only looks like one, and cannot take that back when the ref becomes known.
-type residentResource[Model any, Pointer resident[Model]] struct{ configured }
-
-func (r *residentResource[Model, Pointer]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_" + Pointer(new(Model)).typeName()
+type residentResource[Model any, Pointer resident[Model]] struct {
+	defaults[Model]
+	provider *providerData
 }
 
-func (r *residentResource[Model, Pointer]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = Pointer(new(Model)).schema()
+func (*residentResource[Model, Pointer]) Schema(context.Context) schema.Schema {
+	return Pointer(new(Model)).schema()
 }
 
-func (r *residentResource[Model, Pointer]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	config := Pointer(new(Model))
-	if resp.Diagnostics.Append(req.Config.Get(ctx, config)...); !resp.Diagnostics.HasError() {
-		config.validate(ctx, &resp.Diagnostics)
-	}
+func (r *residentResource[Model, Pointer]) Validate(ctx context.Context, config Model, diags *diag.Diagnostics) {
+	Pointer(&config).validate(ctx, diags)
 }
 
-func (r *residentResource[Model, Pointer]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	diags := &resp.Diagnostics
-	plan, state := Pointer(new(Model)), Pointer(new(Model))
-	if diags.Append(req.Plan.Get(ctx, plan)...); !req.State.Raw.IsNull() {
-		diags.Append(req.State.Get(ctx, state)...)
-	}
-	if diags.HasError() {
-		return
-	}
+func (r *residentResource[Model, Pointer]) Plan(ctx context.Context, planned *Model, stored Model, call *resourceCall[Model], diags *diag.Diagnostics) {
+	plan, state := Pointer(planned), Pointer(&stored)
 	after, before := plan.residence(), state.residence()
 	after.ID = plan.identifier()
 	if _, err := r.provider.reach(ctx, after.Cluster); err != nil && !errors.Is(err, errNotYetKnown) {
@@ -119,7 +102,7 @@ func (r *residentResource[Model, Pointer]) ModifyPlan(ctx context.Context, req r
 		return
 	}
 	switch {
-	case req.State.Raw.IsNull():
+	case call.Creating:
 	case before.awaitsCluster():
 		r.previewImport(ctx, plan, state, diags)
 	case after.uid().IsUnknown():
@@ -130,28 +113,22 @@ func (r *residentResource[Model, Pointer]) ModifyPlan(ctx context.Context, req r
 		after.ClusterID = before.ClusterID
 		plan.keepResults(*state)
 	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 // put reports whether the object is now as planned.
-func (r *residentResource[Model, Pointer]) put(ctx context.Context, plan Pointer, config tfsdk.Config, before Model, claim admin.Claim, diags *diag.Diagnostics) bool {
-	var secrets Model
-	if diags.Append(config.Get(ctx, &secrets)...); diags.HasError() {
-		return false
-	}
-	defer r.provider.residents.lock(plan.describe())()
+func (r *residentResource[Model, Pointer]) put(ctx context.Context, plan Pointer, config, before Model, claim admin.Claim, diags *diag.Diagnostics) bool {
+	defer r.provider.sightings.lock(plan.describe())()
 	var in cluster.ID
 	c, err := r.provider.reach(ctx, plan.residence().Cluster)
 	if err == nil {
-		in, err = plan.write(ctx, c, claim, secrets, before)
+		in, err = plan.write(ctx, c, claim, config, before)
 	}
 	if errors.Is(err, admin.ErrForeign) {
 		r.provider.sightings.note(contested, plan.describe()+" in "+idValue(in).ValueString())
 		err = fmt.Errorf("%w, so it is left as it is. To manage it, import it with the ID %q. If the resource was renamed, add a moved block. "+
 			"If this is a replacement under create_before_destroy, run without -replace: every change is made in place", err, importID(plan.residence(), plan.identifier()))
 	}
-	if err != nil {
-		diags.AddError("Cannot write "+plan.describe(), sentence(err))
+	if failed(diags, "Cannot write "+plan.describe(), err) {
 		return false
 	}
 	plan.residence().ID, plan.residence().ClusterID = plan.identifier(), idValue(in)
@@ -159,32 +136,21 @@ func (r *residentResource[Model, Pointer]) put(ctx context.Context, plan Pointer
 	return true
 }
 
-// residentLocks keeps the creation and the deletion of one name apart, which Terraform runs at once for a renamed resource.
-type residentLocks struct{ byName sync.Map }
-
-func (l *residentLocks) lock(name string) (unlock func()) {
-	stored, _ := l.byName.LoadOrStore(name, &sync.Mutex{})
-	mu, _ := stored.(*sync.Mutex)
-	mu.Lock()
-	return mu.Unlock
-}
-
 func sightingOf[Model any, Pointer resident[Model]](m Pointer) string {
 	return m.describe() + " in " + m.residence().ClusterID.ValueString()
 }
 
 // Create saves no state when it fails, so nothing is tainted.
-func (r *residentResource[Model, Pointer]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	plan := Pointer(new(Model))
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, plan)...); r.put(ctx, plan, req.Config, *new(Model), admin.Claim{}, &resp.Diagnostics) {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+func (r *residentResource[Model, Pointer]) Create(ctx context.Context, plan Model, call *resourceCall[Model], diags *diag.Diagnostics) {
+	if r.put(ctx, &plan, call.Config(ctx), *new(Model), admin.Claim{}, diags) {
+		call.Save(ctx, plan)
 	}
 }
 
 // Read drops an object only on the word of its cluster.
-func (r *residentResource[Model, Pointer]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags, state := &resp.Diagnostics, Pointer(new(Model))
-	if diags.Append(req.State.Get(ctx, state)...); diags.HasError() || state.residence().awaitsCluster() {
+func (r *residentResource[Model, Pointer]) Read(ctx context.Context, stored Model, call *resourceCall[Model], diags *diag.Diagnostics) {
+	state := Pointer(&stored)
+	if state.residence().awaitsCluster() {
 		return
 	}
 	var in cluster.ID
@@ -193,18 +159,19 @@ func (r *residentResource[Model, Pointer]) Read(ctx context.Context, req resourc
 	if err == nil {
 		in, err = state.read(admin.Impatient(ctx), c, claim)
 	}
-	outOfReach := errors.Is(err, cluster.ErrTransient) || errors.Is(err, admin.ErrGone) || errors.Is(err, errNotYetKnown) || errors.Is(err, errNoEndpoints)
+	outOfReach := errors.Is(err, cluster.ErrTransient) || errors.Is(err, admin.ErrGone)
+	noWayThere := errors.Is(err, errNotYetKnown) || errors.Is(err, errNoEndpoints)
 	switch {
 	case err == nil:
 		state.residence().ClusterID = idValue(in)
-		diags.Append(resp.State.Set(ctx, state)...)
+		call.Save(ctx, stored)
 	case errors.Is(err, admin.ErrForeign):
 		diags.AddWarning("An object is no longer Terraform's: "+state.describe(), fmt.Sprintf("The cluster has %s, but not the one that this resource created: it was deleted and created again, "+
 			"or the cluster was restored, or the endpoints lead to another. It will be neither changed nor deleted. To manage it, import it with the ID %q.", state.describe(), importID(state.residence(), state.identifier())))
-		resp.State.RemoveResource(ctx)
+		call.State.RemoveResource(ctx)
 	case errors.Is(err, admin.ErrAbsent):
-		resp.State.RemoveResource(ctx)
-	case outOfReach && !claim.Importing:
+		call.State.RemoveResource(ctx)
+	case (outOfReach || noWayThere) && !claim.Importing:
 		// One title for all that a cluster holds, because Terraform then shows only the first.
 		diags.AddWarning(strings.TrimSpace("Cannot refresh what is stored in a cluster "+state.residence().ClusterID.ValueString()), fmt.Sprintf("This plan goes by what was last seen of %s. %s", state.describe(), sentence(err)))
 	default:
@@ -212,22 +179,18 @@ func (r *residentResource[Model, Pointer]) Read(ctx context.Context, req resourc
 	}
 }
 
-func (r *residentResource[Model, Pointer]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	diags, plan, state := &resp.Diagnostics, Pointer(new(Model)), Pointer(new(Model))
-	diags.Append(req.Plan.Get(ctx, plan)...)
-	if diags.Append(req.State.Get(ctx, state)...); diags.HasError() {
-		return
-	}
+func (r *residentResource[Model, Pointer]) Update(ctx context.Context, planned, stored Model, call *resourceCall[Model], diags *diag.Diagnostics) {
+	plan, state := Pointer(&planned), Pointer(&stored)
 	after, before := plan.residence(), state.residence()
-	if after.ClusterID.IsUnknown() && !r.put(ctx, plan, req.Config, *state, before.claim(), diags) {
+	if after.ClusterID.IsUnknown() && !r.put(ctx, plan, call.Config(ctx), stored, before.claim(), diags) {
 		if after.uid().Equal(before.uid()) {
 			before.Cluster = after.Cluster // the old ref may name only hosts that are about to go
 		}
 		state.failedToBecome(*plan)
-		diags.Append(resp.State.Set(ctx, state)...)
+		call.Save(ctx, stored)
 		return
 	}
-	diags.Append(resp.State.Set(ctx, plan)...)
+	call.Save(ctx, planned)
 	if !before.awaitsCluster() && !after.uid().Equal(before.uid()) && !after.ClusterID.Equal(before.ClusterID) {
 		r.leave(ctx, state, after.ClusterID, diags)
 	}
@@ -252,12 +215,11 @@ func (r *residentResource[Model, Pointer]) leave(ctx context.Context, old Pointe
 	}
 }
 
-func (r *residentResource[Model, Pointer]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	diags, state := &resp.Diagnostics, Pointer(new(Model))
-	diags.Append(req.State.Get(ctx, state)...)
-	defer r.provider.residents.lock(state.describe())()
+func (r *residentResource[Model, Pointer]) Delete(ctx context.Context, stored Model, call *resourceCall[Model], diags *diag.Diagnostics) {
+	state := Pointer(&stored)
+	defer r.provider.sightings.lock(state.describe())()
 	// After a rename, or under create_before_destroy, the object belongs to the resource that has just written it.
-	if diags.HasError() || r.provider.sightings.saw(created, sightingOf(state)) {
+	if r.provider.sightings.saw(created, sightingOf(state)) {
 		return
 	}
 	if r.provider.sightings.saw(contested, sightingOf(state)) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
@@ -46,19 +45,19 @@ func importedName(id string) (types.String, error) {
 	return types.StringValue(id), nil
 }
 
-func (r *residentResource[Model, Pointer]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (r *residentResource[Model, Pointer]) Import(ctx context.Context, id string, call *resourceCall[Model], diags *diag.Diagnostics) error {
 	state := Pointer(new(Model))
-	id, byRef := strings.CutPrefix(req.ID, refPrefix)
-	if err := state.imported(id); err != nil {
-		resp.Diagnostics.AddError(fmt.Sprintf("Invalid import ID %q", req.ID), sentence(err))
-		return
+	name, byRef := strings.CutPrefix(id, refPrefix)
+	if failed(diags, fmt.Sprintf("Invalid import ID %q", id), state.imported(name)) {
+		return nil
 	}
 	at := state.residence()
 	at.ID, at.Cluster = state.identifier(), types.ObjectNull(refAttrTypes)
 	if _, err := r.provider.endpoints.get(); byRef || errors.Is(err, errNoEndpoints) {
 		at.Cluster = awaitedRef.object()
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+	call.Save(ctx, *state)
+	return nil
 }
 
 // previewImport says what the plan's diff cannot, because the state has nothing of the object yet.

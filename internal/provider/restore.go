@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -125,23 +124,4 @@ func (m restoreModel) request() cluster.Restore {
 		request.Bump = m.BumpRevision.ValueInt64()
 	}
 	return request
-}
-
-// restoreRequest is nil without a block, with one that is not yet known, or with an id that state records as used.
-// So a block that was left in place or put back restores nothing, even on hosts that have forgotten it.
-func (m clusterModel) restoreRequest(ctx context.Context, state clusterModel, diags *diag.Diagnostics) *cluster.Restore {
-	if !known(ctx, m.Restore) || !m.mayRestore(ctx, state, diags) {
-		return nil
-	}
-	request := objectAs[restoreModel](ctx, m.Restore, diags).request()
-	if planned := objectAs[lastRestoreModel](ctx, m.LastRestore, diags); planned.ID.ValueString() == request.ID {
-		request.Snapshot = planned.snapshot()
-	}
-	return &request
-}
-
-// mayRestore reports whether the apply may give the cluster other data, and with it another ID.
-func (m clusterModel) mayRestore(ctx context.Context, state clusterModel, diags *diag.Diagnostics) bool {
-	id := objectAs[restoreModel](ctx, m.Restore, diags).ID
-	return !m.Restore.IsNull() && !slices.Contains(state.usedRestoreIDs(ctx, diags), id.ValueString())
 }

@@ -66,25 +66,19 @@ func (r *clusterResource) planRestore(ctx context.Context, plan *clusterModel, s
 
 // backupHosts are those that may hold a cluster's backups. Hosts that an update adds are left out,
 // because they may be unknown now and known during the apply, when the choice has to come out the same.
-func backupHosts(ctx context.Context, plan, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) (hosts []cluster.Host, allKnown bool) {
+func backupHosts(ctx context.Context, plan, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) (candidates []cluster.Host, allKnown bool) {
 	if state.Members.IsNull() {
 		return hostsOf(seatingOf(ctx, plan.Members, diags).seats), known(ctx, plan.Members)
 	}
 	for _, status := range observed.Hosts {
 		if !status.Gone {
-			hosts = append(hosts, status.Host)
+			candidates = append(candidates, status.Host)
 		}
 	}
 	if len(observed.Hosts) == 0 {
-		hosts = hostsOf(seatingOf(ctx, state.Members, diags).seats)
+		candidates = hostsOf(seatingOf(ctx, state.Members, diags).seats)
 	}
-	return hosts, true
-}
-
-// hasRun reports a restore that needs its snapshot no more.
-func hasRun(id string, observed cluster.Observed) bool {
-	installed := observed.InstalledRestore()
-	return slices.Contains(observed.Roster.Restored, id) || slices.Contains(observed.LastSeen.Restored, id) || installed != nil && installed.ID == id
+	return candidates, true
 }
 
 // planFirstRestore is planRestore for a Create, which may be resuming one that failed.
@@ -92,10 +86,10 @@ func (r *clusterResource) planFirstRestore(ctx context.Context, plan *clusterMod
 	if plan.Restore.IsNull() {
 		return restorePlan{}
 	}
-	hosts := slices.DeleteFunc(hostsOf(members.seats), func(h cluster.Host) bool {
-		return h.ID == "" || h.Address == "" || r.provider.accessUnknown && !h.IsLocal()
+	candidates := slices.DeleteFunc(hostsOf(members.seats), func(h cluster.Host) bool {
+		return h.ID == "" || h.Address == "" || r.provider.cannotLogInYet(h)
 	})
-	planned := r.planRestore(ctx, plan, clusterModel{}, r.provider.app.UnfinishedCreate(ctx, plan.Name.ValueString(), hosts), diags)
+	planned := r.planRestore(ctx, plan, clusterModel{}, r.provider.app.UnfinishedCreate(ctx, plan.Name.ValueString(), candidates), diags)
 	if planned.deferred || planned.choice.Description != "" {
 		diags.AddAttributeWarning(path.Root("restore"), "The new "+plan.describe()+" starts from a snapshot", planned.describe(ctx, *plan, diags))
 	}
@@ -129,8 +123,9 @@ func (p restorePlan) warn(ctx context.Context, plan, state clusterModel, forecas
 		}
 		diags.AddWarning("THIS APPLY FINISHES A RESTORE of "+plan.describe(), detail)
 	}
+	asksNothingNew := plan.Restore.IsNull() || plan.Restore.Equal(state.Restore)
 	switch id := block.ID.ValueString(); {
-	case plan.Restore.IsNull() || plan.Restore.Equal(state.Restore) || installed != nil && installed.ID == id:
+	case asksNothingNew || installed != nil && installed.ID == id:
 	case hasRun(id, observed):
 		diags.AddAttributeWarning(at, "Nothing will be restored in "+plan.describe(), fmt.Sprintf("The restore with id %s has been done. To restore again, give a new id.", block.ID))
 	case block.request().FromSnapshot():

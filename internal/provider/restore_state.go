@@ -28,23 +28,20 @@ type lastRestoreModel struct {
 }
 
 func lastRestoreAttribute() schema.SingleNestedAttribute {
-	text := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-	}
 	return schema.SingleNestedAttribute{
 		Computed:            true,
 		MarkdownDescription: "The planned restore, or else the last one that replaced the cluster's data. Null if there was none.",
 		Attributes: map[string]schema.Attribute{
-			"id":             text("The `id` of its `restore` block."),
-			"snapshot":       text("The snapshot's URL. This and the snapshot's other facts are null if the data came from the cluster's own hosts."),
-			"sha256":         text("The SHA-256 of the snapshot, before any encryption."),
-			"revision":       schema.Int64Attribute{Computed: true, MarkdownDescription: "The revision that the snapshot holds."},
-			"taken_at":       text("When the snapshot was taken, in RFC 3339 form. Null for a file from `etcdctl`, which does not say."),
-			"cluster_name":   text("The cluster that the snapshot is of. Null for a file from `etcdctl`."),
-			"start_revision": schema.Int64Attribute{Computed: true, MarkdownDescription: "The revision at which the restored cluster started."},
-			"safety_snapshot": text("The way back: a snapshot of the data that the restore replaced, as an S3 URL or a path on `safety_snapshot_host`. " +
+			"id":             computedString("The `id` of its `restore` block."),
+			"snapshot":       computedString("The snapshot's URL. This and the snapshot's other facts are null if the data came from the cluster's own hosts."),
+			"sha256":         computedString("The SHA-256 of the snapshot, before any encryption."),
+			"revision":       computedInt64("The revision that the snapshot holds."),
+			"taken_at":       computedString("When the snapshot was taken, in RFC 3339 form. Null for a file from `etcdctl`, which does not say."),
+			"cluster_name":   computedString("The cluster that the snapshot is of. Null for a file from `etcdctl`."),
+			"start_revision": computedInt64("The revision at which the restored cluster started."),
+			"safety_snapshot": computedString("The way back: a snapshot of the data that the restore replaced, as an S3 URL or a path on `safety_snapshot_host`. " +
 				"Null if none was taken."),
-			"safety_snapshot_host": text("The address of the host that has `safety_snapshot`. Null if it is in S3."),
+			"safety_snapshot_host": computedString("The address of the host that has `safety_snapshot`. Null if it is in S3."),
 		},
 	}
 }
@@ -57,22 +54,16 @@ func restoreIDsAttribute() schema.Attribute {
 }
 
 func lastRestoreTypes() map[string]attr.Type {
-	return lastRestoreAttribute().GetType().(types.ObjectType).AttrTypes
+	return attributeTypes(lastRestoreAttribute().GetType())
 }
 
 // plannedRestore leaves unknown what only the apply can tell.
 func plannedRestore(id string, s cluster.Snapshot) lastRestoreModel {
-	m := lastRestoreModel{
+	return lastRestoreModel{
 		ID: types.StringValue(id), Snapshot: stringOrNull(s.URL), SHA256: stringOrNull(s.SHA256), ClusterName: stringOrNull(s.ClusterName),
 		StartRevision: types.Int64Unknown(), SafetyURL: types.StringUnknown(), SafetyHost: types.StringUnknown(),
+		Revision: int64OrNull(s.Revision), TakenAt: timeOrNull(s.Time),
 	}
-	if s.Revision != 0 {
-		m.Revision = types.Int64Value(s.Revision)
-	}
-	if !s.Time.IsZero() {
-		m.TakenAt = expiryValue(s.Time)
-	}
-	return m
 }
 
 func (m lastRestoreModel) withOutcome(done cluster.RestoreRecord) lastRestoreModel {
@@ -88,9 +79,7 @@ func (m lastRestoreModel) snapshot() cluster.Snapshot {
 }
 
 func (m lastRestoreModel) object(ctx context.Context, diags *diag.Diagnostics) types.Object {
-	object, problems := types.ObjectValueFrom(ctx, lastRestoreTypes(), m)
-	diags.Append(problems...)
-	return object
+	return objectFrom(ctx, lastRestoreAttribute().GetType(), m, diags)
 }
 
 // usedRestoreIDs is for a state, whose own block has been applied.
@@ -134,4 +123,23 @@ func (m *clusterModel) finishRestores(ctx context.Context, state clusterModel, o
 	} else if !known(ctx, m.LastRestore) {
 		m.LastRestore = objectAs[lastRestoreModel](ctx, m.LastRestore, diags).withOutcome(observed.Roster.LastRestore).object(ctx, diags)
 	}
+}
+
+// restoreRequest is nil without a block, with one that is not yet known, or with an id that state records as used.
+// So a block that was left in place or put back restores nothing, even on hosts that have forgotten it.
+func (m clusterModel) restoreRequest(ctx context.Context, state clusterModel, diags *diag.Diagnostics) *cluster.Restore {
+	if !known(ctx, m.Restore) || !m.mayRestore(ctx, state, diags) {
+		return nil
+	}
+	request := objectAs[restoreModel](ctx, m.Restore, diags).request()
+	if planned := objectAs[lastRestoreModel](ctx, m.LastRestore, diags); planned.ID.ValueString() == request.ID {
+		request.Snapshot = planned.snapshot()
+	}
+	return &request
+}
+
+// mayRestore reports whether the apply may give the cluster other data, and with it another ID.
+func (m clusterModel) mayRestore(ctx context.Context, state clusterModel, diags *diag.Diagnostics) bool {
+	id := objectAs[restoreModel](ctx, m.Restore, diags).ID
+	return !m.Restore.IsNull() && !slices.Contains(state.usedRestoreIDs(ctx, diags), id.ValueString())
 }

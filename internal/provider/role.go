@@ -32,9 +32,10 @@ var permissionType = types.ObjectType{AttrTypes: map[string]attr.Type{
 	"access": types.StringType, "key": types.StringType, "prefix": types.StringType, "range_end": types.StringType,
 }}
 
-func newRoleResource() resource.Resource { return &residentResource[roleModel, *roleModel]{} }
-
-func (*roleModel) typeName() string { return "role" }
+// newRoleResource returns etcd_role.
+func newRoleResource(p *providerData) resource.Resource {
+	return serveImportable("role", &residentResource[roleModel, *roleModel]{provider: p})
+}
 
 func (*roleModel) schema() schema.Schema {
 	return schema.Schema{

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -40,12 +41,14 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 		return
 	}
 	model := objectAs[hostModel](ctx, object, diags)
-	if !object.IsUnknown() && (model.ID.IsNull() || model.Address.IsNull() && model.Group.IsNull() || model.DataDir.IsNull() || model.ClientPort.IsNull() || model.PeerPort.IsNull()) {
+	if !object.IsUnknown() && !model.isWhole() {
 		addInvalid(diags, at, errors.New("this is not an etcd_host: pass that resource whole, such as etcd_host.node[\"a\"]"))
 		return
 	}
-	s.uncertain = s.uncertain || object.IsUnknown() || model.Maintenance.IsUnknown() || !model.ID.IsUnknown() && !known(ctx, object)
-	s.uncertain = s.uncertain || !known(ctx, model.EC2) || model.Volume.IsUnknown() || model.Group.IsUnknown()
+	partUnknown := slices.ContainsFunc([]attr.Value{object, model.Maintenance, model.Volume, model.Group}, attr.Value.IsUnknown)
+	keptHostUnknown := !model.ID.IsUnknown() && !known(ctx, object)
+	valueUnknown := partUnknown || keptHostUnknown || !known(ctx, model.EC2)
+	s.uncertain = s.uncertain || valueUnknown
 	h := model.host(ctx, at, diags)
 	// Each unknown name gets a stand-in of its own, so that no two hosts seem to share one.
 	for _, text := range []*string{&h.Volume.CloudID, &h.Volume.Device, &h.Group.ID} {
@@ -63,7 +66,7 @@ func (s *seating) add(ctx context.Context, name string, object types.Object, at 
 	if !model.ssh(ctx).HostKey.IsNull() {
 		s.vouched = append(s.vouched, h.ID)
 	}
-	if !model.Local.IsNull() && !model.Local.IsUnknown() {
+	if isSet(model.Local) {
 		s.local = append(s.local, name)
 	}
 	s.seats = append(s.seats, cluster.MemberSpec{Name: name, Host: h})
@@ -92,7 +95,8 @@ func (s seating) mayMoveWithinGroups(before []cluster.MemberSpec) bool {
 		h := spec.Host
 		return slices.Contains(s.unsettled, spec.Name) && slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
 			sameGroup := old.Host.Group.ID == h.Group.ID || old.Host.InGroup() && strings.HasPrefix(h.Group.ID, notYetKnown)
-			return old.Name == spec.Name && sameGroup && (old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress)
+			moves := old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress
+			return old.Name == spec.Name && sameGroup && moves
 		})
 	})
 }
@@ -108,7 +112,9 @@ func (s seating) mayRollGroups() bool {
 func (s seating) placed() []cluster.MemberSpec {
 	return slices.DeleteFunc(slices.Clone(s.seats), func(spec cluster.MemberSpec) bool {
 		h := spec.Host
-		return h.Address == "" && (!h.InGroup() || h.Group.FixedAddress) || h.ClientPort == 0 || h.PeerPort == 0 || h.DataDir == ""
+		lacksAddress := h.Address == "" && (!h.InGroup() || h.Group.FixedAddress)
+		lacksPort := h.ClientPort == 0 || h.PeerPort == 0
+		return lacksAddress || lacksPort || h.DataDir == ""
 	})
 }
 
@@ -123,42 +129,27 @@ func (s seating) orAsBefore(before []cluster.MemberSpec) []cluster.MemberSpec {
 	return specs
 }
 
-func hostsOf(specs []cluster.MemberSpec) []cluster.Host {
-	hosts := make([]cluster.Host, len(specs))
-	for i, spec := range specs {
-		hosts[i] = spec.Host
-	}
-	return hosts
-}
-
-func hostIDs(specs []cluster.MemberSpec) []string {
-	ids := make([]string, len(specs))
-	for i, spec := range specs {
-		ids[i] = spec.Host.ID
-	}
-	return ids
-}
-
-// sameMachine finds the earlier seat of a host that was replaced while its machine was not.
-func sameMachine(spec cluster.MemberSpec, before []cluster.MemberSpec) (cluster.MemberSpec, bool) {
-	i := slices.IndexFunc(before, func(b cluster.MemberSpec) bool {
-		return b.Host.ID != spec.Host.ID && b.Host.MachineID == spec.Host.MachineID && b.Host.Group.ID == spec.Host.Group.ID && b.Host.Location() == spec.Host.Location()
-	})
-	if i < 0 {
-		return cluster.MemberSpec{}, false
-	}
-	return before[i], true
-}
-
 // checkPins keeps a host key pinned to its machine_id when the etcd_host alone is replaced.
 func (s seating) checkPins(before seating, provider *providerData) error {
 	for _, spec := range s.seats {
 		old, same := sameMachine(spec, before.seats)
 		// A key that was given may be in another form, so only one that was seen can be compared.
 		bothSeen := !slices.Contains(s.vouched, spec.Host.ID) && !slices.Contains(before.vouched, old.Host.ID)
-		if same && bothSeen && spec.Host.MachineID != "" && old.Host.SSH.HostKey != spec.Host.SSH.HostKey && !provider.app.InKnownHosts(spec.Host) {
+		keyChanged := same && spec.Host.MachineID != "" && old.Host.SSH.HostKey != spec.Host.SSH.HostKey
+		if bothSeen && keyChanged && !provider.app.InKnownHosts(spec.Host) {
 			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. If you changed the key, give the new one in ssh.host_key", spec.Host.MachineID, spec.Name)
 		}
 	}
 	return nil
+}
+
+// hidesSteps reports that the steps from before to these hosts depend on a value that is not yet known.
+func (s seating) hidesSteps(before []cluster.MemberSpec) bool {
+	return s.uncertain || s.mayMoveVolumes(before) || s.mayMoveWithinGroups(before)
+}
+
+// isWhole reports that the object has all that every etcd_host has.
+func (m hostModel) isWhole() bool {
+	hasLocation := !m.Address.IsNull() || !m.Group.IsNull()
+	return hasLocation && !slices.ContainsFunc([]attr.Value{m.ID, m.DataDir, m.ClientPort, m.PeerPort}, attr.Value.IsNull)
 }

@@ -8,17 +8,18 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
-// A sighting is one fact about the Terraform run that this process serves. They show what no single call
-// does: that a cluster being created was also refreshed, or that -target left a cluster out.
+// A sighting is one fact about the Terraform run that this process serves.
 type sighting struct {
 	what sightingKind
 	// of is a name or an ID. Empty stands for a name that is not yet known.
 	of string
 }
 
+// sightingKind says what happened to the subject of a fact.
 type sightingKind int
 
 const (
+	// clusterPlanned and memberPlanned are of a name.
 	clusterPlanned sightingKind = iota
 	memberPlanned
 	// inState and toBeCreated are of each thing that identifies a cluster or a member. Both at once mean a replacement.
@@ -29,25 +30,50 @@ const (
 	created
 	// contested is of a key, user or role that a Create found already there.
 	contested
+	// refreshed and refreshedImport are of an object's identity. Terraform refreshes each object once in a run.
+	refreshed
+	refreshedImport
+	// clusterImported is of a UID.
+	clusterImported
 )
 
+// sightings is what this process has seen of the Terraform run that it serves. It shows what no single call does:
+// that a cluster being created was also refreshed, or that -target left a cluster out. The zero value is ready for use.
 type sightings struct {
-	mu   sync.Mutex
-	seen map[sighting]bool
+	facts syncMap[sighting, bool]
+	// authorities and refs hold those that were refreshed, by ID. No host has the CA's key, so an imported object gets it
+	// from the resource that it refers to, which Terraform refreshes first.
+	authorities syncMap[string, authorityModel]
+	refs        syncMap[string, string]
+	locks       syncMap[string, *sync.Mutex]
+
+	mu sync.Mutex
 	// hosts are the etcd_hosts in state that have been planned so far.
 	hosts []cluster.Host
 	// plannedCAs stand in for the etcd_pkis that this run is to create. One whose arguments are not yet known is nil.
 	plannedCAs []*pki.Authority
 }
 
-func newSightings() *sightings { return &sightings{seen: map[sighting]bool{}} }
-
+// note records a fact about each subject.
 func (s *sightings) note(what sightingKind, eachOf ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, of := range eachOf {
-		s.seen[sighting{what, of}] = true
+		s.facts.Store(sighting{what, of}, true)
 	}
+}
+
+// saw reports whether the fact was noted about any of the subjects.
+func (s *sightings) saw(what sightingKind, anyOf ...string) bool {
+	return slices.ContainsFunc(anyOf, func(of string) bool {
+		_, seen := s.facts.Load(sighting{what, of})
+		return seen
+	})
+}
+
+// lock keeps the creation and the deletion of one name apart, which Terraform runs at once for a renamed resource.
+func (s *sightings) lock(name string) (unlock func()) {
+	mu, _ := s.locks.LoadOrStore(name, &sync.Mutex{})
+	mu.Lock()
+	return mu.Unlock
 }
 
 func (s *sightings) noteHost(h cluster.Host) {
@@ -62,8 +88,42 @@ func (s *sightings) hostsInState() []cluster.Host {
 	return slices.Clone(s.hosts)
 }
 
-func (s *sightings) saw(what sightingKind, anyOf ...string) bool {
+// notePlannedCA lets the first plan reach a cluster with a CA that is not yet in state. Nil stands for one that is not known.
+func (s *sightings) notePlannedCA(authority *pki.Authority) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(anyOf, func(of string) bool { return s.seen[sighting{what, of}] })
+	s.plannedCAs = append(s.plannedCAs, authority)
+}
+
+// authoritiesFor gives what the cluster's pki may turn out to be, or nothing if that cannot be told.
+func (d *providerData) authoritiesFor(authority authorityModel) []*pki.Authority {
+	candidates := []*pki.Authority{d.openIfPossible(authority)}
+	if authority.Material.IsUnknown() {
+		d.sightings.mu.Lock()
+		defer d.sightings.mu.Unlock()
+		candidates = slices.Clone(d.sightings.plannedCAs)
+		if id := authority.ID; !id.IsUnknown() {
+			candidates = slices.DeleteFunc(candidates, func(a *pki.Authority) bool { return a != nil && a.Public().ID != id.ValueString() })
+		}
+	}
+	if slices.Contains(candidates, nil) {
+		return nil
+	}
+	return candidates
+}
+
+// syncMap is a sync.Map with types.
+type syncMap[Key comparable, Value any] struct{ entries sync.Map }
+
+func (m *syncMap[Key, Value]) Store(key Key, value Value) { m.entries.Store(key, value) }
+
+func (m *syncMap[Key, Value]) Load(key Key) (Value, bool) {
+	stored, _ := m.entries.Load(key)
+	value, found := stored.(Value)
+	return value, found
+}
+
+func (m *syncMap[Key, Value]) LoadOrStore(key Key, value Value) (actual Value, loaded bool) {
+	stored, loaded := m.entries.LoadOrStore(key, value)
+	return stored.(Value), loaded
 }

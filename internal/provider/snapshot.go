@@ -10,47 +10,39 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
 const snapshotCheckTimeout = time.Minute
 
-type snapshotResource struct{ configured }
-
-var (
-	_ resource.ResourceWithConfigure  = (*snapshotResource)(nil)
-	_ resource.ResourceWithModifyPlan = (*snapshotResource)(nil)
-)
-
-func newSnapshotResource() resource.Resource { return &snapshotResource{} }
-
-func (r *snapshotResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_snapshot"
+type snapshotResource struct {
+	defaults[snapshotModel]
+	provider *providerData
 }
 
-// ModifyPlan takes a new snapshot for another cluster, but not because the cluster rolls.
-func (r *snapshotResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
+// newSnapshotResource returns etcd_snapshot.
+func newSnapshotResource(p *providerData) resource.Resource {
+	return serveImportable("snapshot", &snapshotResource{provider: p})
+}
+
+// Plan takes a new snapshot for another cluster, but not because the cluster rolls.
+func (r *snapshotResource) Plan(ctx context.Context, plan *snapshotModel, state snapshotModel, call *resourceCall[snapshotModel], diags *diag.Diagnostics) {
+	if call.Creating {
 		return
 	}
-	var plan, state snapshotModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	if !plan.Cluster.IsUnknown() && !refFromObject(ctx, plan.Cluster, &resp.Diagnostics).ID.Equal(refFromObject(ctx, state.Cluster, &resp.Diagnostics).ID) {
-		resp.RequiresReplace.Append(path.Root("cluster"))
+	if !plan.Cluster.IsUnknown() && !refFromObject(ctx, plan.Cluster, diags).ID.Equal(refFromObject(ctx, state.Cluster, diags).ID) {
+		call.Replace.Append(path.Root("cluster"))
 	}
 	if sameLocation(plan.Destination, state.Destination) {
 		plan.Destination = state.Destination // an import has another spelling
 	}
-	if imported, _ := load[bool](ctx, req.Private, importedKey); imported {
-		resp.RequiresReplace.Append(planImported(ctx, plan, state, req.Private, &resp.Diagnostics)...)
+	if imported, _ := load[bool](ctx, call.Private, importedKey); imported {
+		call.Replace.Append(planImported(ctx, *plan, state, call.Private, diags)...)
 	} else {
-		resp.RequiresReplace.Append(plan.changesFrom(state)...)
+		call.Replace.Append(plan.changesFrom(state)...)
 	}
 	plan.snapshotFacts = state.snapshotFacts
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 // changesFrom lists the arguments that ask for another snapshot.
@@ -75,10 +67,7 @@ func sameLocation(a, b types.String) bool {
 	return err == nil && first == second
 }
 
-func (r *snapshotResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	diags := &resp.Diagnostics
-	var plan snapshotModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
+func (r *snapshotResource) Create(ctx context.Context, plan snapshotModel, call *resourceCall[snapshotModel], diags *diag.Diagnostics) {
 	ref := refFromObject(ctx, plan.Cluster, diags)
 	way, order := ref.access(diags), plan.order(diags)
 	working, cancel := withTimeout(ctx, plan.Timeouts.Object, "create", changeTimeout)
@@ -86,25 +75,24 @@ func (r *snapshotResource) Create(ctx context.Context, req resource.CreateReques
 	if diags.HasError() {
 		return
 	}
-	request := ops.Request{Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name}, Leads: way.Hosts, Authority: r.provider.openIfPossible(way.authority())}
-	saved, err := r.provider.app.TakeSnapshot(working, request, order)
-	if err != nil {
-		diags.AddError("Cannot take a snapshot of cluster \""+way.Name+"\"", sentence(err))
+	saved, err := r.provider.app.TakeSnapshot(working, r.provider.requestFor(ref, way), order)
+	if failed(diags, "Cannot take a snapshot of cluster \""+way.Name+"\"", err) {
 		return
 	}
 	plan.snapshotFacts = factsOf(saved)
-	diags.Append(resp.State.Set(ctx, plan)...)
+	call.Save(ctx, plan)
 }
 
-func (m snapshotModel) order(diags *diag.Diagnostics) ops.SnapshotOrder {
-	order := ops.SnapshotOrder{KMSKeyID: m.KMSKeyID.ValueString(), Verify: m.Verify.ValueBool()}
-	var err error
-	order.Destination, err = snapshot.ParseLocation(m.Destination.ValueString())
-	addInvalid(diags, path.Root("destination"), err)
+func (m orderModel) order(diags *diag.Diagnostics) ops.SnapshotOrder {
+	order := ops.SnapshotOrder{
+		Destination: parseAt(diags, path.Root("destination"), m.Destination, snapshot.ParseLocation),
+		KMSKeyID:    m.KMSKeyID.ValueString(), Verify: m.Verify.ValueBool(),
+	}
 	if order.KMSKeyID != "" && !order.Destination.IsS3() {
 		addInvalid(diags, path.Root("kms_key_id"), errors.New("KMS encrypts only in S3. For a folder, use recipients"))
 	}
 	if !m.Recipients.IsNull() {
+		var err error
 		order.Recipients, err = snapshot.ParseRecipients(stringsOf(m.Recipients.Elements())...)
 		addInvalid(diags, path.Root("recipients"), err)
 	}
@@ -112,38 +100,29 @@ func (m snapshotModel) order(diags *diag.Diagnostics) ops.SnapshotOrder {
 }
 
 // Read drops a snapshot that is known to be gone, so that the next apply takes another.
-func (r *snapshotResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state snapshotModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	url := state.URL
-	state.Cluster = r.provider.completeRef(refFromObject(ctx, state.Cluster, &resp.Diagnostics)).object()
-	if resp.Diagnostics.Append(resp.State.Set(ctx, state)...); r.provider.s3Unknown {
+func (r *snapshotResource) Read(ctx context.Context, state snapshotModel, call *resourceCall[snapshotModel], diags *diag.Diagnostics) {
+	state.Cluster = r.provider.completeRef(refFromObject(ctx, state.Cluster, diags)).object()
+	if call.Save(ctx, state); r.provider.s3Unknown {
 		return
 	}
 	checking, cancel := context.WithTimeout(ctx, snapshotCheckTimeout)
 	defer cancel()
-	switch err := r.provider.app.CheckSnapshot(checking, url.ValueString()); {
+	switch err := r.provider.app.CheckSnapshot(checking, state.URL.ValueString()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		resp.Diagnostics.AddWarning("A snapshot is missing: "+url.ValueString(), "It is no longer there. An apply takes a new one, of the cluster as it is now.")
-		resp.State.RemoveResource(ctx)
+		diags.AddWarning("A snapshot is missing: "+state.URL.ValueString(), "It is no longer there. An apply takes a new one, of the cluster as it is now.")
+		call.State.RemoveResource(ctx)
 	case err != nil:
-		resp.Diagnostics.AddWarning("Cannot vouch for the snapshot "+url.ValueString(), sentence(err))
+		diags.AddWarning("Cannot vouch for the snapshot "+state.URL.ValueString(), sentence(err))
 	}
 }
 
-func (r *snapshotResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	store(ctx, resp.Private, importedKey, false, &resp.Diagnostics) // state has the arguments from here on
-	resp.State.Raw = req.Plan.Raw
+func (r *snapshotResource) Update(ctx context.Context, plan, _ snapshotModel, call *resourceCall[snapshotModel], diags *diag.Diagnostics) {
+	store(ctx, call.Private, importedKey, false, diags) // state has the arguments from here on
+	call.Save(ctx, plan)
 }
 
-func (r *snapshotResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var state snapshotModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); !state.DeleteOnDestroy.ValueBool() {
-		return
-	}
-	if err := r.provider.app.DeleteSnapshot(ctx, state.URL.ValueString()); err != nil {
-		resp.Diagnostics.AddError("Cannot delete "+state.URL.ValueString(), sentence(err))
+func (r *snapshotResource) Delete(ctx context.Context, state snapshotModel, call *resourceCall[snapshotModel], diags *diag.Diagnostics) {
+	if state.DeleteOnDestroy.ValueBool() {
+		failed(diags, "Cannot delete "+state.URL.ValueString(), r.provider.app.DeleteSnapshot(ctx, state.URL.ValueString()))
 	}
 }

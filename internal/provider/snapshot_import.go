@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
@@ -15,24 +14,22 @@ import (
 // encryptedKey records, in private data, what an imported snapshot's manifest says in the place of its recipients.
 const encryptedKey = "encrypted"
 
-var _ resource.ResourceWithImportState = (*snapshotResource)(nil)
-
-func (r *snapshotResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	diags := &resp.Diagnostics
-	found, folder, err := r.describe(ctx, req.ID)
+func (r *snapshotResource) Import(ctx context.Context, id string, call *resourceCall[snapshotModel], diags *diag.Diagnostics) error {
+	found, folder, err := r.describe(ctx, id)
 	if err != nil {
 		diags.AddError("Cannot import the snapshot", sentence(err)+"\n\nThe ID is the path or s3:// URL of one snapshot. The etcd_snapshots data source lists them.")
-		return
+		return nil
 	}
 	if found.Manifest.Kind == snapshot.Scheduled {
 		diags.AddWarning("This snapshot is a scheduled backup", "The hosts still delete it when its time is up, and the apply after that takes a new one.")
 	}
-	state, _ := loadArguments[snapshotModel](ctx, nil, resp.State, diags)
+	state, _ := loadArguments[snapshotModel](ctx, nil, *call.State, diags)
 	state.Cluster = newRef(found.Manifest.ClusterUID, access{Name: found.Manifest.ClusterName}).object()
 	state.Destination, state.snapshotFacts = types.StringValue(folder.String()), factsOf(found)
-	store(ctx, resp.Private, importedKey, true, diags)
-	store(ctx, resp.Private, encryptedKey, found.Manifest.Encrypted, diags)
-	diags.Append(resp.State.Set(ctx, state)...)
+	store(ctx, call.Private, importedKey, true, diags)
+	store(ctx, call.Private, encryptedKey, found.Manifest.Encrypted, diags)
+	call.Save(ctx, state)
+	return nil
 }
 
 func (r *snapshotResource) describe(ctx context.Context, url string) (found snapshot.Snapshot, folder snapshot.Location, err error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -13,8 +14,6 @@ import (
 )
 
 type snapshotsDataSource struct{ provider *providerData }
-
-var _ datasource.DataSourceWithConfigure = (*snapshotsDataSource)(nil)
 
 type snapshotsModel struct {
 	Destination types.String     `tfsdk:"destination"`
@@ -39,33 +38,28 @@ func listed(s snapshot.Snapshot) listedSnapshot {
 	return entry
 }
 
-func newSnapshotsDataSource() datasource.DataSource { return &snapshotsDataSource{} }
-
-func (d *snapshotsDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_snapshots"
+// newSnapshotsDataSource returns the data source etcd_snapshots.
+func newSnapshotsDataSource(p *providerData) datasource.DataSource {
+	return serveDataSource("snapshots", &snapshotsDataSource{p})
 }
 
-func (d *snapshotsDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.provider, _ = req.ProviderData.(*providerData)
-}
-
-func (d *snapshotsDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (*snapshotsDataSource) Schema() schema.Schema {
 	entry := map[string]schema.Attribute{
-		"url":          schema.StringAttribute{Computed: true, MarkdownDescription: snapshotURLDescription},
-		"revision":     schema.Int64Attribute{Computed: true, MarkdownDescription: snapshotRevisionDescription},
-		"sha256":       schema.StringAttribute{Computed: true, MarkdownDescription: snapshotSHA256Description},
-		"size":         schema.Int64Attribute{Computed: true, MarkdownDescription: snapshotSizeDescription},
-		"etcd_version": schema.StringAttribute{Computed: true, MarkdownDescription: snapshotVersionDescription},
-		"taken_at":     schema.StringAttribute{Computed: true, MarkdownDescription: snapshotTimeDescription},
-		"cluster_name": schema.StringAttribute{Computed: true, MarkdownDescription: "The cluster that it is of."},
-		"encrypted":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is encrypted with age."},
-		"verified":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it was verified when it was stored, and still has that size."},
+		"url":          computedString(snapshotURLDescription),
+		"revision":     computedInt64(snapshotRevisionDescription),
+		"sha256":       computedString(snapshotSHA256Description),
+		"size":         computedInt64(snapshotSizeDescription),
+		"etcd_version": computedString(snapshotVersionDescription),
+		"taken_at":     computedString(snapshotTimeDescription),
+		"cluster_name": computedString("The cluster that it is of."),
+		"encrypted":    computedBool("Whether it is encrypted with age."),
+		"verified":     computedBool("Whether it was verified when it was stored, and still has that size."),
 		"kind": schema.StringAttribute{
 			Computed:            true,
 			MarkdownDescription: "`manual`, `scheduled`, `safety` (taken before an upgrade or a restore), or `foreign` (it has no manifest, so most attributes are null).",
 		},
 	}
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "Lists the snapshots in a folder or under an S3 prefix. It needs no cluster.",
 		Attributes: map[string]schema.Attribute{
 			"destination":  schema.StringAttribute{Required: true, Validators: parsedBy(snapshot.ParseLocation), MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform."},
@@ -80,20 +74,16 @@ func (d *snapshotsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 	}
 }
 
-func (d *snapshotsDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	diags := &resp.Diagnostics
-	var config snapshotsModel
-	diags.Append(req.Config.Get(ctx, &config)...)
-	location, err := snapshot.ParseLocation(config.Destination.ValueString())
-	if addInvalid(diags, path.Root("destination"), err); location.IsS3() && d.provider.s3Unknown {
+func (d *snapshotsDataSource) Read(ctx context.Context, config *snapshotsModel, diags *diag.Diagnostics) {
+	location := parseAt(diags, path.Root("destination"), config.Destination, snapshot.ParseLocation)
+	if location.IsS3() && d.provider.s3Unknown {
 		diags.AddError("Cannot list "+location.String(), "The provider's s3 settings are not known until the apply. Give this data source a depends_on on what they come from.")
 	}
 	if diags.HasError() {
 		return
 	}
 	all, latest, noLatest, err := d.provider.app.ListSnapshots(ctx, location, config.ClusterName.ValueString())
-	if err != nil {
-		diags.AddError("Cannot list "+location.String(), sentence(err))
+	if failed(diags, "Cannot list "+location.String(), err) {
 		return
 	}
 	config.Snapshots = make([]listedSnapshot, len(all))
@@ -105,5 +95,4 @@ func (d *snapshotsDataSource) Read(ctx context.Context, req datasource.ReadReque
 	} else if !errors.Is(noLatest, snapshot.ErrNoSnapshots) {
 		diags.AddWarning("No snapshot counts as the latest", sentence(noLatest))
 	}
-	diags.Append(resp.State.Set(ctx, config)...)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -13,13 +12,18 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
+// orderModel holds the arguments that the resource and the action etcd_snapshot share.
+type orderModel struct {
+	Destination types.String `tfsdk:"destination"`
+	Recipients  types.List   `tfsdk:"recipients"`
+	KMSKeyID    types.String `tfsdk:"kms_key_id"`
+	Verify      types.Bool   `tfsdk:"verify"`
+}
+
 type snapshotModel struct {
+	orderModel
 	Cluster         types.Object   `tfsdk:"cluster"`
-	Destination     types.String   `tfsdk:"destination"`
-	Recipients      types.List     `tfsdk:"recipients"`
-	KMSKeyID        types.String   `tfsdk:"kms_key_id"`
 	Triggers        types.Map      `tfsdk:"triggers"`
-	Verify          types.Bool     `tfsdk:"verify"`
 	DeleteOnDestroy types.Bool     `tfsdk:"delete_on_destroy"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
 	snapshotFacts
@@ -45,18 +49,15 @@ const (
 )
 
 func factsOf(s snapshot.Snapshot) snapshotFacts {
-	facts := snapshotFacts{URL: types.StringValue(s.URL), Size: types.Int64Value(s.Size), TakenAt: expiryValue(s.Time)}
-	if revision := s.Contents().Revision; revision != 0 {
-		facts.Revision = types.Int64Value(revision)
-	}
+	facts := snapshotFacts{URL: types.StringValue(s.URL), Size: types.Int64Value(s.Size), TakenAt: expiryValue(s.Time), Revision: int64OrNull(s.Contents().Revision)}
 	if m := s.Manifest; m != nil {
 		facts.SHA256, facts.EtcdVersion = types.StringValue(m.SHA256), types.StringValue(m.EtcdVersion)
 	}
 	return facts
 }
 
-func (r *snapshotResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func (*snapshotResource) Schema(ctx context.Context) schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "One verified snapshot, streamed from a serving follower. Unencrypted, it is a plain file that `etcdutl` restores. " +
 			"Replacing or restarting members does not take another; a change of `triggers`, `destination` or encryption does.",
 		Attributes: map[string]schema.Attribute{
@@ -65,12 +66,8 @@ func (r *snapshotResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Required: true, Validators: parsedBy(snapshot.ParseLocation),
 				MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform. For S3 or encryption, that machine needs room for one copy in its temporary folder.",
 			},
-			"recipients": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				Validators:          recipientsValidators,
-				MarkdownDescription: "Encrypts it with [age](https://age-encryption.org) to these public keys: `age1...`, or SSH keys.",
-			},
-			"kms_key_id": schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The KMS key with which S3 encrypts it."},
+			"recipients": recipientsAttribute,
+			"kms_key_id": kmsKeyAttribute,
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Any change to this map takes a new snapshot.",
@@ -82,18 +79,23 @@ func (r *snapshotResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			},
 			"delete_on_destroy": schema.BoolAttribute{Optional: true, MarkdownDescription: "Deletes the file when this resource is destroyed or replaced. By default it is kept."},
 
-			"url":          schema.StringAttribute{Computed: true, MarkdownDescription: snapshotURLDescription},
-			"revision":     schema.Int64Attribute{Computed: true, MarkdownDescription: snapshotRevisionDescription},
-			"sha256":       schema.StringAttribute{Computed: true, MarkdownDescription: snapshotSHA256Description},
-			"size":         schema.Int64Attribute{Computed: true, MarkdownDescription: snapshotSizeDescription},
-			"etcd_version": schema.StringAttribute{Computed: true, MarkdownDescription: snapshotVersionDescription},
-			"taken_at":     schema.StringAttribute{Computed: true, MarkdownDescription: snapshotTimeDescription},
+			"url":          computedString(snapshotURLDescription),
+			"revision":     computedInt64(snapshotRevisionDescription),
+			"sha256":       computedString(snapshotSHA256Description),
+			"size":         computedInt64(snapshotSizeDescription),
+			"etcd_version": computedString(snapshotVersionDescription),
+			"taken_at":     computedString(snapshotTimeDescription),
 		},
 		Blocks: map[string]schema.Block{"timeouts": withOurDurations(timeouts.Block(ctx, timeouts.Opts{Create: true, CreateDescription: "Defaults to `60m`."}))},
 	}
 }
 
-var recipientsValidators = []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(), listvalidator.ValueStringsAre(checkedBy(func(text string) error {
-	_, err := snapshot.ParseRecipients(text)
-	return err
-})...)}
+// The attributes that encrypt a snapshot, for the resource and the action.
+var (
+	recipientsAttribute = schema.ListAttribute{
+		Optional: true, ElementType: types.StringType,
+		Validators:          []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(), listvalidator.ValueStringsAre(recipientValidators...)},
+		MarkdownDescription: "Encrypts it with [age](https://age-encryption.org) to these public keys: `age1...`, or SSH keys.",
+	}
+	kmsKeyAttribute = schema.StringAttribute{Optional: true, Validators: checkedBy(notBlank), MarkdownDescription: "The KMS key with which S3 encrypts it."}
+)

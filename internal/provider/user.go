@@ -31,9 +31,10 @@ type userModel struct {
 	Roles                    types.Set    `tfsdk:"roles"`
 }
 
-func newUserResource() resource.Resource { return &residentResource[userModel, *userModel]{} }
-
-func (*userModel) typeName() string { return "user" }
+// newUserResource returns etcd_user.
+func newUserResource(p *providerData) resource.Resource {
+	return serveImportable("user", &residentResource[userModel, *userModel]{provider: p})
+}
 
 // failedToBecome keeps a revert from looking done while etcd may have the new password.
 func (m *userModel) failedToBecome(plan userModel) {

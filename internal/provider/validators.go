@@ -2,13 +2,12 @@ package provider
 
 import (
 	"context"
-	"errors"
-	"strings"
 
+	"filippo.io/age"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
 var portValidators = []validator.Int64{int64validator.Between(1, 65535)}
@@ -32,20 +31,20 @@ func (stringCheck) Description(context.Context) string { return "must be well fo
 func (c stringCheck) MarkdownDescription(ctx context.Context) string { return c.Description(ctx) }
 
 func (c stringCheck) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
-	if !req.ConfigValue.IsNull() && !req.ConfigValue.IsUnknown() {
+	if isSet(req.ConfigValue) {
 		addInvalid(&resp.Diagnostics, req.Path, c(req.ConfigValue.ValueString()))
 	}
 }
 
-func addInvalid(diags *diag.Diagnostics, at path.Path, err error) {
-	if err != nil {
-		diags.AddAttributeError(at, "Invalid "+at.String(), sentence(err))
+func checked(read func(string) (string, error), check func(string) error) func(string) (string, error) {
+	return func(text string) (string, error) {
+		parsed, err := read(text)
+		if err != nil {
+			return "", err
+		}
+		return parsed, check(parsed)
 	}
 }
 
-func notBlank(text string) error {
-	if strings.TrimSpace(text) == "" {
-		return errors.New("it is empty. Give a value, or null for none")
-	}
-	return nil
-}
+// recipientValidators check one public key to which snapshots are encrypted.
+var recipientValidators = parsedBy(func(text string) ([]age.Recipient, error) { return snapshot.ParseRecipients(text) })

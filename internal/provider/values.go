@@ -2,11 +2,10 @@ package provider
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -27,9 +26,8 @@ func known(ctx context.Context, values ...attr.Value) bool {
 }
 
 // objectAs converts an object. A null or unknown one gives null fields.
-func objectAs[Model any](ctx context.Context, object types.Object, diags *diag.Diagnostics) Model {
-	var model Model
-	if !object.IsNull() && !object.IsUnknown() {
+func objectAs[Model any](ctx context.Context, object types.Object, diags *diag.Diagnostics) (model Model) {
+	if isSet(object) {
 		diags.Append(object.As(ctx, &model, basetypes.ObjectAsOptions{})...)
 	}
 	return model
@@ -39,7 +37,7 @@ func objectAs[Model any](ctx context.Context, object types.Object, diags *diag.D
 func stringsOf(elements []attr.Value) []string {
 	var texts []string
 	for _, element := range elements {
-		if text, ok := element.(types.String); ok && !text.IsNull() && !text.IsUnknown() {
+		if text, ok := element.(types.String); ok && isSet(text) {
 			texts = append(texts, text.ValueString())
 		}
 	}
@@ -54,11 +52,38 @@ func stringList(texts []string) types.List {
 	return types.ListValueMust(types.StringType, elements)
 }
 
-func stringOrNull(text string) types.String {
-	if text == "" {
-		return types.StringNull()
+// nullIfZero gives null for a zero value, and otherwise converts it. The zero of each of the framework's
+// primitive types is its null.
+func nullIfZero[Value comparable, Converted types.String | types.Int64 | types.Bool](value Value, convert func(Value) Converted) (null Converted) {
+	var zero Value
+	if value == zero {
+		return null
 	}
-	return types.StringValue(text)
+	return convert(value)
+}
+
+// stringOrNull is null for the empty string.
+func stringOrNull(text string) types.String { return nullIfZero(text, types.StringValue) }
+
+// int64OrNull is null for zero.
+func int64OrNull[Number int | int64](n Number) types.Int64 {
+	return nullIfZero(int64(n), types.Int64Value)
+}
+
+// trueOrNull is null for false.
+func trueOrNull(b bool) types.Bool { return nullIfZero(b, types.BoolValue) }
+
+// timeOrNull is null for the zero time.
+func timeOrNull(t time.Time) types.String { return nullIfZero(t.UTC(), expiryValue) }
+
+// isSet reports a value that is neither null nor unknown. What it holds may still be unknown.
+func isSet(value attr.Value) bool { return !value.IsNull() && !value.IsUnknown() }
+
+// objectFrom is the inverse of ObjectAs.
+func objectFrom[Model any](ctx context.Context, objectType attr.Type, model Model, diags *diag.Diagnostics) types.Object {
+	object, problems := types.ObjectValueFrom(ctx, attributeTypes(objectType), model)
+	diags.Append(problems...)
+	return object
 }
 
 func idValue(id cluster.ID) types.String {
@@ -68,21 +93,22 @@ func idValue(id cluster.ID) types.String {
 	return types.StringValue(id.String())
 }
 
-// sentence makes an error fit to be a diagnostic's detail. A leading attribute name keeps its spelling.
-func sentence(err error) string {
-	text := strings.TrimSpace(err.Error())
-	if word, _, _ := strings.Cut(text, " "); !strings.ContainsAny(word, "_.:/") && !slices.Contains([]string{"etcd", "pki", "ssh"}, word) {
-		first, size := utf8.DecodeRuneInString(text)
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	if lastLine := text[strings.LastIndex(text, "\n")+1:]; !strings.HasPrefix(lastLine, " ") && !strings.HasSuffix(text, ".") {
-		text += "."
-	}
-	return text
+func expiryValue(notAfter time.Time) types.String {
+	return types.StringValue(notAfter.UTC().Format(time.RFC3339))
 }
 
-func addFindings(diags *diag.Diagnostics, findings []cluster.Finding) {
-	for _, finding := range findings {
-		diags.AddWarning(finding.Summary, sentence(errors.New(finding.Detail)))
+func versionValue(version cluster.Version) types.String {
+	if version.Minor == 0 {
+		return types.StringNull()
 	}
+	return types.StringValue(version.String())
 }
+
+func setOrNull(texts []string) types.Set {
+	if len(texts) == 0 {
+		return types.SetNull(types.StringType)
+	}
+	return types.SetValueMust(types.StringType, stringList(slices.Compact(slices.Clone(texts))).Elements())
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:16]) }

@@ -1,13 +1,41 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 )
+
+// record keeps an observation for the next plan, warns of what is wrong, and returns the report.
+func record(ctx context.Context, wanted cluster.Wanted, observed cluster.Observed, private privateData, diags *diag.Diagnostics) cluster.Report {
+	store(ctx, private, observedKey, observed, diags)
+	report := ops.Assess(wanted, observed)
+	addFindings(diags, report.Findings)
+	return report
+}
+
+func lastHosts(ctx context.Context, private privateData) []cluster.Host {
+	observed := lastObserved(ctx, private)
+	hosts := observed.Roster.Hosts()
+	for _, status := range observed.Hosts {
+		// A refresh that found nothing must not lose the leads that it had, nor any refresh the key of an instance that healed.
+		if !observed.Roster.Exists() || status.Host.InGroup() && !status.Gone {
+			hosts = append(hosts, status.Host)
+		}
+	}
+	return hosts
+}
+
+// lastSeen also makes the most of an observation from a release that kept no such record.
+func lastSeen(ctx context.Context, private privateData) cluster.LastSeen {
+	observed := lastObserved(ctx, private)
+	return observed.LastSeen.Including(observed)
+}
 
 const stepsDescription = "The steps of the planned change, or else of the last one, each with the number of failures that the cluster tolerates meanwhile. " +
 	"`4.2` is the second step of the fourth change. It is a forecast: the apply observes before every step, and logs what it really does under `TF_LOG_PROVIDER=INFO`."

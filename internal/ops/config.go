@@ -1,0 +1,70 @@
+package ops
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"filippo.io/age"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
+)
+
+// Config is the provider's configuration.
+type Config struct {
+	// SSH holds the defaults for every host. Its address and host key are unused.
+	SSH          SSHConfig
+	Releases     ReleaseSource
+	GoneMachines []string
+	S3           S3Config
+	AWS          AWSConfig
+	// SnapshotIdentities decrypt snapshots.
+	SnapshotIdentities []age.Identity
+	// RequestPatience is how long a request about keys, users or roles is repeated.
+	RequestPatience time.Duration
+	// Progress receives a line for each step.
+	Progress func(ctx context.Context, line string)
+}
+
+// The parts of a Config, under names by which a caller needs none of the packages that act on them.
+type (
+	SSHConfig      = machine.SSHConfig
+	SSHCredentials = machine.Credentials
+	Bastion        = machine.Bastion
+	ReleaseSource  = release.Source
+	AWSConfig      = account.Config
+	AWSRole        = account.Role
+	S3Config       = s3store.Config
+)
+
+// The checks of what users type, so that a value is judged by the package that will use it.
+var (
+	CheckHostKey        = machine.ValidateHostKey
+	CheckVolumeDir      = mount.CheckDir
+	CheckAWSEndpoint    = account.CheckEndpoint
+	CheckRoleARN        = account.CheckRoleARN
+	CheckSessionLength  = account.CheckSessionLength
+	CheckTargetGroupARN = aws.CheckTargetGroupARN
+	ParseGroupARN       = aws.GroupName
+)
+
+// CheckEmbeddedAgent fails if this build of the provider has no agent to install on hosts.
+func CheckEmbeddedAgent() error { return embedded.Check() }
+
+// UsualKnownHosts lists the files in which OpenSSH looks for host keys.
+func UsualKnownHosts() []string { return machine.UsualKnownHosts() }
+
+// FindKnownHosts expands the path of a known_hosts file, which has to exist.
+func FindKnownHosts(name string) (string, error) {
+	file, err := machine.ExpandHome(name)
+	if err == nil {
+		_, err = os.Stat(file)
+	}
+	return file, err
+}
