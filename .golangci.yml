@@ -33,6 +33,27 @@ linters:
           deny:
             - pkg: go.etcd.io/etcd/client
               desc: the etcd client belongs in internal/etcdapi
+        provider:
+          files: ["**/internal/provider/**", "!$test"]
+          deny:
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/plan
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/step
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/safety
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/engine
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/host
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/machine
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/release
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/agent
+              desc: a resource reaches this through ops
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws
+              desc: a resource reaches this through ops
         leaves:
           list-mode: lax
           allow:

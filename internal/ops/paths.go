@@ -1,0 +1,88 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	posix "path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+)
+
+func checkPathText(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) || strings.TrimSpace(text) != text {
+		return fmt.Errorf("%q holds a control character, or begins or ends with white space", text)
+	}
+	return CheckNotBlank(text)
+}
+
+func ParseLocalPath(text string) (string, error) {
+	if err := checkPathText(text); err != nil {
+		return "", err
+	}
+	expanded, err := machine.ExpandHome(text)
+	if err != nil || filepath.IsAbs(expanded) {
+		return filepath.Clean(expanded), err
+	}
+	// A member is found by the path in its command line, which must not depend on the link through which the user came here.
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	return filepath.Join(here, expanded), err
+}
+
+func ParseRemotePath(text string) (string, error) {
+	if err := checkPathText(text); err != nil {
+		return "", err
+	}
+	if !posix.IsAbs(text) {
+		return "", fmt.Errorf("%q is not an absolute path. The member runs as its own user, who has no home for ~ or a relative path to start from", text)
+	}
+	return posix.Clean(text), nil
+}
+
+func CheckDataDir(dir string) error {
+	if slices.Contains([]string{"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", DefaultRoot}, dir) {
+		return fmt.Errorf("%s is shared with other things: give the member a folder of its own below it", dir)
+	}
+	return nil
+}
+
+func CheckBinaryDir(dir string) error {
+	if strings.ContainsAny(dir, `"'\$`) {
+		return errors.New("systemd cannot run a program whose path holds a quote, a backslash or a dollar sign")
+	}
+	return nil
+}
+
+const maxImportedFile = 1 << 20
+
+func ReadSmallFile(name string) (string, error) {
+	name, err := ParseLocalPath(name)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, maxImportedFile+1))
+	if len(content) > maxImportedFile {
+		return "", fmt.Errorf("%s is larger than %d bytes", name, maxImportedFile)
+	}
+	return string(content), err
+}
+
+func CheckNotBlank(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty. Give a value, or null for none")
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package certificates
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/configured"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+)
+
+type clientCertificateResource struct {
+	tfkit.Defaults[renewedCertificateModel]
+	provider *configured.Provider
+}
+
+type renewedCertificateModel struct {
+	clientCertificateModel
+	RenewBefore types.String `tfsdk:"renew_before"`
+	RenewalDue  types.Bool   `tfsdk:"renewal_due"`
+}
+
+// NewClientCertificateResource returns etcd_client_certificate.
+func NewClientCertificateResource(p *configured.Provider) resource.Resource {
+	return tfkit.Serve("client_certificate", &clientCertificateResource{provider: p})
+}
+
+func (*clientCertificateResource) Schema(context.Context) schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "A certificate and key for a client of the cluster. It is useless on the peer port.\n\n" +
+			"It is reissued in place, with a new key, when its arguments change, when the signing CA changes, when its `serial` is revoked, " +
+			"and by the first apply inside its renewal window. Retiring an old CA changes only `ca_pem`. In a rotation Terraform may reissue it before the members trust the " +
+			"new CA; the cross-certificate in `cert_pem` makes them accept it anyway.\n\n" +
+			"etcd does not learn that a certificate was reissued or destroyed: the old one works until it expires, its CA is retired, " +
+			"or its `serial` is in `revoked_serials` of the `etcd_pki`.\n\n" +
+			"~> `key_pem` is readable in state, even with a `state_key`. With `csr_pem` the key stays with the client, " +
+			"and the ephemeral resource of the same name stores nothing.",
+		Attributes: withClientAttributes(map[string]schema.Attribute{
+			"validity": schema.StringAttribute{
+				MarkdownDescription: clientValidityDescription,
+				Optional:            true,
+				Computed:            true,
+				Default:             stringdefault.StaticString(defaultClientValidity),
+				Validators:          tfkit.CheckedBy(tfkit.CheckNotMonths),
+			},
+			"renew_before": schema.StringAttribute{
+				MarkdownDescription: "How long before expiry a plan starts to show a renewal, as a duration shorter than `validity`. " +
+					"Defaults to a third of `validity`.",
+				Optional: true, Validators: tfkit.CheckedBy(tfkit.CheckNotMonths),
+			},
+			"renewal_due": schema.BoolAttribute{
+				MarkdownDescription: "Whether the last refresh found the certificate inside its renewal window. " +
+					"A certificate that already ends with its CA is never due, since a new one would last no longer.",
+				Computed: true,
+				Default:  booldefault.StaticBool(false),
+			},
+		}),
+	}
+}
+
+func (r *clientCertificateResource) Validate(ctx context.Context, config renewedCertificateModel, diags *diag.Diagnostics) {
+	config.validate(diags)
+	validity, renewBefore := config.validity(diags), config.renewBefore(diags)
+	if validity > 0 && renewBefore >= validity {
+		diags.AddAttributeError(path.Root("renew_before"), "Invalid renew_before", fmt.Sprintf(
+			"With renew_before of %s and validity of %s, every apply would renew the certificate. Make renew_before the shorter.",
+			renewBefore, validity))
+	}
+}
+
+func (r *clientCertificateResource) Plan(ctx context.Context, plan *renewedCertificateModel, state renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+	plan.markCertificateUnknown()
+	plan.CAPEM = types.StringUnknown()
+	if !call.Creating {
+		var stillVouches bool
+		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, plan, diags)
+		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, diags) {
+			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial, state.ExpiresAt
+		}
+	}
+	// A key that cannot sign should stop the plan, not the apply.
+	authority := handles.AuthorityFrom(ctx, plan.PKI, diags)
+	if plan.CertPEM.IsUnknown() && !authority.Material.IsUnknown() && !r.provider.StateKeysUnknown {
+		authority.Open(r.provider.StateKeys, diags)
+	}
+}
+
+// compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate, and plans ca_pem.
+// Where it cannot tell yet, the second plan that Terraform makes during apply can.
+func compareClientAuthority(ctx context.Context, state, plan *renewedCertificateModel, diags *diag.Diagnostics) (bool, types.String) {
+	before, after := handles.AuthorityFrom(ctx, state.PKI, diags), handles.AuthorityFrom(ctx, plan.PKI, diags)
+	if after.Material.IsUnknown() {
+		if after.ID.Equal(before.ID) && after.Revision.Equal(before.Revision) {
+			return true, state.CAPEM
+		}
+		return false, types.StringUnknown()
+	}
+	old, _ := before.Public(diags)
+	wanted, _ := after.Public(diags)
+	leaf, _ := pki.ReadLeaf([]byte(state.CertPEM.ValueString()), nil) // a refresh finds one that cannot be read
+	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial), types.StringValue(wanted.ClientBundle)
+}
+
+func (r *clientCertificateResource) Create(ctx context.Context, plan renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+	r.Update(ctx, plan, renewedCertificateModel{}, call, diags)
+}
+
+// Update issues a certificate unless the plan has kept the present one.
+func (r *clientCertificateResource) Update(ctx context.Context, plan, _ renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+	if plan.CertPEM.IsUnknown() {
+		plan.issue(ctx, r.provider.StateKeys, r.provider.Now(), diags)
+	}
+	if !diags.HasError() {
+		call.Save(ctx, plan)
+	}
+}
+
+// Read consults the clock so that Plan need not: a saved plan must hold whenever it is applied.
+func (r *clientCertificateResource) Read(ctx context.Context, state renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+	public, ok := handles.AuthorityFrom(ctx, state.PKI, diags).Public(diags)
+	if !ok {
+		return
+	}
+	// A certificate that cannot be read is repaired the same way as one that is due.
+	leaf, err := pki.ReadLeaf([]byte(state.CertPEM.ValueString()+state.KeyPEM.ValueString()), nil)
+	due := err != nil || leaf.RenewalDue(public.Signer, state.renewBefore(diags), r.provider.Now())
+	diags.Append(call.State.SetAttribute(ctx, path.Root("renewal_due"), due)...)
+	// The state of an earlier release has no serial.
+	diags.Append(call.State.SetAttribute(ctx, path.Root("serial"), tfkit.StringOrNull(leaf.Serial))...)
+}
+
+// renewBefore is zero if it is unknown or invalid.
+func (m *renewedCertificateModel) renewBefore(diags *diag.Diagnostics) time.Duration {
+	if m.RenewBefore.IsNull() {
+		return m.validity(diags) / 3
+	}
+	return certificateDuration("renew_before", m.RenewBefore, diags)
+}
+
+// sameRequest counts renew_before, because a wider window may hold the present, and
+// the plan after this apply would then not be empty.
+func (m *renewedCertificateModel) sameRequest(state *renewedCertificateModel, diags *diag.Diagnostics) bool {
+	return m.sameSubject(&state.clientCertificateModel) &&
+		m.validity(diags) == state.validity(diags) && m.renewBefore(diags) == state.renewBefore(diags)
+}

@@ -1,0 +1,148 @@
+package certificates
+
+import (
+	"context"
+	"crypto"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+)
+
+const (
+	defaultClientValidity = "8760h"
+
+	clientPKIDescription           = "The `authority` of the `etcd_pki` that signs the certificate."
+	clientCommonNameDescription    = "The certificate's common name, which etcd takes as the user name when authentication is enabled. `" + pki.PeerCommonName + "` is reserved for members."
+	clientOrganizationsDescription = "The organizations in the certificate's subject."
+	clientValidityDescription      = "How long the certificate lasts, as a duration such as `90d` or `30min`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
+	clientCertDescription          = "The certificate in PEM, followed by any cross-certificates and intermediates. Give clients the whole text."
+	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM. It is null with `csr_pem`."
+	clientSerialDescription        = "The certificate's serial number in hexadecimal, as `revoked_serials` of the `etcd_pki` takes it."
+	clientCSRDescription           = "A certificate signing request in PEM, for a client that keeps its own private key. Its signature is checked, " +
+		"and only its public key is used: the subject comes from `common_name` and `organizations`, and any extensions are ignored."
+	clientCADescription        = "The bundle with which the client verifies members, in PEM."
+	clientExpiresAtDescription = "When the certificate expires, in RFC 3339."
+)
+
+var clientOrganizationsValidators = []validator.List{
+	listvalidator.NoNullValues(),
+	listvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1)),
+}
+
+// clientCertificateModel holds what the resource and the ephemeral resource share.
+type clientCertificateModel struct {
+	PKI           types.Object `tfsdk:"pki"`
+	CommonName    types.String `tfsdk:"common_name"`
+	Organizations types.List   `tfsdk:"organizations"`
+	Validity      types.String `tfsdk:"validity"`
+	CSRPEM        types.String `tfsdk:"csr_pem"`
+
+	Serial    types.String `tfsdk:"serial"`
+	CertPEM   types.String `tfsdk:"cert_pem"`
+	KeyPEM    types.String `tfsdk:"key_pem"`
+	CAPEM     types.String `tfsdk:"ca_pem"`
+	ExpiresAt types.String `tfsdk:"expires_at"`
+}
+
+func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
+	if tfkit.IsSet(m.CommonName) {
+		if err := pki.CheckClientName(m.CommonName.ValueString()); err != nil {
+			diags.AddAttributeError(path.Root("common_name"), "Invalid common_name", err.Error()+".")
+		}
+	}
+	m.validity(diags)
+	m.publicKey(diags)
+}
+
+// publicKey is nil if there is no request, or it is unknown or invalid.
+func (m *clientCertificateModel) publicKey(diags *diag.Diagnostics) crypto.PublicKey {
+	return tfkit.ParseAt(diags, path.Root("csr_pem"), m.CSRPEM, pki.ReadSigningRequest)
+}
+
+// validity is zero if it is unknown or invalid.
+func (m *clientCertificateModel) validity(diags *diag.Diagnostics) time.Duration {
+	value := m.Validity
+	if value.IsNull() {
+		value = types.StringValue(defaultClientValidity)
+	}
+	return certificateDuration("validity", value, diags)
+}
+
+// certificateDuration is zero if value is unknown or invalid.
+func certificateDuration(name string, value types.String, diags *diag.Diagnostics) time.Duration {
+	if value.IsUnknown() {
+		return 0
+	}
+	duration, err := tfkit.ParseDuration(value.ValueString())
+	if err != nil || duration < time.Second {
+		diags.AddAttributeError(path.Root(name), "Invalid "+name, fmt.Sprintf(
+			"%s is not a duration of a second or more. Use the units s, m (minutes), h, d and w: a year is \"365d\".", value))
+		return 0
+	}
+	return duration
+}
+
+func (m *clientCertificateModel) sameSubject(other *clientCertificateModel) bool {
+	sameNameAndKey := m.CommonName.Equal(other.CommonName) && m.CSRPEM.Equal(other.CSRPEM)
+	return sameNameAndKey && !m.Organizations.IsUnknown() &&
+		slices.EqualFunc(m.Organizations.Elements(), other.Organizations.Elements(), attr.Value.Equal)
+}
+
+func (m *clientCertificateModel) markCertificateUnknown() {
+	m.CertPEM, m.KeyPEM, m.Serial, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
+	if tfkit.IsSet(m.CSRPEM) {
+		m.KeyPEM = types.StringNull()
+	}
+}
+
+// issue fills in the computed attributes with a new certificate.
+func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now time.Time, diags *diag.Diagnostics) {
+	request := pki.ClientRequest{CommonName: m.CommonName.ValueString(), PublicKey: m.publicKey(diags), Validity: m.validity(diags), Now: now}
+	diags.Append(m.Organizations.ElementsAs(ctx, &request.Organizations, false)...)
+	authority := handles.AuthorityFrom(ctx, m.PKI, diags).Open(keys, diags)
+	if diags.HasError() {
+		return
+	}
+	client, err := authority.IssueClient(request)
+	if err != nil {
+		diags.AddError("Cannot issue the client certificate", err.Error()+".")
+		return
+	}
+	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), tfkit.StringOrNull(client.KeyPEM), types.StringValue(client.Serial)
+	m.CAPEM, m.ExpiresAt = types.StringValue(authority.Public().ClientBundle), tfkit.TimeValue(client.NotAfter)
+}
+
+// withClientAttributes adds the attributes that the resource and the ephemeral resource share.
+func withClientAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
+	maps.Copy(own, map[string]schema.Attribute{
+		"pki":         handles.AuthorityInputAttribute(clientPKIDescription),
+		"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
+		"organizations": schema.ListAttribute{
+			MarkdownDescription: clientOrganizationsDescription,
+			ElementType:         types.StringType,
+			Optional:            true,
+			Validators:          clientOrganizationsValidators,
+		},
+		"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
+		"serial":     tfkit.ComputedString(clientSerialDescription),
+		"cert_pem":   tfkit.ComputedString(clientCertDescription),
+		"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
+		"ca_pem":     tfkit.ComputedString(clientCADescription),
+		"expires_at": tfkit.ComputedString(clientExpiresAtDescription),
+	})
+	return own
+}

@@ -1,0 +1,129 @@
+package blocks
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+)
+
+const (
+	// defaultBump is more writes than a busy cluster takes in a week.
+	defaultBump = 1_000_000_000
+	maxBump     = 1 << 50
+)
+
+type RestoreModel struct {
+	ID           types.String `tfsdk:"id"`
+	From         types.String `tfsdk:"from"`
+	ToTime       types.String `tfsdk:"to_time"`
+	ToRevision   types.Int64  `tfsdk:"to_revision"`
+	BumpRevision types.Int64  `tfsdk:"bump_revision"`
+	Member       types.String `tfsdk:"member"`
+}
+
+func Restore() schema.Block {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "Replaces the cluster's data, once for each `id`; a new cluster starts from it. The data that it replaces is set aside on the hosts. " +
+			"The plan names the snapshot in `last_restore`, and the apply restores no other. The block may stay in the configuration afterwards.",
+		Validators: []validator.Object{objectvalidator.AlsoRequires(path.MatchRelative().AtName("id"), path.MatchRelative().AtName("from"))},
+		Attributes: map[string]schema.Attribute{
+			"id": schema.StringAttribute{
+				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
+				MarkdownDescription: "Any text that this cluster has not restored under before, such as a date. Required.",
+			},
+			"from": schema.StringAttribute{
+				Optional: true, Validators: tfkit.CheckedBy(checkRestoreSource),
+				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the newest data there, " +
+					"which needs `to_time` or `to_revision` while the cluster serves; " +
+					"`host_backups`, for the same among the backups in folders on the cluster's hosts, or `host_backups/NAME` for one of them; " +
+					"`survivor`, for the most advanced member that is left after quorum was lost; " +
+					"or `hosts`, to accept data that was restored by hand or that has gone back in time. Paths are on the machine that runs Terraform. Required.",
+			},
+			"member": schema.StringAttribute{
+				Optional: true, Validators: tfkit.CheckedBy(cluster.CheckName),
+				MarkdownDescription: "With `from = \"survivor\"`, the name or ID of the member whose data to keep. It is needed where members hold different histories.",
+			},
+			"to_time": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(parseRestoreTime),
+				MarkdownDescription: "Takes the newest snapshot from this time or before, in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
+			},
+			"to_revision": schema.Int64Attribute{
+				Optional:            true,
+				Validators:          []validator.Int64{int64validator.AtLeast(1), int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time"))},
+				MarkdownDescription: "Takes the newest snapshot at this revision or below. It excludes `to_time`.",
+			},
+			"bump_revision": schema.Int64Attribute{
+				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
+				MarkdownDescription: "Added to the highest revision that the snapshot or the cluster is known to have had, " +
+					"with all earlier history marked as compacted, so that watchers such as Kubernetes list afresh. " +
+					"Defaults to 1,000,000,000. Zero keeps revision and history as they are in the snapshot.",
+			},
+		},
+	}
+}
+
+func checkRestoreSource(text string) error {
+	singular := func(word string) string { return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(word)), "s") }
+	for _, keyword := range []string{cluster.FromSurvivor, cluster.FromHosts} {
+		if text == keyword {
+			return nil
+		}
+		if singular(text) == singular(keyword) {
+			return fmt.Errorf("write %q exactly, or ./%s for a file of that name", keyword, text)
+		}
+	}
+	_, err := snapshot.ParseLocation(text)
+	return err
+}
+
+func parseRestoreTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	switch _, zoneErr := time.Parse(time.RFC3339, strings.ToUpper(text)+"Z"); {
+	case zoneErr == nil:
+		return time.Time{}, fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
+	case err != nil:
+		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
+	case at.Unix() <= 0:
+		return time.Time{}, fmt.Errorf("%s is before any snapshot. Give the time to go back to, or null for none", text)
+	}
+	return at.UTC(), nil
+}
+
+// CheckRestoreArguments refuses arguments that from would leave without effect.
+func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
+	block := tfkit.ObjectAs[RestoreModel](ctx, object, diags)
+	if !block.Member.IsNull() && tfkit.Known(ctx, block.From, block.Member) && block.From.ValueString() != cluster.FromSurvivor {
+		tfkit.AddInvalid(diags, path.Root("restore"), fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`, block.From))
+	}
+	hasPoint := tfkit.Known(ctx, block.ToTime, block.ToRevision) && (!block.ToTime.IsNull() || !block.ToRevision.IsNull())
+	if hasPoint && !block.Request().FromSnapshot() {
+		tfkit.AddInvalid(diags, path.Root("restore"), fmt.Errorf("to_time and to_revision choose among snapshots, and from = %s keeps the newest data that the hosts have. "+
+			"Take them out, or name a folder of snapshots in from", block.From))
+	}
+}
+
+// Request converts what is known. Validators have reported what cannot be parsed.
+func (m RestoreModel) Request() cluster.Restore {
+	request := cluster.Restore{ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString()}
+	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
+	request.To.Revision = m.ToRevision.ValueInt64()
+	if !m.BumpRevision.IsNull() {
+		request.Bump = m.BumpRevision.ValueInt64()
+	}
+	return request
+}

@@ -1,0 +1,212 @@
+package clusters
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/clusters/blocks"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/hosts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+)
+
+// settingsModel holds the arguments of etcd_cluster that become cluster.Settings. Each has an entry in settingTable.
+type settingsModel struct {
+	Version             types.String `tfsdk:"version"`
+	Flags               types.Map    `tfsdk:"flags"`
+	ExtraSANs           types.Set    `tfsdk:"extra_sans"`
+	ClientListeners     types.Set    `tfsdk:"extra_client_listeners"`
+	MetricsListeners    types.Set    `tfsdk:"extra_metrics_listeners"`
+	StableEndpoint      types.String `tfsdk:"stable_endpoint"`
+	TargetGroupARNs     types.Set    `tfsdk:"target_group_arns"`
+	CertificateValidity types.String `tfsdk:"certificate_validity"`
+	HostReplacement     types.String `tfsdk:"host_replacement"`
+	Backup              types.Object `tfsdk:"backup"`
+	Defragment          types.Object `tfsdk:"defragment"`
+}
+
+// settingTable ties each argument in m to its field in s. The schema, the conversion, the detection of a change,
+// the checks for unknown values and the import all go by it.
+func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, diags *diag.Diagnostics) []anySetting {
+	listenersKnown := func() bool { return tfkit.Known(ctx, m.ClientListeners, m.MetricsListeners) }
+	return []anySetting{
+		setting[types.String, cluster.Version]{
+			name: "version", argument: &m.Version, field: &s.Version,
+			attribute: schema.StringAttribute{
+				Required: true, Validators: tfkit.ParsedBy(cluster.ParseVersion),
+				MarkdownDescription: "A release of etcd 3.5, 3.6 or 3.7, such as `3.6.18`. A change is rolled out, up or down, by at most one minor version.",
+			},
+			read:           parsedWith(cluster.ParseVersion),
+			write:          tfkit.VersionValue,
+			shapesCreation: true,
+		},
+		setting[types.Map, cluster.Flags]{
+			name: "flags", argument: &m.Flags, field: &s.Flags,
+			attribute: schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.Map{mapvalidator.KeysAre(tfkit.ParsedBy(cluster.ParseFlagName)...), blocks.FlagsCheck{}},
+				MarkdownDescription: "etcd's command-line options, such as `{ quota-backend-bytes = \"8589934592\" }`, but for those that the provider owns: " +
+					"names, folders, URLs, certificates, membership and log outputs. Everyone on a host can read them. At most 32 KiB in all.",
+			},
+			read: func(value types.Map) cluster.Flags {
+				flags, err := blocks.FlagsOf(value)
+				tfkit.AddInvalid(diags, path.Root("flags"), err)
+				return flags
+			},
+			write: blocks.FlagsValue,
+		},
+		setting[types.Set, []string]{
+			name: "extra_sans", argument: &m.ExtraSANs, field: &s.ExtraSANs,
+			attribute: schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators:          []validator.Set{setvalidator.ValueStringsAre(tfkit.ParsedBy(cluster.ParseSAN)...)},
+				MarkdownDescription: "More names and addresses for the members' certificates. A change takes no restart.",
+			},
+			read:  sansOf,
+			write: tfkit.SetOrNull,
+		},
+		setting[types.Set, []string]{
+			name: "extra_client_listeners", argument: &m.ClientListeners, field: &s.ClientListeners,
+			attribute: listenersAttribute(cluster.ParseClientListener, "More URLs on which every member serves clients, such as `https://127.0.0.1:2379`, "+
+				"or `https://0.0.0.0:2379` for every interface. `http` is allowed only on loopback, where it lets every user of the machine in without a certificate."),
+			read:  listenersOf,
+			write: tfkit.SetOrNull,
+			// The two kinds of listener are checked against each other, so a forecast takes both or neither.
+			readable: listenersKnown,
+		},
+		setting[types.Set, []string]{
+			name: "extra_metrics_listeners", argument: &m.MetricsListeners, field: &s.MetricsListeners,
+			attribute: listenersAttribute(cluster.ParseListener, "URLs on which every member serves metrics and health checks besides its host's `metrics_port`, "+
+				"such as `http://127.0.0.1:2381`."),
+			read:     listenersOf,
+			write:    tfkit.SetOrNull,
+			readable: listenersKnown,
+		},
+		setting[types.String, string]{
+			name: "stable_endpoint", argument: &m.StableEndpoint, field: &s.StableEndpoint,
+			attribute: schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseEndpoint),
+				MarkdownDescription: "A load balancer or DNS name that clients use: a name, `name:port` or an `https` URL; the port defaults to 2379. " +
+					"It goes into the certificates, and when all hosts are replaced the old members stay until it reaches a new one.",
+			},
+			read:  parsedWith(cluster.ParseEndpoint),
+			write: tfkit.StringOrNull,
+		},
+		setting[types.Set, []string]{
+			name: "target_group_arns", argument: &m.TargetGroupARNs, field: &s.TargetGroups,
+			attribute: schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.Set{setvalidator.ValueStringsAre(tfkit.CheckedBy(ops.CheckTargetGroupARN)...)},
+				MarkdownDescription: "AWS target groups, of type `ip` or `instance`, in which the cluster keeps every voter's `client_port` registered. " +
+					"An old member leaves only after the load balancer calls the new ones healthy and has drained it.",
+			},
+			read:              targetGroupsOf,
+			write:             tfkit.SetOrNull,
+			readable:          func() bool { return !m.TargetGroupARNs.IsUnknown() },
+			ignoredByAdoption: true,
+		},
+		setting[types.String, time.Duration]{
+			name: "certificate_validity", argument: &m.CertificateValidity, field: &s.CertificateValidity,
+			attribute: schema.StringAttribute{
+				Optional: true, Validators: append(tfkit.ParsedBy(parseValidity), tfkit.StringCheck(tfkit.CheckNotMonths)),
+				MarkdownDescription: "How long members' certificates last. By default they last as long as their CA, and are revoked when their host leaves. " +
+					"If you set this, only an apply renews them, with no restart, once a third of it is left.",
+			},
+			read:              parsedWith(parseValidity),
+			write:             func(validity time.Duration) types.String { return tfkit.DurationUnless(validity, 0) },
+			ignoredByAdoption: true,
+		},
+		setting[types.String, cluster.Replacement]{
+			name: "host_replacement", argument: &m.HostReplacement, field: &s.Replacement,
+			attribute: schema.StringAttribute{
+				Optional: true, Computed: true, Default: stringdefault.StaticString(string(cluster.CreateBeforeDestroy)),
+				Validators: []validator.String{stringvalidator.OneOf(string(cluster.CreateBeforeDestroy), string(cluster.DestroyBeforeCreate))},
+				MarkdownDescription: "`create_before_destroy` (the default) for machines that can exist twice. `destroy_before_create` for fixed addresses: " +
+					"leave out the `lifecycle` block then, and change one machine in each apply.",
+			},
+			read:              func(value types.String) cluster.Replacement { return cluster.Replacement(value.ValueString()) },
+			write:             func(order cluster.Replacement) types.String { return types.StringValue(string(order)) },
+			ignoredByAdoption: true,
+		},
+		setting[types.Object, *cluster.Backup]{
+			name: "backup", argument: &m.Backup, field: &s.Backup,
+			block: blocks.Backup(),
+			read: func(block types.Object) *cluster.Backup {
+				members := hosts.OfMembers(ctx, m.Members, &diag.Diagnostics{}) // the plan reports on members
+				return blocks.BackupFrom(ctx, block, members, diags)
+			},
+			write:          func(backup *cluster.Backup) types.Object { return blocks.BackupToObject(ctx, backup, diags) },
+			shapesCreation: true,
+		},
+		setting[types.Object, *cluster.Defrag]{
+			name: "defragment", argument: &m.Defragment, field: &s.Defrag,
+			block:          blocks.Defragment(),
+			read:           func(block types.Object) *cluster.Defrag { return blocks.DefragFrom(ctx, block, diags) },
+			write:          blocks.DefragToObject,
+			shapesCreation: true,
+		},
+	}
+}
+
+// shortestValidity leaves an apply the time to finish before the certificates that it issued are due again.
+const shortestValidity = 30 * time.Second
+
+func parseValidity(text string) (time.Duration, error) {
+	validity, err := tfkit.ParseDuration(text)
+	if err == nil && validity < shortestValidity {
+		return 0, fmt.Errorf("%s is too short: give at least %s", text, shortestValidity)
+	}
+	return validity, err
+}
+
+func listenersAttribute(parse func(string) (cluster.Listener, error), description string) schema.Attribute {
+	return schema.SetAttribute{
+		Optional: true, ElementType: types.StringType, MarkdownDescription: description,
+		Validators: []validator.Set{setvalidator.ValueStringsAre(tfkit.ParsedBy(parse)...)},
+	}
+}
+
+// listenersOf gives the URLs in one spelling, sorted.
+func listenersOf(urls types.Set) []string {
+	var listeners []string
+	for _, text := range tfkit.StringsOf(urls.Elements()) {
+		if listener, err := cluster.ParseListener(text); err == nil {
+			listeners = append(listeners, listener.String())
+		}
+	}
+	slices.Sort(listeners)
+	return slices.Compact(listeners)
+}
+
+func sansOf(value types.Set) (names []string) {
+	for _, text := range tfkit.StringsOf(value.Elements()) {
+		name, _ := cluster.ParseSAN(text)
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// targetGroupsOf has one stand-in for the ARNs that are unknown, since a forecast needs to know that there are any.
+func targetGroupsOf(value types.Set) []string {
+	arns := tfkit.StringsOf(value.Elements())
+	if slices.ContainsFunc(value.Elements(), attr.Value.IsUnknown) {
+		arns = append(arns, hosts.NotYetKnown)
+	}
+	slices.Sort(arns)
+	return arns
+}

@@ -1,0 +1,87 @@
+package configured
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+)
+
+// ImportedKey marks, in private data, an object that came from an import.
+const ImportedKey = "imported"
+
+// Discover finds the cluster that an import ID leads to, and gives the member that the ID names, if any.
+func (d *Provider) Discover(ctx context.Context, id string) (found ops.Discovery, member string, err error) {
+	lead, member, err := ops.ParseHostID(id)
+	if err != nil {
+		return found, "", err
+	}
+	if d.CannotLogInYet(lead) {
+		return found, "", errors.New("the provider's ssh settings are not known yet, and an import has to log in. First apply or import what they depend on")
+	}
+	found, err = d.Ops.Discover(ctx, lead)
+	return found, member, err
+}
+
+func (d *Provider) DiscoverEntry(ctx context.Context, id string) (ops.Discovery, cluster.Entry, error) {
+	found, member, err := d.Discover(ctx, id)
+	if err != nil {
+		return found, cluster.Entry{}, err
+	}
+	entry, err := found.Entry(member)
+	return found, entry, err
+}
+
+// MarkImported also gives the refresh that follows its leads, since the declared hosts may have left.
+func MarkImported(ctx context.Context, found ops.Discovery, private tfkit.PrivateData, diags *diag.Diagnostics) {
+	tfkit.Store(ctx, private, ImportedKey, true, diags)
+	tfkit.Store(ctx, private, tfkit.ObservedKey, cluster.Observed{Roster: found.Roster}, diags)
+}
+
+// RefuseTwin fails the second refresh of one thing in a run. Taking either twin out of the configuration would destroy what the other stands for.
+func (d *Provider) RefuseTwin(ctx context.Context, what, identity string, private tfkit.PrivateData, diags *diag.Diagnostics) {
+	if imported, _ := tfkit.Load[bool](ctx, private, ImportedKey); imported {
+		d.Run.Note(refreshedImport, identity)
+	}
+	_, again := d.Run.facts.LoadOrStore(fact{refreshed, identity}, true)
+	if again && d.Run.Saw(refreshedImport, identity) {
+		diags.AddError("Two resources stand for "+what, "It was imported though the state holds it, or imported twice, and destroying either resource would act on both. "+
+			"Take the import out, or drop one of the two with terraform state rm. To rename a resource, use a moved block.")
+	}
+}
+
+// CompleteRef exchanges the ref that an import made up for the cluster's own, if this run has seen it.
+func (d *Provider) CompleteRef(ref handles.Ref) handles.Ref {
+	way := ref.Decode(&diag.Diagnostics{})
+	if real, seen := d.Run.Refs.Load(ref.ID.ValueString()); seen && (way.Authority == "" || pki.IsKeyless(way.Authority)) {
+		ref.Access = tfkit.StringOrNull(real)
+	}
+	return ref
+}
+
+// Declare leaves the arguments of a successful apply on the owner's hosts. The roster has neither their spelling nor
+// those that only Terraform acts on, and Terraform shows a diff for any that an import gets wrong.
+func (d *Provider) Declare(ctx context.Context, state *tfsdk.State, private tfkit.PrivateData, owner cluster.Owner, diags *diag.Diagnostics) {
+	if diags.HasError() {
+		return
+	}
+	arguments, err := tfkit.EncodeArguments(ctx, *state)
+	if err != nil {
+		diags.AddWarning("Cannot record the arguments for a later import", tfkit.Sentence(err))
+		return
+	}
+	d.Ops.Declare(ctx, LastObserved(ctx, private), owner, arguments)
+}
+
+// LastObserved is what the last refresh or apply saw. It is zero if the private state was lost.
+func LastObserved(ctx context.Context, private tfkit.PrivateData) cluster.Observed {
+	observed, _ := tfkit.Load[cluster.Observed](ctx, private, tfkit.ObservedKey)
+	return observed
+}

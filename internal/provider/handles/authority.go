@@ -1,0 +1,96 @@
+package handles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+)
+
+// Authority is the object that etcd_pki computes and other resources take as pki.
+type Authority struct {
+	ID       types.String `tfsdk:"id"`
+	Revision types.Int64  `tfsdk:"revision"`
+	Material types.String `tfsdk:"material"`
+}
+
+var authorityAttrTypes = map[string]attr.Type{
+	"id":       types.StringType,
+	"revision": types.Int64Type,
+	"material": types.StringType,
+}
+
+const (
+	AuthorityIDDescription       = "The identity of the `etcd_pki`. It stays the same through every rotation."
+	AuthorityRevisionDescription = "Rises when the signing CA, the set of trusted CAs or `revoked_serials` changes, and not when only `state_key` does."
+	AuthorityMaterialDescription = "The CA certificates and their private keys, in a format of the provider's own. " +
+		"The keys are sealed when the provider has a `state_key`."
+)
+
+func AuthorityInputAttribute(description string) schema.SingleNestedAttribute {
+	return schema.SingleNestedAttribute{
+		MarkdownDescription: description,
+		Required:            true,
+		Attributes: map[string]schema.Attribute{
+			"id":       schema.StringAttribute{MarkdownDescription: AuthorityIDDescription, Required: true},
+			"revision": schema.Int64Attribute{MarkdownDescription: AuthorityRevisionDescription, Required: true},
+			"material": schema.StringAttribute{MarkdownDescription: AuthorityMaterialDescription, Required: true, Sensitive: true},
+		},
+	}
+}
+
+// AuthorityFrom converts an authority. If the whole object is unknown, so is each field.
+func AuthorityFrom(ctx context.Context, object types.Object, diags *diag.Diagnostics) Authority {
+	model := Authority{ID: types.StringUnknown(), Revision: types.Int64Unknown(), Material: types.StringUnknown()}
+	if !object.IsUnknown() {
+		diags.Append(object.As(ctx, &model, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true})...)
+	}
+	return model
+}
+
+func (m Authority) Object() types.Object {
+	return types.ObjectValueMust(authorityAttrTypes, map[string]attr.Value{"id": m.ID, "revision": m.Revision, "material": m.Material})
+}
+
+// Open returns nil after reporting why the authority cannot be opened.
+func (m Authority) Open(keys pki.Keys, diags *diag.Diagnostics) *pki.Authority {
+	authority, err := pki.Open(m.Material.ValueString(), keys)
+	if _, locked := errors.AsType[*pki.KeyError](err); locked {
+		diags.AddError("Cannot unseal the CA", fmt.Sprintf(
+			"The etcd_pki %s cannot be used: %s.\n\nIf the key is lost, a destroy with -refresh=false skips this check.", m.ID, err))
+	} else if err != nil && pki.IsKeyless(m.Material.ValueString()) {
+		diags.AddError("The CA's key is not at hand", "This comes from a cluster that was imported, and hosts do not hold the key. Apply that etcd_cluster first, which gives it its pki.")
+	} else if err != nil {
+		AddUnreadableAuthorityError(err, diags)
+	}
+	return authority
+}
+
+// Public needs no key. It returns false after reporting material that cannot be read.
+func (m Authority) Public(diags *diag.Diagnostics) (pki.Public, bool) {
+	public, err := pki.ReadPublic(m.Material.ValueString())
+	if err != nil {
+		AddUnreadableAuthorityError(err, diags)
+	}
+	return public, err == nil
+}
+
+func AddUnreadableAuthorityError(err error, diags *diag.Diagnostics) {
+	diags.AddError("Cannot read the CA", err.Error()+".")
+}
+
+func (m Authority) Trust(diags *diag.Diagnostics) certs.Trust {
+	public, _ := m.Public(diags)
+	trust := ops.TrustOf(public)
+	trust.Revision = m.Revision.ValueInt64()
+	return trust
+}

@@ -1,0 +1,100 @@
+package keys
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/configured"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+)
+
+const (
+	defaultKeysLimit = 1000
+	maxKeysLimit     = 100_000
+)
+
+type keysDataSource struct{ provider *configured.Provider }
+
+type keysModel struct {
+	Cluster  types.Object            `tfsdk:"cluster"`
+	Prefix   types.String            `tfsdk:"prefix"`
+	Key      types.String            `tfsdk:"key"`
+	RangeEnd types.String            `tfsdk:"range_end"`
+	Limit    types.Int64             `tfsdk:"limit"`
+	KeysOnly types.Bool              `tfsdk:"keys_only"`
+	Revision types.Int64             `tfsdk:"revision"`
+	Entries  []listedKey             `tfsdk:"entries"`
+	Values   map[string]types.String `tfsdk:"values"`
+}
+
+type listedKey struct {
+	Key       types.String `tfsdk:"key"`
+	KeyBase64 types.String `tfsdk:"key_base64"`
+	keyFacts
+}
+
+// NewKeysDataSource returns the data source etcd_keys.
+func NewKeysDataSource(p *configured.Provider) datasource.DataSource {
+	return tfkit.ServeDataSource("keys", &keysDataSource{p})
+}
+
+func (*keysDataSource) Schema() schema.Schema {
+	entry := keyFactsAttributes()
+	entry["key"] = tfkit.ComputedString("The key as text. Null if it is not UTF-8 in NFC.")
+	entry["key_base64"] = tfkit.ComputedString("The key's exact bytes, in base64.")
+	return schema.Schema{
+		MarkdownDescription: fmt.Sprintf("Reads all the keys of a prefix or a range, in pages at one revision. "+
+			"More keys than `limit`, or more than %d MiB, is an error: the result is never cut short. The values go into state.", admin.MaxListingBytes>>20),
+		Attributes: map[string]schema.Attribute{
+			"cluster":   handles.OptionalRefAttribute(),
+			"prefix":    schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
+			"key":       schema.StringAttribute{Optional: true, MarkdownDescription: "The first key of a range."},
+			"range_end": schema.StringAttribute{Optional: true, MarkdownDescription: rangeEndDescription},
+			"limit": schema.Int64Attribute{
+				Optional: true, Validators: []validator.Int64{int64validator.Between(1, maxKeysLimit)},
+				MarkdownDescription: fmt.Sprintf("The most keys to accept, up to %d. Defaults to %d.", maxKeysLimit, defaultKeysLimit),
+			},
+			"keys_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leaves the values null."},
+			"revision":  tfkit.ComputedInt64("The revision at which the keys were read."),
+			"entries":   schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "The keys, in order."},
+			"values":    schema.MapAttribute{Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Each entry's `value` by its `key`, where it has one."},
+		},
+	}
+}
+
+func (d *keysDataSource) Read(ctx context.Context, m *keysModel, diags *diag.Diagnostics) {
+	keys, err := keyRange(m.Key, m.Prefix, m.RangeEnd)
+	if tfkit.Failed(diags, "Invalid range of keys", err) {
+		return
+	}
+	var listing admin.Listing
+	c, err := d.provider.Reach(ctx, m.Cluster)
+	if err == nil {
+		listing, err = c.List(ctx, keys, cmp.Or(m.Limit.ValueInt64(), defaultKeysLimit), m.KeysOnly.ValueBool())
+	}
+	if err != nil {
+		configured.AddUnread(diags, keys.String(), err)
+		return
+	}
+	m.Revision, m.Entries, m.Values = types.Int64Value(listing.Revision), make([]listedKey, len(listing.Keys)), map[string]types.String{}
+	for i, key := range listing.Keys {
+		entry := listedKey{KeyBase64: base64Value(key.Name), keyFacts: factsOfKey(key)}
+		if m.KeysOnly.ValueBool() {
+			entry.Value, entry.Base64 = types.StringNull(), types.StringNull()
+		}
+		if isExactText(key.Name) {
+			entry.Key, m.Values[key.Name] = types.StringValue(key.Name), entry.Value
+		}
+		m.Entries[i] = entry
+	}
+}

@@ -1,0 +1,100 @@
+package snapshots
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/configured"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+)
+
+type snapshotsDataSource struct{ provider *configured.Provider }
+
+type snapshotsModel struct {
+	Destination types.String     `tfsdk:"destination"`
+	ClusterName types.String     `tfsdk:"cluster_name"`
+	Snapshots   []listedSnapshot `tfsdk:"snapshots"`
+	Latest      *listedSnapshot  `tfsdk:"latest"`
+}
+
+type listedSnapshot struct {
+	snapshotFacts
+	ClusterName types.String `tfsdk:"cluster_name"`
+	Kind        types.String `tfsdk:"kind"`
+	Encrypted   types.Bool   `tfsdk:"encrypted"`
+	Verified    types.Bool   `tfsdk:"verified"`
+}
+
+func listed(s snapshot.Snapshot) listedSnapshot {
+	entry := listedSnapshot{snapshotFacts: factsOf(s), Kind: types.StringValue("foreign"), Verified: types.BoolValue(s.Verified())}
+	if m := s.Manifest; m != nil {
+		entry.ClusterName, entry.Kind, entry.Encrypted = types.StringValue(m.ClusterName), types.StringValue(string(m.Kind)), types.BoolValue(m.Encrypted)
+	}
+	return entry
+}
+
+// NewDataSource returns the data source etcd_snapshots.
+func NewDataSource(p *configured.Provider) datasource.DataSource {
+	return tfkit.ServeDataSource("snapshots", &snapshotsDataSource{p})
+}
+
+func (*snapshotsDataSource) Schema() schema.Schema {
+	entry := map[string]schema.Attribute{
+		"url":          tfkit.ComputedString(snapshotURLDescription),
+		"revision":     tfkit.ComputedInt64(snapshotRevisionDescription),
+		"sha256":       tfkit.ComputedString(snapshotSHA256Description),
+		"size":         tfkit.ComputedInt64(snapshotSizeDescription),
+		"etcd_version": tfkit.ComputedString(snapshotVersionDescription),
+		"taken_at":     tfkit.ComputedString(snapshotTimeDescription),
+		"cluster_name": tfkit.ComputedString("The cluster that it is of."),
+		"encrypted":    tfkit.ComputedBool("Whether it is encrypted with age."),
+		"verified":     tfkit.ComputedBool("Whether it was verified when it was stored, and still has that size."),
+		"kind": schema.StringAttribute{
+			Computed:            true,
+			MarkdownDescription: "`manual`, `scheduled`, `safety` (taken before an upgrade or a restore), or `foreign` (it has no manifest, so most attributes are null).",
+		},
+	}
+	return schema.Schema{
+		MarkdownDescription: "Lists the snapshots in a folder or under an S3 prefix. It needs no cluster.",
+		Attributes: map[string]schema.Attribute{
+			"destination":  schema.StringAttribute{Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation), MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform."},
+			"cluster_name": schema.StringAttribute{Optional: true, MarkdownDescription: "Leaves out the snapshots of clusters with other names."},
+			"snapshots":    schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "All of them, newest first: by history and revision within a cluster, and otherwise by time."},
+			"latest": schema.SingleNestedAttribute{
+				Computed: true, Attributes: entry,
+				MarkdownDescription: "The one with the newest data, by history and then revision, that is not a `safety` snapshot. Null if there is none. " +
+					"Null with a warning if it is damaged, or the snapshots are of several clusters or cannot be put in order. Ordering `foreign` snapshots reads each in full.",
+			},
+		},
+	}
+}
+
+func (d *snapshotsDataSource) Read(ctx context.Context, config *snapshotsModel, diags *diag.Diagnostics) {
+	location := tfkit.ParseAt(diags, path.Root("destination"), config.Destination, snapshot.ParseLocation)
+	if location.IsS3() && d.provider.S3Unknown {
+		diags.AddError("Cannot list "+location.String(), "The provider's s3 settings are not known until the apply. Give this data source a depends_on on what they come from.")
+	}
+	if diags.HasError() {
+		return
+	}
+	all, latest, noLatest, err := d.provider.Ops.ListSnapshots(ctx, location, config.ClusterName.ValueString())
+	if tfkit.Failed(diags, "Cannot list "+location.String(), err) {
+		return
+	}
+	config.Snapshots = make([]listedSnapshot, len(all))
+	for i, s := range all {
+		config.Snapshots[i] = listed(s)
+	}
+	if noLatest == nil {
+		config.Latest = new(listed(latest))
+	} else if !errors.Is(noLatest, snapshot.ErrNoSnapshots) {
+		diags.AddWarning("No snapshot counts as the latest", tfkit.Sentence(noLatest))
+	}
+}
