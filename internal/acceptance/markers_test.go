@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 )
 
@@ -21,7 +21,7 @@ func TestClusterWithNoReadableMarkerIsLeftAlone(t *testing.T) {
 	f.ClusterHCL = `flags = { quota-backend-bytes = 123456789 }`
 	for _, c := range []struct{ marker, cause string }{
 		{`{"format": 999}`, "upgrade the provider"},
-		{string(sound) + strings.Repeat(" ", cluster.MaxMarkerSize), "larger than"},
+		{string(sound) + strings.Repeat(" ", record.MaxSize), "larger than"},
 		{string(sound[:len(sound)/2]), "marker.json is missing or damaged"},
 	} {
 		f.succeed(os.WriteFile(path, []byte(c.marker), 0o600))

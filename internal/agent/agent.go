@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
@@ -19,11 +18,11 @@ const runLimit = 6 * time.Hour
 
 // Scheduled sees to the current period's backup for the member in dir, and records how things stand.
 func Scheduled(ctx context.Context, dir string) error {
-	setup, err := read[record.Setup](dir, record.SetupFile)
+	setup, err := readSetup(dir, record.BackupSetup)
 	if err != nil {
 		return err
 	}
-	status, _ := read[record.Status](dir, record.StatusFile) // a lost one is rebuilt from the leases
+	status, _ := record.BackupStatus.Read(dir) // a lost one is rebuilt from the leases
 	before := status
 
 	var taken time.Time
@@ -51,7 +50,7 @@ func Scheduled(ctx context.Context, dir string) error {
 	if status == before {
 		return err
 	}
-	return errors.Join(err, write(dir, record.StatusFile, status))
+	return errors.Join(err, write(dir, record.BackupStatus, status))
 }
 
 // Safety takes one snapshot now, and records the outcome for the provider.
@@ -61,14 +60,14 @@ func Safety(ctx context.Context, dir string) error {
 	if err != nil {
 		outcome.Failure = err.Error()
 	}
-	return errors.Join(err, write(dir, record.OutcomeFile, outcome))
+	return errors.Join(err, write(dir, record.SafetyOutcome, outcome))
 }
 
 // takeSafety asks for no quorum: what a member holds is worth keeping most when there is none.
 func takeSafety(ctx context.Context, dir string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	setup, err := read[record.Setup](dir, record.SetupFile)
+	setup, err := readSetup(dir, record.BackupSetup)
 	if err != nil {
 		return "", err
 	}
@@ -84,20 +83,20 @@ func takeSafety(ctx context.Context, dir string) (string, error) {
 	return m.save(ctx, probe, snapshot.Safety, time.Now())
 }
 
-func read[R record.Record](dir, name string) (found R, err error) {
-	path := filepath.Join(dir, record.Folder, name)
-	stored, err := os.ReadFile(path)
-	if err == nil {
-		found, err = record.Decode[R](stored)
-	}
+func readSetup(dir string, file record.File[record.Setup]) (record.Setup, error) {
+	setup, err := file.Read(dir)
 	if err != nil {
-		err = fmt.Errorf("reading %s: %w. An apply sets the agent up again", path, err)
+		err = fmt.Errorf("reading %s: %w. An apply sets the agent up again", file.Path(dir), err)
 	}
-	return found, err
+	return setup, err
 }
 
-func write[R record.Record](dir, name string, r R) error {
-	return replaceFile(filepath.Join(dir, record.Folder, name), record.Encode(r))
+func write[T record.Content](dir string, file record.File[T], content T) error {
+	stored, err := file.Encode(content)
+	if err != nil {
+		return err
+	}
+	return replaceFile(file.Path(dir), stored)
 }
 
 // replaceFile never shows a reader a part. It does not sync: the next run writes again, and etcd needs the disk.

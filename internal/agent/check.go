@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
@@ -27,19 +24,18 @@ func Check(ctx context.Context, dir string) error {
 	if err != nil {
 		outcome.Failure = err.Error()
 	}
-	return errors.Join(err, write(dir, record.CheckOutcomeFile, outcome))
+	return errors.Join(err, write(dir, record.CheckOutcome, outcome))
 }
 
 func check(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()
-	setup, err := read[record.Setup](dir, record.CheckFile)
+	setup, err := readSetup(dir, record.CheckSetup)
 	if err != nil {
 		return err
 	}
 	m := &member{dir: dir}
-	stored, _ := os.ReadFile(filepath.Join(dir, "marker.json"))
-	m.marker, _ = cluster.DecodeMarker(stored) // it only tells whose backups may make room
+	m.marker, _ = record.Marker.Read(dir) // it only tells whose backups may make room
 	if err := m.openStore(setup.Schedule); err != nil {
 		return err
 	}

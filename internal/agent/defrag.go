@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
@@ -40,11 +38,11 @@ type defragRun struct {
 
 // Defrag defragments the member in dir, if that is due, worthwhile and safe, and records how things stand.
 func Defrag(ctx context.Context, dir string) error {
-	setup, err := readDefragFile[record.DefragSetup](dir, record.SetupFile)
+	setup, err := record.DefragSchedule.Read(dir)
 	if err != nil {
 		return fmt.Errorf("reading the schedule: %w. An apply sets it up again", err)
 	}
-	before, _ := readDefragFile[cluster.DefragStatus](dir, record.StatusFile) // there is none before the first run
+	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
 	run := &defragRun{setup: setup, status: before}
 	if run.member, err = findMember(dir); err == nil {
 		defer run.etcd.Close()
@@ -62,15 +60,7 @@ func Defrag(ctx context.Context, dir string) error {
 	if run.status == before {
 		return err
 	}
-	return errors.Join(err, replaceFile(filepath.Join(dir, record.DefragFolder, record.StatusFile), record.Encode(run.status)))
-}
-
-func readDefragFile[R record.Record](dir, name string) (found R, err error) {
-	stored, err := os.ReadFile(filepath.Join(dir, record.DefragFolder, name))
-	if err != nil {
-		return found, err
-	}
-	return record.Decode[R](stored)
+	return errors.Join(err, write(dir, record.DefragStatus, run.status))
 }
 
 func (r *defragRun) look(ctx context.Context) error {
@@ -130,7 +120,7 @@ func (r *defragRun) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unlock, err := lockHost(scripts.LockFile(r.dir))
+	unlock, err := lockHost(r.dir)
 	if err != nil {
 		return err
 	}

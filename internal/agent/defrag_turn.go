@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
 )
 
 // Two things keep agents apart. One is a lease, which cannot be granted under NOSPACE. The other needs no write:
@@ -81,17 +79,14 @@ func (r *defragRun) claimDefrag(ctx context.Context, found peers) (release func(
 }
 
 // lockHost takes the lock that applies take, and leaves a name for them to show.
-func lockHost(path string) (unlock func(), err error) {
-	lock := flock.New(path)
-	taken, err := lock.TryLock()
+func lockHost(dir string) (unlock func(), err error) {
+	holder := "the scheduled defragmentation since " + time.Now().UTC().Format(time.RFC3339)
+	held, err := lock.Here(cluster.Host{DataDir: dir}, holder)
+	if locked, busy := errors.AsType[*cluster.LockedError](err); busy {
+		return nil, postpone("the host is locked by %s", locked.Holder)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("taking the host's lock: %w", err)
 	}
-	if !taken {
-		holder, _ := os.ReadFile(path)
-		return nil, postpone("the host is locked by %s", holder)
-	}
-	// Without a name the lock still holds.
-	_ = os.WriteFile(path, []byte("the scheduled defragmentation since "+time.Now().UTC().Format(time.RFC3339)), 0o600)
-	return func() { _ = lock.Close() }, nil
+	return held.Release, nil
 }

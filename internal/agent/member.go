@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +15,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -62,25 +62,18 @@ func (m *member) openStore(schedule cluster.Backup) error {
 
 // findMember fills in as much as it can, also when it fails. It connects to nothing yet.
 func findMember(dir string) (*member, error) {
-	m := &member{dir: dir}
-	stored, err := os.ReadFile(filepath.Join(dir, "marker.json"))
-	if err == nil {
-		m.marker, err = cluster.DecodeMarker(stored)
-	}
+	marker, err := record.Marker.Read(dir)
+	m := &member{dir: dir, marker: marker}
 	if err != nil {
 		return m, fmt.Errorf("reading the member's marker: %w", err)
 	}
-	var started struct {
-		Launch cluster.ProcessConfig `json:"launch"`
-	}
-	if stored, err = os.ReadFile(filepath.Join(dir, "launch.json")); err == nil {
-		err = json.Unmarshal(stored, &started)
-	}
+	started, err := record.AnyProcess.Read(dir)
 	if err != nil {
 		return m, fmt.Errorf("reading the member's address: %w", err)
 	}
-	m.name, m.flags, m.at = started.Launch.Name, started.Launch.Flags, cluster.Endpoint{Address: started.Launch.ClientAddress()}
-	transport, err := loadTransport(filepath.Join(dir, "tls"))
+	m.name, m.flags = started.Config.Name, started.Config.Flags
+	m.at = cluster.Endpoint{Address: started.Config.ClientAddress()}
+	transport, err := loadTransport(dir)
 	if err != nil {
 		return m, err
 	}
@@ -106,8 +99,8 @@ func (m *member) probe(ctx context.Context) (cluster.Probe, error) {
 // transport dials directly, as the user root.
 type transport struct{ config *tls.Config }
 
-func loadTransport(dir string) (transport, error) {
-	admin := filepath.Join(dir, "admin.pem")
+func loadTransport(memberDir string) (transport, error) {
+	dir, admin := filepath.Join(memberDir, record.TLSFolder), filepath.Join(memberDir, record.AdminFile)
 	pair, err := tls.LoadX509KeyPair(admin, admin)
 	if err != nil {
 		return transport{}, fmt.Errorf("reading %s: %w. An apply issues a new one", admin, err)
@@ -121,7 +114,7 @@ func loadTransport(dir string) (transport, error) {
 	}
 	roots := x509.NewCertPool()
 	for _, entry := range entries {
-		if trust, _ := filepath.Match("trust-*.pem", entry.Name()); trust || entry.Name() == "issuers.pem" {
+		if trust, _ := filepath.Match("trust-*.pem", entry.Name()); trust || entry.Name() == filepath.Base(record.IssuersFile) {
 			bundle, _ := os.ReadFile(filepath.Join(dir, entry.Name())) // a restart may just have replaced it
 			roots.AppendCertsFromPEM(bundle)
 		}

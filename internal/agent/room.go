@@ -70,7 +70,7 @@ func (m *member) measureRoom(ctx context.Context) (room, error) {
 		return room{}, nil
 	}
 	folder, isFolder := m.store.(snapshot.Folder)
-	if usesScratch := !isFolder || len(m.schedule.Recipients) > 0; usesScratch && sameDisk(filepath.Join(m.dir, record.Folder), disk) {
+	if usesScratch := !isFolder || len(m.schedule.Recipients) > 0; usesScratch && sameDisk(filepath.Join(m.dir, record.BackupFolder), disk) {
 		r.needed += r.database
 	}
 	if r.shared = isFolder && sameDisk(string(folder), disk); !r.shared {

@@ -19,7 +19,7 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 		return "", err
 	}
 	// systemd runs one agent of a kind at a time, so whatever lies here was left by a killed run.
-	scratch := filepath.Join(m.dir, record.Folder, string(kind))
+	scratch := filepath.Join(m.dir, record.BackupFolder, string(kind))
 	if err := os.RemoveAll(scratch); err != nil {
 		return "", err
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 )
@@ -27,21 +26,6 @@ func FuzzTypedValues(f *testing.F) {
 			if canonical == "" || strings.Trim(canonical, "abcdefghijklmnopqrstuvwxyz0123456789.:_-*[]") != "" {
 				t.Errorf("the %s %q became %q", name, text, canonical)
 			}
-		}
-	})
-}
-
-func FuzzDeclaration(f *testing.F) {
-	f.Add([]byte(`{"format":1,"uid":"u","epoch":7,"at":"2030-01-02T12:00:00Z","arguments":{"name": "main"}}`))
-	f.Fuzz(func(t *testing.T, stored []byte) {
-		found, err := DecodeDeclaration(stored)
-		written, writeErr := found.Encode()
-		if err != nil || writeErr != nil {
-			return
-		}
-		again, err := DecodeDeclaration(written)
-		if rewritten, _ := again.Encode(); err != nil || again.Compare(found) != 0 || !bytes.Equal(rewritten, written) {
-			t.Fatalf("%+v came back as %+v, %v", found, again, err)
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -12,18 +11,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
-const (
-	// MarkerFormat is the newest marker format that this release reads, and the one it writes.
-	MarkerFormat = 1
-	// MaxMarkerSize bounds what is read from a host.
-	MaxMarkerSize = 1 << 20
-)
-
 // ErrNewerFormat is returned for something stored by a later release.
 var ErrNewerFormat = errors.New("it was written by a newer release of the provider: upgrade the provider")
-
-// ErrMarkerTooLarge is returned for a marker that this release cannot have written.
-var ErrMarkerTooLarge = fmt.Errorf("it is larger than %d bytes", MaxMarkerSize)
 
 // Phase is where a cluster is in its life.
 type Phase string
@@ -37,7 +26,6 @@ const (
 
 // Marker is what a host records beside a member's data.
 type Marker struct {
-	Format int `json:"format"`
 	// HostID is the etcd_host that pins this machine.
 	HostID string `json:"host_id"`
 	// ClusterID and MemberID say whose data the folder holds, or is about to.
@@ -157,40 +145,14 @@ func (m Marker) Equal(other Marker) bool {
 	if m.HostID != other.HostID || m.MemberID != other.MemberID || m.Roster.Epoch != other.Roster.Epoch {
 		return false
 	}
-	m.Format = other.Format
-	return reflect.DeepEqual(m, other) || bytes.Equal(m.Encode(), other.Encode())
+	return reflect.DeepEqual(m, other) || bytes.Equal(m.asJSON(), other.asJSON())
 }
 
-// Encode gives the stored form.
-func (m Marker) Encode() []byte {
-	m.Format = MarkerFormat
-	encoded, err := json.MarshalIndent(m, "", "  ")
+// asJSON makes an empty list equal to an absent one, as storing does.
+func (m Marker) asJSON() []byte {
+	encoded, err := json.Marshal(m)
 	if err != nil {
 		panic(err) // every field has an encoding
 	}
-	return append(encoded, '\n')
-}
-
-// DecodeMarker reads the stored form.
-func DecodeMarker(stored []byte) (Marker, error) {
-	if len(stored) > MaxMarkerSize {
-		return Marker{}, ErrMarkerTooLarge
-	}
-	var header struct {
-		Format int `json:"format"`
-	}
-	if err := json.Unmarshal(stored, &header); err != nil {
-		return Marker{}, err
-	}
-	if header.Format > MarkerFormat {
-		return Marker{}, ErrNewerFormat
-	}
-	var marker Marker
-	if err := json.Unmarshal(stored, &marker); err != nil {
-		return Marker{}, err
-	}
-	if marker.Format < 1 || marker.Roster.UID == "" || !marker.Roster.Exists() {
-		return Marker{}, errors.New("it names no format or no cluster")
-	}
-	return marker, nil
+	return encoded
 }

@@ -23,15 +23,15 @@ type Examination struct {
 
 func adoptScript(name string) string { return script("adopt-prelude") + script("adopt-"+name) }
 
-func (p *Place) sections(ctx context.Context, text string, args ...string) (sections, error) {
+func (n *Node) sections(ctx context.Context, text string, args ...string) (sections, error) {
 	boundary := rand.Text()
-	output, err := p.run(ctx, text, nil, append([]string{boundary}, args...)...)
+	output, err := n.run(ctx, text, nil, append([]string{boundary}, args...)...)
 	return splitSections(output, boundary), err
 }
 
-// Examine describes the etcd that another tool runs on the place's folder, and changes nothing.
-func (p *Place) Examine(ctx context.Context) (Examination, error) {
-	found, err := p.sections(ctx, adoptScript("examine"))
+// Examine describes the etcd that another tool runs on the node's folder, and changes nothing.
+func (n *Node) Examine(ctx context.Context) (Examination, error) {
+	found, err := n.sections(ctx, adoptScript("examine"))
 	if err != nil {
 		return Examination{}, err
 	}
@@ -47,8 +47,8 @@ func (p *Place) Examine(ctx context.Context) (Examination, error) {
 	if e.Unit == "" {
 		return e, nil
 	}
-	e.Dependents = dependents(found, e.Unit, p.host.DataDir)
-	old := oldProcess{p, strings.TrimSpace(found["pid"])}
+	e.Dependents = dependents(found, e.Unit, n.host.DataDir)
+	old := oldProcess{n, strings.TrimSpace(found["pid"])}
 	if e.Flags, err = old.flags(ctx, found["argv"], found["environment"]); err == nil {
 		err = old.readCertificates(ctx, &e)
 	}
@@ -57,7 +57,7 @@ func (p *Place) Examine(ctx context.Context) (Examination, error) {
 
 // oldProcess is a running etcd of another tool's.
 type oldProcess struct {
-	*Place
+	*Node
 	pid string
 }
 
@@ -117,31 +117,31 @@ func dependents(found sections, unit, dir string) []cluster.Dependent {
 
 // Evict stops the old unit, keeps it from starting, and renames its data to where ours looks for it.
 // With no unit, it goes on with the eviction that the host has a record of.
-func (p *Place) Evict(ctx context.Context, unit string) error {
-	_, err := p.run(ctx, adoptScript("evict"), nil, unit)
+func (n *Node) Evict(ctx context.Context, unit string) error {
+	_, err := n.run(ctx, adoptScript("evict"), nil, unit)
 	return err
 }
 
 // HandBack undoes Evict and any Start after it, and starts the old unit. The record stays.
-func (p *Place) HandBack(ctx context.Context) error {
-	if err := p.service.stop(ctx, remove); err != nil {
+func (n *Node) HandBack(ctx context.Context) error {
+	if err := n.service.stop(ctx, remove); err != nil {
 		return err
 	}
-	_, err := p.run(ctx, adoptScript("hand-back"), nil)
+	_, err := n.run(ctx, adoptScript("hand-back"), nil)
 	return err
 }
 
 // EndHandover removes the record, once one of the two units serves.
-func (p *Place) EndHandover(ctx context.Context) error {
-	_, err := p.run(ctx, script("adopt-prelude")+`rm -f "$handover"; flush "$dir"`, nil)
+func (n *Node) EndHandover(ctx context.Context) error {
+	_, err := n.run(ctx, script("adopt-prelude")+`rm -f "$handover"; flush "$dir"`, nil)
 	return err
 }
 
-// SnapshotOld is Snapshot for an old member, beside which the place has only certificates and a staged release.
-func (p *Place) SnapshotOld(ctx context.Context, process cluster.ProcessConfig, old cluster.Member) (string, error) {
-	etcdctl, err := p.program(ctx, process, "etcdctl")
+// SnapshotOld is Snapshot for an old member, beside which the node has only certificates and a staged release.
+func (n *Node) SnapshotOld(ctx context.Context, process cluster.ProcessConfig, old cluster.Member) (string, error) {
+	etcdctl, err := n.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err
 	}
-	return p.run(ctx, script("snapshot"), nil, etcdctl, old.ClientURL, p.path("tls/issuers.pem"), old.Version.String())
+	return n.run(ctx, script("snapshot"), nil, etcdctl, old.ClientURL, n.path("tls/issuers.pem"), old.Version.String())
 }

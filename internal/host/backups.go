@@ -12,8 +12,8 @@ import (
 )
 
 // ListBackups lists the files in a folder on the machine, which need not exist.
-func (p *Place) ListBackups(ctx context.Context, folder string) (files []snapshot.Object, err error) {
-	output, err := p.run(ctx, script("backups-list"), nil, folder)
+func (n *Node) ListBackups(ctx context.Context, folder string) (files []snapshot.Object, err error) {
+	output, err := n.run(ctx, script("backups-list"), nil, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -31,12 +31,12 @@ func (p *Place) ListBackups(ctx context.Context, folder string) (files []snapsho
 }
 
 // ReadBackup streams a file that ListBackups gave.
-func (p *Place) ReadBackup(ctx context.Context, folder, name string, read func(io.Reader) error) error {
-	return p.stream(ctx, `cat "$1"`, read, path.Join(folder, name))
+func (n *Node) ReadBackup(ctx context.Context, folder, name string, read func(io.Reader) error) error {
+	return n.stream(ctx, `cat "$1"`, read, path.Join(folder, name))
 }
 
 // ReceiveBackup stores a file with a known SHA-256 in a folder. Like the agent, it leaves etcd room for its log and for a defragmentation.
-func (p *Place) ReceiveBackup(ctx context.Context, folder string, file snapshot.Object, sha256 string, content io.Reader) error {
-	_, err := p.run(ctx, restoreScript(script("backups-receive")), content, folder, file.Name, sha256, kibibytes(2*file.Size+logRoom))
+func (n *Node) ReceiveBackup(ctx context.Context, folder string, file snapshot.Object, sha256 string, content io.Reader) error {
+	_, err := n.run(ctx, restoreScript(script("backups-receive")), content, folder, file.Name, sha256, kibibytes(2*file.Size+logRoom))
 	return err
 }

@@ -3,13 +3,13 @@ package host
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // file is a small file in the member's folder.
@@ -29,29 +29,28 @@ flush "$dir"
 `
 
 // write replaces each file as a whole, in order, between two further pieces of script.
-func (p *Place) write(ctx context.Context, before, after string, files ...file) error {
-	args := []string{p.service.user()}
+func (n *Node) write(ctx context.Context, before, after string, files ...file) error {
+	args := []string{n.service.user()}
 	var input bytes.Buffer
 	for _, f := range files {
 		mode, owner := "644", ""
 		if f.secret {
-			mode, owner = "400", p.service.user()
+			mode, owner = "400", n.service.user()
 		}
-		args = append(args, p.path(f.name), mode, owner, strconv.Itoa(len(f.content)))
+		args = append(args, n.path(f.name), mode, owner, strconv.Itoa(len(f.content)))
 		input.Write(f.content)
 	}
-	_, err := p.run(ctx, script("write")+before+putFiles+after, &input, args...)
+	_, err := n.run(ctx, script("write")+before+putFiles+after, &input, args...)
 	return err
 }
 
 // WriteMarker replaces the marker and, before it, the revocation list that follows from its roster.
-func (p *Place) WriteMarker(ctx context.Context, marker cluster.Marker) error {
-	stored := marker.Encode()
-	if len(stored) > cluster.MaxMarkerSize {
-		return fmt.Errorf("the marker would be larger than %d bytes, and could not be read again. Shorten flags, extra_sans or the restore's id, "+
-			"or rotate and retire the CA, which empties the list of revoked certificates", cluster.MaxMarkerSize)
+func (n *Node) WriteMarker(ctx context.Context, marker cluster.Marker) error {
+	stored, err := record.Marker.Encode(marker)
+	if err != nil {
+		return err
 	}
-	files := []file{{name: "marker.json", content: stored}}
+	files := []file{{name: record.Marker.Name, content: stored}}
 	if !marker.Retired {
 		list, err := revocationFile(revocationList, marker.Roster.Ledger)
 		if err != nil {
@@ -59,22 +58,34 @@ func (p *Place) WriteMarker(ctx context.Context, marker cluster.Marker) error {
 		}
 		files = slices.Insert(files, 0, list)
 	}
-	return p.write(ctx, "", "", files...)
+	return n.write(ctx, "", "", files...)
 }
 
 // RecordTrust notes the CAs with which an apply has succeeded.
-func (p *Place) RecordTrust(ctx context.Context, applied certs.AppliedTrust) error {
-	return p.write(ctx, requireMarker, "", file{name: "tls/applied.json", content: applied.Encode()})
+func (n *Node) RecordTrust(ctx context.Context, applied certs.AppliedTrust) error {
+	return writeBesideMarker(ctx, n, record.AppliedTrust, applied)
+}
+
+// requireMarker keeps a write off a volume's bare mount point.
+const requireMarker = `[ -f "$dir/marker.json" ] || fail "$dir has no marker"
+`
+
+func writeBesideMarker[T record.Content](ctx context.Context, n *Node, to record.File[T], content T) error {
+	stored, err := to.Encode(content)
+	if err != nil {
+		return err
+	}
+	return n.write(ctx, requireMarker, "", file{name: to.Name, content: stored})
 }
 
 // Certify replaces the member's certificates. Each shares a file with its key, so that etcd,
 // which reads both on every handshake, never sees one without the other.
-func (p *Place) Certify(ctx context.Context, leaves pki.MemberFiles, issuers []pki.CA) error {
-	return p.write(ctx, "", "",
-		file{name: "tls/issuers.pem", content: bundle(issuers)},
-		file{name: "tls/admin.pem", content: leaves.Admin, secret: true},
-		file{name: "tls/peer.pem", content: leaves.Peer, secret: true},
-		file{name: "tls/server.pem", content: leaves.Server, secret: true})
+func (n *Node) Certify(ctx context.Context, leaves pki.MemberFiles, issuers []pki.CA) error {
+	return n.write(ctx, "", "",
+		file{name: record.IssuersFile, content: bundle(issuers)},
+		file{name: record.AdminFile, content: leaves.Admin, secret: true},
+		file{name: record.PeerFile, content: leaves.Peer, secret: true},
+		file{name: record.ServerFile, content: leaves.Server, secret: true})
 }
 
 func bundle(cas []pki.CA) []byte {
@@ -86,24 +97,24 @@ func bundle(cas []pki.CA) []byte {
 }
 
 // Clear removes the service and its keys, erases the data or sets it aside, and writes the marker last.
-func (p *Place) Clear(ctx context.Context, marker cluster.Marker, erase bool) error {
-	if err := p.service.stop(ctx, remove); err != nil {
+func (n *Node) Clear(ctx context.Context, marker cluster.Marker, erase bool) error {
+	if err := n.service.stop(ctx, remove); err != nil {
 		return err
 	}
-	if err := p.removeDefrag(ctx); err != nil {
+	if err := n.defragJob().remove(ctx); err != nil {
 		return err
 	}
-	if err := p.removeAgent(ctx); err != nil {
+	if err := n.backupJob().remove(ctx); err != nil {
 		return err
 	}
-	if _, err := p.run(ctx, script("clear"), nil, strconv.FormatBool(erase), marker.Roster.Name); err != nil {
+	if _, err := n.run(ctx, script("clear"), nil, strconv.FormatBool(erase), marker.Roster.Name); err != nil {
 		return err
 	}
-	return p.WriteMarker(ctx, marker)
+	return n.WriteMarker(ctx, marker)
 }
 
 // TakeData moves a stopped member's data here from another folder on this machine.
-func (p *Place) TakeData(ctx context.Context, from cluster.Host) error {
-	_, err := p.run(ctx, script("move"), nil, from.DataDir)
+func (n *Node) TakeData(ctx context.Context, from cluster.Host) error {
+	_, err := n.run(ctx, script("move"), nil, from.DataDir)
 	return err
 }

@@ -2,32 +2,17 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 const fuzzedLaunch = `{"format":1,"launch":{"name":"a","version":"3.6.18","address":"10.0.0.1","client_port":2379,"peer_port":2380,` +
 	`"flags":{"snapshot-count":"5"},"trust":["ab"]},"argv":["etcd","--name=a"],"definition_sha256":"00"}`
-
-func FuzzLaunchRecord(f *testing.F) {
-	f.Add(fuzzedLaunch)
-	f.Fuzz(func(t *testing.T, stored string) {
-		record, ok := decodeLaunchRecord(stored)
-		if !ok {
-			return
-		}
-		written, err := json.Marshal(record)
-		again, ok := decodeLaunchRecord(string(written))
-		if err != nil || !ok || len(record.Launch.Changes(again.Launch)) > 0 || !slices.Equal(again.Argv, record.Argv) {
-			t.Fatalf("%+v came back as %+v, %v", record, again, err)
-		}
-	})
-}
 
 // replaying is a machine that answers an inspection with the given text, in which a line that starts with @ opens a section.
 type replaying struct {
@@ -40,8 +25,8 @@ func (r replaying) Run(_ context.Context, command machine.Command) ([]byte, erro
 }
 
 func FuzzInspection(f *testing.F) {
-	marker := cluster.Marker{HostID: "h", MemberID: 7, Roster: cluster.Roster{UID: "uid", Phase: cluster.Running}}
-	f.Add("\n@folder\n/data\n\n@marker\n" + string(marker.Encode()) + "\n@launch\n" + fuzzedLaunch +
+	marker, _ := record.Marker.Encode(cluster.Marker{HostID: "h", MemberID: 7, Roster: cluster.Roster{UID: "uid", Phase: cluster.Running}})
+	f.Add("\n@folder\n/data\n\n@marker\n" + string(marker) + "\n@launch\n" + fuzzedLaunch +
 		"\n@data\nwhole\n\n@size\n12\t/data/data\n\n@staged\n3.6.18\n\n@seeded\nabc\n@enabled\n\n@argv\netcd\x00--name=a\x00")
 	f.Add("\n@listeners\nLISTEN 0 4096 *:2379 *:*\nLISTEN 0 1 127.0.0.53%lo:53 x\n 0: 0100000A:094C 00000000:0000 0A\n" +
 		"\n@agent-units\n\n@agent-setup\n{\"format\":1,\"record\":{}}\n@agent-status\n{\"format\":1,\"record\":{\"failure\":\"denied\"}}")
@@ -50,7 +35,7 @@ func FuzzInspection(f *testing.F) {
 	at := folder{host: h}
 	f.Fuzz(func(t *testing.T, output string) {
 		at.machine = replaying{output: output}
-		found, err := (&Place{at, unit{at}}).Inspect(t.Context(), nil)
+		found, err := (&Node{folder: at, service: unit{at}}).Inspect(t.Context(), nil)
 		switch {
 		case err != nil:
 		case found.Running && !strings.Contains(output, "\n@argv"), found.Data != cluster.NoData && !strings.Contains(output, "\n@data"):

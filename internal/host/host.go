@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
@@ -15,11 +16,16 @@ import (
 // DefaultRoot holds the folders of members whose host sets no data_dir, one for each client port.
 const DefaultRoot = scripts.DefaultRoot
 
-// Place is one member's folder on a machine that can be reached.
-type Place struct {
+// Node is one member's folder on a machine that can be reached.
+type Node struct {
 	folder
 	service service
+	// agents is nil for a caller that installs no agent.
+	agents AgentSource
 }
+
+// Place is the former name of Node.
+type Place = Node
 
 // service is what differs between a systemd unit and a plain process.
 type service interface {
@@ -36,7 +42,6 @@ type service interface {
 	start(ctx context.Context, definition string, argv, bootstrap []string) error
 	stop(ctx context.Context, after afterStop) error
 	log(ctx context.Context) (string, error)
-	lock(ctx context.Context, holder string) (cluster.Lock, error)
 }
 
 type serviceState struct {
@@ -57,13 +62,21 @@ const (
 	remove  afterStop = "remove"
 )
 
-// At returns the host's place on its machine.
-func At(h cluster.Host, m machine.Machine) *Place {
+// At returns the host's node on its machine.
+func At(h cluster.Host, m machine.Machine) *Node {
 	f := folder{host: h, machine: m}
 	if h.IsLocal() {
-		return &Place{f, process{f}}
+		return &Node{folder: f, service: process{f}}
 	}
-	return &Place{f, unit{f}}
+	return &Node{folder: f, service: unit{f}}
+}
+
+// Lock takes the host's lock, or returns a *cluster.LockedError that names its holder.
+func (n *Node) Lock(ctx context.Context, holder string) (cluster.Lock, error) {
+	if n.host.IsLocal() {
+		return lock.Here(n.host, holder)
+	}
+	return lock.Remote(ctx, n.machine, n.host, holder)
 }
 
 // folder runs scripts on a member's folder.

@@ -4,46 +4,38 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strconv"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
-const declarationFile = "declared.json"
-
-// Markers returns, by folder, the place's marker or else those of the folders in it.
-func (p *Place) Markers(ctx context.Context) (map[string]cluster.Marker, error) {
+// Markers returns, by folder, the node's marker or else those of the folders in it.
+func (n *Node) Markers(ctx context.Context) (map[string]cluster.Marker, error) {
 	boundary := rand.Text()
-	output, err := p.run(ctx, script("import-markers"), nil, boundary)
+	output, err := n.run(ctx, script("import-markers"), nil, boundary)
 	if err != nil {
 		return nil, err
 	}
 	markers := map[string]cluster.Marker{}
 	for folder, stored := range splitSections(output, boundary) {
-		if markers[folder], err = cluster.DecodeMarker([]byte(stored)); err != nil {
+		if markers[folder], err = record.Marker.Decode([]byte(stored)); err != nil {
 			return nil, fmt.Errorf("the marker in %s cannot be read: %w", folder, err)
 		}
 	}
 	return markers, nil
 }
 
-// requireMarker keeps a write off a volume's bare mount point.
-const requireMarker = `[ -f "$dir/marker.json" ] || fail "$dir has no marker"
-`
-
 // Declare replaces the declaration.
-func (p *Place) Declare(ctx context.Context, declaration cluster.Declaration) error {
-	encoded, err := declaration.Encode()
-	if err != nil {
-		return err
-	}
-	return p.write(ctx, requireMarker, "", file{name: declarationFile, content: encoded})
+func (n *Node) Declare(ctx context.Context, declaration cluster.Declaration) error {
+	return writeBesideMarker(ctx, n, record.Declaration, declaration)
 }
 
 // Declaration fails if there is none.
-func (p *Place) Declaration(ctx context.Context) (cluster.Declaration, error) {
-	stored, err := p.run(ctx, `head -c 1048577 "$1"`, nil, p.path(declarationFile))
+func (n *Node) Declaration(ctx context.Context) (cluster.Declaration, error) {
+	stored, err := n.run(ctx, `head -c "$2" "$1"`, nil, n.path(record.Declaration.Name), strconv.Itoa(record.MaxSize+1))
 	if err != nil {
 		return cluster.Declaration{}, err
 	}
-	return cluster.DecodeDeclaration([]byte(stored))
+	return record.Declaration.Decode([]byte(stored))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // Findings is an inspection, with the certificates that let a caller without the CA reach the member.
@@ -39,43 +40,47 @@ func (s sections) has(name string) bool {
 	return present
 }
 
-// Inspect looks at the place in one round trip, and changes nothing. Known CAs are tried first as issuers.
-func (p *Place) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
+// Inspect looks at the node in one round trip, and changes nothing. Known CAs are tried first as issuers.
+func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	boundary := rand.Text()
-	args := append([]string{boundary, p.host.BinaryDir}, p.service.programRoots()...)
-	text := script("inspect") + p.mountsInspectScript() + inspectSeeded + p.agentInspectScript() + p.defragInspectScript()
-	output, err := p.run(ctx, text+"\n"+p.service.inspectScript(), nil, args...)
+	args := append([]string{boundary, n.host.BinaryDir}, n.service.programRoots()...)
+	text := script("inspect") + n.mountsInspectScript() + inspectSeeded +
+		n.backupJob().inspectScript() + n.defragJob().inspectScript()
+	output, err := n.run(ctx, text+"\n"+n.service.inspectScript(), nil, args...)
 	if err != nil {
 		return Findings{}, err
 	}
 	found := splitSections(output, boundary)
-	state, err := p.service.state(ctx, found)
+	state, err := n.service.state(ctx, found)
 	if err != nil {
 		return Findings{}, err
 	}
 	findings := Findings{Inspection: cluster.Inspection{
 		Machine:        state.machine,
-		Folder:         cmp.Or(strings.TrimSuffix(found["folder"], "\n"), p.host.DataDir),
+		Folder:         cmp.Or(strings.TrimSuffix(found["folder"], "\n"), n.host.DataDir),
 		Obstacle:       strings.TrimSpace(found["obstacle"]),
 		OtherToolsData: found.has("foreign"),
 		Handover:       found.has("handover"),
 		Running:        state.running,
 		Enabled:        state.enabled,
-		BusyPorts:      busyPorts(p.host, found),
+		BusyPorts:      busyPorts(n.host, found),
 	}}
-	findings.RestoredFor, findings.Backup = readSeeded(found), p.readAgent(found)
-	findings.Defrag, findings.Volume = p.readDefrag(found), p.readVolume(found)
-	findings.LeftBehindMarker, findings.Neighbours = p.readTrail(found), p.readNeighbours(found)
+	findings.RestoredFor, findings.Backup = readSeeded(found), n.readBackups(found)
+	findings.Defrag, findings.Volume = n.readDefrag(found), n.readVolume(found)
+	findings.LeftBehindMarker, findings.Neighbours = n.readTrail(found), n.readNeighbours(found)
 	findings.Mount, findings.DeclaredMount = readMounts(found)
-	findings.AppliedTrust = certs.DecodeAppliedTrust([]byte(found["applied-trust"]))
+	// The next successful apply replaces a record that cannot be read.
+	if applied, err := record.AppliedTrust.Decode([]byte(found["applied-trust"])); err == nil {
+		findings.AppliedTrust = &applied
+	}
 	findings.readMarker(found)
 	findings.readData(found)
 	findings.readCertificates(found, known)
 	findings.ExpiredCAs = expiredBy(found["clock"], findings.CAs)
-	if record, ok := decodeLaunchRecord(found["launch"]); ok {
-		findings.Process, findings.Edited = &record.Launch, !record.matches(state)
-		findings.Edited = findings.Edited || !trusts(findings.CAs, record.Launch.AllCAs())
-		findings.IgnoresRevocations = !record.namesRevocationLists()
+	if started, err := record.Process.Decode([]byte(found["launch"])); err == nil {
+		findings.Process = &started.Config
+		findings.Edited = !state.matches(started) || !trusts(findings.CAs, started.Config.AllCAs())
+		findings.IgnoresRevocations = !namesRevocationLists(started.Argv)
 	}
 	findings.readRevocationList(found)
 	for _, text := range strings.Fields(found["staged"]) {
@@ -90,10 +95,10 @@ func (f *Findings) readMarker(found sections) {
 	if !found.has("marker") {
 		return
 	}
-	switch marker, err := cluster.DecodeMarker([]byte(found["marker"])); {
+	switch marker, err := record.Marker.Decode([]byte(found["marker"])); {
 	case err == nil:
 		f.Marker = &marker
-	case errors.Is(err, cluster.ErrNewerFormat), errors.Is(err, cluster.ErrMarkerTooLarge):
+	case errors.Is(err, cluster.ErrNewerFormat), errors.Is(err, record.ErrTooLarge):
 		f.Obstacle = "its marker cannot be read, because " + err.Error()
 	}
 }

@@ -5,20 +5,14 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
-func TestLaunchRecordSizeLimit(t *testing.T) {
-	full := `{"format":1}`
-	full += strings.Repeat(" ", maxLaunchSize-len(full))
-	_, atLimit := decodeLaunchRecord(full)
-	if _, overLimit := decodeLaunchRecord(full + " "); !atLimit || overLimit {
-		t.Errorf("read at the limit: %t, and over it: %t", atLimit, overLimit)
-	}
-}
-
 func TestOversizedMarkerIsAnObstacle(t *testing.T) {
-	full := string(cluster.Marker{Roster: cluster.Roster{UID: "u", Phase: cluster.Running}}.Encode())
-	full += strings.Repeat(" ", cluster.MaxMarkerSize-len(full))
+	stored, err := record.Marker.Encode(cluster.Marker{Roster: cluster.Roster{UID: "u", Phase: cluster.Running}})
+	succeed(t, err)
+	full := string(stored)
+	full += strings.Repeat(" ", record.MaxSize-len(full))
 	var atLimit, overLimit Findings
 	atLimit.readMarker(sections{"marker": full})
 	if atLimit.Marker == nil || atLimit.Obstacle != "" {
@@ -30,13 +24,13 @@ func TestOversizedMarkerIsAnObstacle(t *testing.T) {
 	}
 }
 
-// The place has no machine, so a write would panic.
+// The node has no machine, so a write would panic.
 func TestWhatCannotBeReadIsNotWritten(t *testing.T) {
-	place := At(cluster.Host{Address: "10.0.0.1", DataDir: "/data"}, nil)
+	node := At(cluster.Host{Address: "10.0.0.1", DataDir: "/data"}, nil)
 	flags := cluster.Flags{"host-whitelist": strings.Repeat("x", 1<<20)}
 	for _, err := range []error{
-		place.WriteMarker(t.Context(), cluster.Marker{Roster: cluster.Roster{Settings: cluster.Settings{Flags: flags}}}),
-		place.Start(t.Context(), cluster.ProcessConfig{BinaryDir: "/opt/etcd", Flags: flags}, nil, cluster.Bootstrap{}),
+		node.WriteMarker(t.Context(), cluster.Marker{Roster: cluster.Roster{Settings: cluster.Settings{Flags: flags}}}),
+		node.Start(t.Context(), cluster.ProcessConfig{BinaryDir: "/opt/etcd", Flags: flags}, nil, cluster.Bootstrap{}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), "larger than") {
 			t.Errorf("got %v", err)

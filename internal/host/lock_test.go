@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-func placeOn(t *testing.T, h *testbed.Host) *Place {
+func nodeOn(t *testing.T, h *testbed.Host) *Node {
 	t.Helper()
 	m, err := machine.Connect(t.Context(), machine.SSHConfig{
 		Address: h.Address, User: testbed.User, ConnectTimeout: time.Minute,
@@ -26,7 +26,7 @@ func placeOn(t *testing.T, h *testbed.Host) *Place {
 	return At(cluster.Host{Address: h.Address, DataDir: DefaultRoot + "/2379"}, m)
 }
 
-func awaitLock(t *testing.T, p *Place, holder string) (lock cluster.Lock) {
+func awaitLock(t *testing.T, p *Node, holder string) (lock cluster.Lock) {
 	t.Helper()
 	testbed.Eventually(t, func() (err error) {
 		lock, err = p.Lock(t.Context(), holder)
@@ -36,7 +36,7 @@ func awaitLock(t *testing.T, p *Place, holder string) (lock cluster.Lock) {
 	return lock
 }
 
-func checkContention(t *testing.T, first, second *Place) {
+func checkContention(t *testing.T, first, second *Node) {
 	t.Helper()
 	const holder = `ann@laptop's "apply" $(id)`
 	lock := awaitLock(t, first, holder)
@@ -59,18 +59,18 @@ func TestLocalLockNamesItsHolder(t *testing.T) {
 func TestRemoteLockNamesItsHolder(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHost(t)
-	checkContention(t, placeOn(t, h), placeOn(t, h))
+	checkContention(t, nodeOn(t, h), nodeOn(t, h))
 }
 
 func TestLockEndsWithItsConnection(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHost(t)
-	first := placeOn(t, h)
+	first := nodeOn(t, h)
 	lock := awaitLock(t, first, "ann")
 	if err := first.machine.Close(); err != nil {
 		t.Fatal(err)
 	}
-	awaitLock(t, placeOn(t, h), "bob")
+	awaitLock(t, nodeOn(t, h), "bob")
 	if lock.Held() {
 		t.Error("the first holder still counts on its lock")
 	}
@@ -78,7 +78,7 @@ func TestLockEndsWithItsConnection(t *testing.T) {
 
 func TestLockExpiresWithoutAHeartbeat(t *testing.T) {
 	t.Parallel()
-	p := placeOn(t, testbed.NewHost(t))
+	p := nodeOn(t, testbed.NewHost(t))
 	silence, open := io.Pipe()
 	defer func() { _ = open.Close() }()
 	u := unit{p.folder}
@@ -86,15 +86,4 @@ func TestLockExpiresWithoutAHeartbeat(t *testing.T) {
 		t.Fatalf("got %q, %v", said, err)
 	}
 	awaitLock(t, p, "bob")
-}
-
-func TestHolderGivesUpBeforeTheHostDoes(t *testing.T) {
-	t.Parallel()
-	lock := &sessionLock{ended: make(chan struct{})}
-	for age, want := range map[time.Duration]bool{0: true, lockExpiry - lockMargin: false} {
-		confirmed := time.Now().Add(-age)
-		if lock.confirmed.Store(&confirmed); lock.Held() != want {
-			t.Errorf("%s after the last heartbeat, Held is %t", age, !want)
-		}
-	}
 }

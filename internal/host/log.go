@@ -25,8 +25,8 @@ var (
 )
 
 // Log returns the end of what the member has logged since it was last started by the provider.
-func (p *Place) Log(ctx context.Context) cluster.Log {
-	text, err := p.service.log(ctx)
+func (n *Node) Log(ctx context.Context) cluster.Log {
+	text, err := n.service.log(ctx)
 	if err != nil {
 		return cluster.Log{Tail: "(the log cannot be read: " + err.Error() + ")", BlamesHost: true}
 	}

@@ -11,8 +11,8 @@ import (
 var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`)
 
 // mountsInspectScript is empty for a host with a volume, which the provider mounts itself.
-func (p *Place) mountsInspectScript() string {
-	if p.host.Volume.Exists() {
+func (n *Node) mountsInspectScript() string {
+	if n.host.Volume.Exists() {
 		return ""
 	}
 	return script("inspect-mounts")

@@ -14,9 +14,9 @@ func (u unit) neighboursInspectScript() string {
 }
 
 // readNeighbours lists the folders of the other members that have a unit on the machine.
-func (p *Place) readNeighbours(found sections) (dirs []string) {
+func (n *Node) readNeighbours(found sections) (dirs []string) {
 	for line := range strings.Lines(found["members"]) {
-		if dir := pathUnescaper.Replace(strings.TrimSuffix(line, "\n")); dir != "" && dir != p.host.DataDir {
+		if dir := pathUnescaper.Replace(strings.TrimSuffix(line, "\n")); dir != "" && dir != n.host.DataDir {
 			dirs = append(dirs, dir)
 		}
 	}

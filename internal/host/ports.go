@@ -68,18 +68,18 @@ const connectWithBash = `command -v bash >/dev/null || exit 0
 timeout 5 bash -c 'exec 3<>"/dev/tcp/$1/$2"' bash "$1" "$2" 2>/dev/null || fail 'no connection within 5s'`
 
 // Reaches fails if this machine is known to be unable to connect to an address.
-func (p *Place) Reaches(ctx context.Context, address string) error {
-	conn, err := p.machine.Dial(ctx, address)
+func (n *Node) Reaches(ctx context.Context, address string) error {
+	conn, err := n.machine.Dial(ctx, address)
 	if err == nil {
 		_ = conn.Close()
 		return nil
 	}
 	if errors.Is(err, machine.ErrForwardingDisabled) {
 		name, port, _ := net.SplitHostPort(address)
-		_, err = p.run(ctx, connectWithBash, nil, name, port)
+		_, err = n.run(ctx, connectWithBash, nil, name, port)
 		return err
 	}
-	if _, own := p.run(ctx, ":", nil); own != nil {
+	if _, own := n.run(ctx, ":", nil); own != nil {
 		return own // the fault is on this side
 	}
 	return err

@@ -46,8 +46,8 @@ func (f folder) stream(ctx context.Context, text string, read func(io.Reader) er
 }
 
 // CheckReplayRoom fails unless Replay has room here, and returns the size of the database.
-func (p *Place) CheckReplayRoom(ctx context.Context) (int64, error) {
-	size, err := p.run(ctx, restoreScript(`work=$dir; need_room $(($(du -sk "$dir/data" | cut -f 1) + $1)); wc -c <"$dir/data/member/snap/db" || echo 0`), nil, kibibytes(logRoom))
+func (n *Node) CheckReplayRoom(ctx context.Context) (int64, error) {
+	size, err := n.run(ctx, restoreScript(`work=$dir; need_room $(($(du -sk "$dir/data" | cut -f 1) + $1)); wc -c <"$dir/data/member/snap/db" || echo 0`), nil, kibibytes(logRoom))
 	if err != nil {
 		return 0, err
 	}
@@ -55,8 +55,8 @@ func (p *Place) CheckReplayRoom(ctx context.Context) (int64, error) {
 }
 
 // CheckSeedRoom fails unless a database of this size can be streamed here and restored.
-func (p *Place) CheckSeedRoom(ctx context.Context, size int64) error {
-	_, err := p.run(ctx, restoreScript(`work=$dir; mkdir -p "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
+func (n *Node) CheckSeedRoom(ctx context.Context, size int64) error {
+	_, err := n.run(ctx, restoreScript(`work=$dir; mkdir -n "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
 	return err
 }
 
@@ -69,12 +69,12 @@ type Replayed struct {
 }
 
 // Replay makes a database from a copy of the stopped member's data. ReadReplayed gives it out, once.
-func (p *Place) Replay(ctx context.Context, process cluster.ProcessConfig) (Replayed, error) {
-	etcd, err := p.program(ctx, process, "etcd")
+func (n *Node) Replay(ctx context.Context, process cluster.ProcessConfig) (Replayed, error) {
+	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
 		return Replayed{}, err
 	}
-	segment, err := p.LastSegment(ctx)
+	segment, err := n.LastSegment(ctx)
 	if err != nil {
 		return Replayed{}, err
 	}
@@ -82,7 +82,7 @@ func (p *Place) Replay(ctx context.Context, process cluster.ProcessConfig) (Repl
 	if process.Version.Minor > 5 {
 		args = append(args, "--max-learners", strconv.Itoa(process.Version.Minor.MaxLearners()))
 	}
-	output, err := p.run(ctx, restoreScript(script("restore-replay")), bytes.NewReader(segment.CommitAll()), args...)
+	output, err := n.run(ctx, restoreScript(script("restore-replay")), bytes.NewReader(segment.CommitAll()), args...)
 	if err != nil {
 		return Replayed{}, err
 	}
@@ -98,8 +98,8 @@ func (p *Place) Replay(ctx context.Context, process cluster.ProcessConfig) (Repl
 }
 
 // ReadReplayed streams the database that Replay made, and removes the copy.
-func (p *Place) ReadReplayed(ctx context.Context, read func(io.Reader) error) error {
-	return p.stream(ctx, `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE; cat "$dir/restore/replay/data/member/snap/db"`, read)
+func (n *Node) ReadReplayed(ctx context.Context, read func(io.Reader) error) error {
+	return n.stream(ctx, `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE; cat "$dir/restore/replay/data/member/snap/db"`, read)
 }
 
 // SeedSource is a snapshot: a file on the member's own machine, or a stream.
@@ -110,8 +110,8 @@ type SeedSource struct {
 }
 
 // restore runs the etcdutl of the member's own release into a folder below restore, and returns the start of the new log.
-func (p *Place) restore(ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer, options ...string) (string, error) {
-	etcdutl, err := p.program(ctx, process, "etcdutl")
+func (n *Node) restore(ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer, options ...string) (string, error) {
+	etcdutl, err := n.program(ctx, process, "etcdutl")
 	if err != nil {
 		return "", err
 	}
@@ -125,20 +125,20 @@ func (p *Place) restore(ctx context.Context, process cluster.ProcessConfig, sour
 		into, source.File, strconv.FormatInt(source.Size, 10), kibibytes(room),
 		etcdutl, "snapshot", "restore", "--name", first.Name, "--initial-cluster", first.Name + "=" + first.URL, "--initial-advertise-peer-urls", first.URL,
 	}
-	return p.run(ctx, restoreScript(script("restore-seed")), source.Stream, append(args, options...)...)
+	return n.run(ctx, restoreScript(script("restore-seed")), source.Stream, append(args, options...)...)
 }
 
 // Rehearse restores a snapshot into a scratch process beside the member, and returns the hash of its keys.
-func (p *Place) Rehearse(ctx context.Context, process cluster.ProcessConfig, source SeedSource) (cluster.Hash, error) {
-	etcd, err := p.program(ctx, process, "etcd")
+func (n *Node) Rehearse(ctx context.Context, process cluster.ProcessConfig, source SeedSource) (cluster.Hash, error) {
+	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
 		return cluster.Hash{}, err
 	}
 	into := "rehearsal-" + rand.Text()[:8] // two may run at once
-	if _, err := p.restore(ctx, process, source, into, cluster.Peer{Name: "scratch", URL: "unix://peer:0"}); err != nil {
+	if _, err := n.restore(ctx, process, source, into, cluster.Peer{Name: "scratch", URL: "unix://peer:0"}); err != nil {
 		return cluster.Hash{}, err
 	}
-	output, err := p.run(ctx, restoreScript(script("restore-rehearse")), nil, etcd, p.path(trustFile(process.Trust)), into)
+	output, err := n.run(ctx, restoreScript(script("restore-rehearse")), nil, etcd, n.path(trustFile(process.Trust)), into)
 	if err != nil {
 		return cluster.Hash{}, err
 	}
@@ -157,12 +157,12 @@ func (p *Place) Rehearse(ctx context.Context, process cluster.ProcessConfig, sou
 }
 
 // PrepareSeed restores a snapshot beside whatever data the member has.
-func (p *Place) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, source SeedSource, token string, bump int64) (cluster.Seed, error) {
+func (n *Node) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, source SeedSource, token string, bump int64) (cluster.Seed, error) {
 	options := []string{"--initial-cluster-token", token}
 	if bump > 0 {
 		options = append(options, "--bump-revision", strconv.FormatInt(bump, 10), "--mark-compacted")
 	}
-	head, err := p.restore(ctx, process, source, "seed", cluster.Peer{Name: process.Name, URL: p.host.PeerURL()}, options...)
+	head, err := n.restore(ctx, process, source, "seed", cluster.Peer{Name: process.Name, URL: n.host.PeerURL()}, options...)
 	if err != nil {
 		return cluster.Seed{}, err
 	}
@@ -170,17 +170,17 @@ func (p *Place) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, 
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	_, err = p.run(ctx, `put "$dir/restore/seed/`+seededFile+`" 644 '' "$1"; flush "$dir/restore/seed/data/member/snap/db"`,
+	_, err = n.run(ctx, `put "$dir/restore/seed/`+seededFile+`" 644 '' "$1"; flush "$dir/restore/seed/data/member/snap/db"`,
 		strings.NewReader(segment.ClusterID.String()), strconv.Itoa(len(segment.ClusterID.String())))
 	return cluster.Seed{ClusterID: segment.ClusterID, MemberID: segment.MemberID}, err
 }
 
 // InstallSeed sets the stopped member's data aside, and puts the prepared data in its place.
 // The backup agent goes too: the restored cluster gets this release's, which is sure to record the new lineage in its manifests.
-func (p *Place) InstallSeed(ctx context.Context, seed cluster.Seed) error {
-	if err := p.removeAgent(ctx); err != nil {
+func (n *Node) InstallSeed(ctx context.Context, seed cluster.Seed) error {
+	if err := n.backupJob().remove(ctx); err != nil {
 		return err
 	}
-	_, err := p.run(ctx, script("restore-install"), nil, seed.ClusterID.String())
+	_, err := n.run(ctx, script("restore-install"), nil, seed.ClusterID.String())
 	return err
 }

@@ -27,9 +27,9 @@ func revocationFile(name string, ledger certs.Ledger) (file, error) {
 }
 
 // namesRevocationLists is false for a member that a release without revocation started.
-func (r launchRecord) namesRevocationLists() bool {
+func namesRevocationLists(argv []string) bool {
 	has := func(flag string) bool {
-		return slices.ContainsFunc(r.Argv, func(arg string) bool { return strings.HasPrefix(arg, "--"+flag+"=") })
+		return slices.ContainsFunc(argv, func(arg string) bool { return strings.HasPrefix(arg, "--"+flag+"=") })
 	}
 	return has(cluster.ClientRevocationFlag) && has(cluster.PeerRevocationFlag)
 }

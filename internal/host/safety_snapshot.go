@@ -13,13 +13,13 @@ import (
 )
 
 // KeepSnapshot makes a safety snapshot of a file that Snapshot saved here, and returns its new path.
-func (p *Place) KeepSnapshot(ctx context.Context, file string, version cluster.Version) (string, error) {
-	return p.run(ctx, script("safety-keep"), nil, file, version.String())
+func (n *Node) KeepSnapshot(ctx context.Context, file string, version cluster.Version) (string, error) {
+	return n.run(ctx, script("safety-keep"), nil, file, version.String())
 }
 
 // ReadSnapshot streams a file that Snapshot saved here.
-func (p *Place) ReadSnapshot(ctx context.Context, file string, read func(SeedSource) error) error {
-	output, err := p.run(ctx, `wc -c <"$1"`, nil, file)
+func (n *Node) ReadSnapshot(ctx context.Context, file string, read func(SeedSource) error) error {
+	output, err := n.run(ctx, `wc -c <"$1"`, nil, file)
 	if err != nil {
 		return err
 	}
@@ -27,14 +27,14 @@ func (p *Place) ReadSnapshot(ctx context.Context, file string, read func(SeedSou
 	if err != nil {
 		return err
 	}
-	return p.stream(ctx, `cat "$1"`, func(content io.Reader) error { return read(SeedSource{Stream: content, Size: size}) }, file)
+	return n.stream(ctx, `cat "$1"`, func(content io.Reader) error { return read(SeedSource{Stream: content, Size: size}) }, file)
 }
 
 // ReceiveSnapshot stores a stream as a safety snapshot, and returns its path once it is seen to be whole.
-func (p *Place) ReceiveSnapshot(ctx context.Context, source SeedSource, version cluster.Version) (string, error) {
+func (n *Node) ReceiveSnapshot(ctx context.Context, source SeedSource, version cluster.Version) (string, error) {
 	sent := sha256.New()
-	partial := p.path("snapshots", "arriving.part")
-	stored, err := p.run(ctx, restoreScript(script("safety-receive")), io.TeeReader(source.Stream, sent),
+	partial := n.path("snapshots", "arriving.part")
+	stored, err := n.run(ctx, restoreScript(script("safety-receive")), io.TeeReader(source.Stream, sent),
 		partial, strconv.FormatInt(source.Size, 10), kibibytes(source.Size+logRoom))
 	if err != nil {
 		return "", err
@@ -42,5 +42,5 @@ func (p *Place) ReceiveSnapshot(ctx context.Context, source SeedSource, version 
 	if !strings.HasPrefix(stored, hex.EncodeToString(sent.Sum(nil))) {
 		return "", errors.New("the snapshot did not arrive intact")
 	}
-	return p.KeepSnapshot(ctx, partial, version)
+	return n.KeepSnapshot(ctx, partial, version)
 }

@@ -9,23 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
 // Stage makes a release ready to run: the machine needs no access to where it comes from.
-func (p *Place) Stage(ctx context.Context, version cluster.Version, source release.Source) error {
-	if p.host.BinaryDir != "" {
-		return p.checkOwnProgram(ctx, version)
+func (n *Node) Stage(ctx context.Context, version cluster.Version, source release.Source) error {
+	if n.host.BinaryDir != "" {
+		return n.checkOwnProgram(ctx, version)
 	}
-	output, err := p.run(ctx, script("closed")+script("prepare"), nil, append([]string{p.service.user()}, p.service.programRoots()...)...)
-	if err != nil {
-		return err
-	}
-	lines := strings.SplitN(strings.TrimSuffix(output, "\n"), "\n", 3)
-	if len(lines) != 3 {
-		return fmt.Errorf("unexpected output from uname: %q", output)
-	}
-	platform, err := release.PlatformOf(lines[0], lines[1])
+	platform, root, err := n.prepare(ctx, n.service.user())
 	if err != nil {
 		return err
 	}
@@ -33,20 +26,34 @@ func (p *Place) Stage(ctx context.Context, version cluster.Version, source relea
 	if err != nil {
 		return fmt.Errorf("version %s: %w", version, err)
 	}
-	dir := path.Join(lines[2], version.String())
+	dir := path.Join(root, version.String())
 	var tools errgroup.Group
-	tools.Go(func() error { return p.service.install(ctx, programs.Etcdctl, path.Join(dir, "etcdctl")) })
-	tools.Go(func() error { return p.service.install(ctx, programs.Etcdutl, path.Join(dir, "etcdutl")) })
+	tools.Go(func() error { return n.service.install(ctx, programs.Etcdctl, path.Join(dir, "etcdctl")) })
+	tools.Go(func() error { return n.service.install(ctx, programs.Etcdutl, path.Join(dir, "etcdutl")) })
 	if err := tools.Wait(); err != nil {
 		return err
 	}
 	// etcd goes last, since its presence marks the release as staged.
-	return p.service.install(ctx, programs.Etcd, path.Join(dir, "etcd"))
+	return n.service.install(ctx, programs.Etcd, path.Join(dir, "etcd"))
 }
 
-func (p *Place) checkOwnProgram(ctx context.Context, version cluster.Version) error {
-	etcd := path.Join(p.host.BinaryDir, "etcd")
-	output, err := p.run(ctx, `"$1" --version`, nil, etcd)
+// prepare readies the machine for programs that a user is to run, and returns the folder for them.
+func (n *Node) prepare(ctx context.Context, user string) (platform release.Platform, root string, err error) {
+	output, err := n.run(ctx, scripts.Text("closed", "prepare"), nil, append([]string{user}, n.service.programRoots()...)...)
+	if err != nil {
+		return platform, "", err
+	}
+	lines := strings.SplitN(strings.TrimSuffix(output, "\n"), "\n", 3)
+	if len(lines) != 3 {
+		return platform, "", fmt.Errorf("unexpected output from uname: %q", output)
+	}
+	platform, err = release.PlatformOf(lines[0], lines[1])
+	return platform, lines[2], err
+}
+
+func (n *Node) checkOwnProgram(ctx context.Context, version cluster.Version) error {
+	etcd := path.Join(n.host.BinaryDir, "etcd")
+	output, err := n.run(ctx, `"$1" --version`, nil, etcd)
 	if err != nil {
 		return fmt.Errorf("binary_dir: cannot run %s: %w", etcd, err)
 	}

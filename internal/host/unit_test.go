@@ -10,7 +10,7 @@ func TestSystemdReloadsOnlyForAChangedUnit(t *testing.T) {
 	t.Parallel()
 	const unitFile, witness = "/etc/systemd/system/etcd-member-2379.service", "/run/systemd/generator/witness"
 	h := testbed.NewHost(t)
-	p := placeOn(t, h)
+	p := nodeOn(t, h)
 	succeed(t, p.WriteMarker(t.Context(), someMarker))
 	h.Run(t, `mkdir "$1/data"; cp /bin/sleep /opt/etcd; systemctl is-system-running --wait || true`, p.host.DataDir)
 	definition := func(seconds string) string { return p.service.definition(usualLaunch, []string{"/opt/etcd", seconds}) }

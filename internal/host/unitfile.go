@@ -17,6 +17,10 @@ var (
 	argumentEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `%`, `%%`, `$`, `$$`)
 )
 
+func quotePath(path string) string { return `"` + pathEscaper.Replace(path) + `"` }
+
+func quoteArgument(word string) string { return `"` + argumentEscaper.Replace(word) + `"` }
+
 // sandbox is what every member's unit gives up.
 var sandbox = []string{
 	"NoNewPrivileges=true", "ProtectSystem=strict", "PrivateDevices=true", "ProtectKernelTunables=true", "ProtectKernelModules=true",
@@ -29,9 +33,8 @@ var sandbox = []string{
 func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		words[i] = `"` + argumentEscaper.Replace(word) + `"`
+		words[i] = quoteArgument(word)
 	}
-	quote := func(path string) string { return `"` + pathEscaper.Replace(path) + `"` }
 	uses := func(roots ...string) bool {
 		for _, root := range roots {
 			if strings.HasPrefix(u.host.DataDir, root) || strings.HasPrefix(argv[0], root) {
@@ -53,7 +56,7 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		"TimeoutStopSec=30",
 		"LimitNOFILE=65536",
 		"OOMScoreAdjust=-900",
-		"ReadWritePaths=" + quote(u.path("data")),
+		"ReadWritePaths=" + quotePath(u.path("data")),
 	}
 	service = append(service, sandbox...)
 	if !uses("/home/", "/root/", "/run/user/") {
@@ -69,18 +72,21 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 	}
 	general := []string{
 		"Description=etcd member " + process.Name, "Wants=network-online.target", "After=network-online.target",
-		"RequiresMountsFor=" + quote(u.host.DataDir), "StartLimitIntervalSec=0",
+		"RequiresMountsFor=" + quotePath(u.host.DataDir), "StartLimitIntervalSec=0",
 	}
 	if u.host.Volume.Exists() {
 		// The condition lets a boot pass quietly, and the volume's unit starts the member later. The check turns another disk away.
 		general = append(general, "ConditionPathIsMountPoint="+strings.ReplaceAll(u.host.DataDir, "%", "%%")+"/")
 		service = append(service, "ExecStartPre="+mount.Check(u.host))
 	}
-	text, _ := io.ReadAll(systemd.SerializeSections([]*systemd.UnitSection{ // it reads from memory
+	return unitFile(
 		unitSection("Unit", general...),
 		unitSection("Service", service...),
-		unitSection("Install", "WantedBy=multi-user.target"),
-	}))
+		unitSection("Install", "WantedBy=multi-user.target"))
+}
+
+func unitFile(sections ...*systemd.UnitSection) string {
+	text, _ := io.ReadAll(systemd.SerializeSections(sections)) // it reads from memory
 	return scripts.UnitHeading + string(text)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 func (f folder) point() mount.Point { return mount.Point{Host: f.host, Machine: f.machine} }
@@ -19,8 +20,8 @@ func (f folder) volumeInspectScript() string {
 	return scripts.Text("volume-size", "volume-inspect")
 }
 
-func (p *Place) readVolume(found sections) cloud.VolumeState {
-	if !p.host.Volume.Exists() {
+func (n *Node) readVolume(found sections) cloud.VolumeState {
+	if !n.host.Volume.Exists() {
 		return cloud.VolumeState{}
 	}
 	if !found.has("volume") {
@@ -32,8 +33,8 @@ func (p *Place) readVolume(found sections) cloud.VolumeState {
 }
 
 // readTrail gives the marker that the volume held when it left this machine, or nil.
-func (p *Place) readTrail(found sections) *cluster.Marker {
-	marker, err := cluster.DecodeMarker([]byte(found["trail"]))
+func (n *Node) readTrail(found sections) *cluster.Marker {
+	marker, err := record.Marker.Decode([]byte(found["trail"]))
 	if err != nil {
 		return nil
 	}
@@ -42,15 +43,15 @@ func (p *Place) readTrail(found sections) *cluster.Marker {
 
 // Mount finds the host's volume, formats it if it is blank, and mounts it at data_dir, now and at every boot.
 // attachedAs is the device name under which EC2 attached it. It starts no member.
-func (p *Place) Mount(ctx context.Context, attachedAs string) error {
-	return p.point().Mount(ctx, attachedAs)
+func (n *Node) Mount(ctx context.Context, attachedAs string) error {
+	return n.point().Mount(ctx, attachedAs)
 }
 
 // Unmount stops the member, removes its units from the machine and unmounts the volume for good. The volume's content stays.
-func (p *Place) Unmount(ctx context.Context) error { return p.point().Unmount(ctx) }
+func (n *Node) Unmount(ctx context.Context) error { return n.point().Unmount(ctx) }
 
 // Grow waits until the disk shows the volume's size, and gives all of it to the file system.
-func (p *Place) Grow(ctx context.Context) error { return p.point().Grow(ctx) }
+func (n *Node) Grow(ctx context.Context) error { return n.point().Grow(ctx) }
 
 // VolumeDir is the data_dir of a host that has a volume and names none. Two volumes on one machine never share it.
 func VolumeDir(v cloud.Volume) string { return mount.DefaultDir(v) }

@@ -13,6 +13,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 )
 
@@ -35,7 +36,7 @@ func refuses(t *testing.T, err error, why string) {
 	}
 }
 
-func onVolume(p *Place, volume cloud.Volume, dataDir string) *Place {
+func onVolume(p *Node, volume cloud.Volume, dataDir string) *Node {
 	h := p.host
 	h.Volume, h.DataDir, h.ClientPort, h.PeerPort = volume, dataDir, 2379, 2380
 	return At(h, p.machine)
@@ -55,14 +56,14 @@ func attachXen(t *testing.T, d *testbed.BlockDevice, h *testbed.Host, as string)
 	return name
 }
 
-func inspect(t *testing.T, p *Place) cluster.Inspection {
+func inspect(t *testing.T, p *Node) cluster.Inspection {
 	t.Helper()
 	found, err := p.Inspect(t.Context(), nil)
 	succeed(t, err)
 	return found.Inspection
 }
 
-func awaitInspection(t *testing.T, p *Place, good func(cluster.Inspection) bool) (found cluster.Inspection) {
+func awaitInspection(t *testing.T, p *Node, good func(cluster.Inspection) bool) (found cluster.Inspection) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
 		if found = inspect(t, p); !good(found) {
@@ -82,19 +83,19 @@ func (m finishing) Run(ctx context.Context, command machine.Command) ([]byte, er
 	return m.Machine.Run(context.WithoutCancel(ctx), command)
 }
 
-// oneTry returns a place and a context with which a call that would wait tries once, and says what it waits for.
-func oneTry(t *testing.T, p *Place) (*Place, context.Context) {
+// oneTry returns a node and a context with which a call that would wait tries once, and says what it waits for.
+func oneTry(t *testing.T, p *Node) (*Node, context.Context) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	return At(p.host, finishing{p.machine}), ctx
 }
 
-func mountOnce(t *testing.T, p *Place, attachedAs string) error {
+func mountOnce(t *testing.T, p *Node, attachedAs string) error {
 	p, ctx := oneTry(t, p)
 	return p.Mount(ctx, attachedAs)
 }
 
-func growOnce(t *testing.T, p *Place) error {
+func growOnce(t *testing.T, p *Node) error {
 	p, ctx := oneTry(t, p)
 	return p.Grow(ctx)
 }
@@ -102,7 +103,7 @@ func growOnce(t *testing.T, p *Place) error {
 var someMarker = cluster.Marker{HostID: "h", Roster: cluster.Roster{UID: "u", Phase: cluster.Running}}
 
 // startStandIn starts a program in etcd's place that only stays up. Real members move in the acceptance tests.
-func startStandIn(t *testing.T, h *testbed.Host, p *Place) {
+func startStandIn(t *testing.T, h *testbed.Host, p *Node) {
 	t.Helper()
 	succeed(t, p.WriteMarker(t.Context(), someMarker))
 	h.Run(t, `cd "$1"; mkdir -p tls programs/native/3.6.18; touch tls/server.pem tls/peer.pem tls/admin.pem; cp /bin/sleep programs/native/3.6.18/etcd`, p.host.DataDir)
@@ -120,7 +121,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	hosts := testbed.NewHosts(t, 2)
 	nitro, xen := hosts[0], hosts[1]
 	own, clone := testbed.NewBlockDevice(t, 96), testbed.NewBlockDevice(t, 96)
-	p := onVolume(placeOn(t, nitro), volume, dir)
+	p := onVolume(nodeOn(t, nitro), volume, dir)
 
 	cloneNode := attachNVMe(t, clone, nitro, otherVolume)
 	refuses(t, mountOnce(t, p, "/dev/sdf"), "no NVMe device has it")
@@ -142,7 +143,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	if state := nitro.Run(t, "systemctl is-system-running --wait; systemctl list-jobs --no-legend"); state != "running" {
 		t.Errorf("the boot ended as %q", state)
 	}
-	p = onVolume(placeOn(t, nitro), volume, dir)
+	p = onVolume(nodeOn(t, nitro), volume, dir)
 	nitro.Run(t, `mount "$2" "$1"; systemctl start "$3" 2>/dev/null || true`, dir, cloneNode, unit{p.folder}.name())
 	found := inspect(t, p)
 	if want := (cluster.Inspection{Machine: found.Machine, Folder: dir, Enabled: true, BusyPorts: []int{}, Volume: cloud.VolumeState{Unmounted: true}}); !reflect.DeepEqual(found, want) || found.Machine == "" {
@@ -182,9 +183,9 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		t.Errorf("with its unit disabled: %+v", got)
 	}
 	succeed(t, p.Mount(ctx, "/dev/sdf"))
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.agentName()+".timer", p.agentTimer(cluster.Backup{Every: time.Hour}), 0o644)
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.agentName()+".service", agentUnit(unitSection("Service", "ExecStart=/bin/true")), 0o644)
-	_, err := p.run(ctx, `systemctl enable --quiet --now "$1"; keep_units`, nil, p.agentName()+".timer")
+	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".timer", timerUnit("Backups", "1s", record.Tick(time.Hour)), 0o644)
+	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".service", unitFile(unitSection("Service", "ExecStart=/bin/true")), 0o644)
+	_, err := p.run(ctx, `systemctl enable --quiet --now "$1"; keep_units`, nil, p.backupJob().name+".timer")
 	succeed(t, err)
 	before := inspect(t, p)
 
@@ -209,7 +210,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	succeed(t, clone.Detach())
 	attachXen(t, clone, xen, "/dev/sdf")
 	attachXen(t, own, xen, "/dev/sdg")
-	p = onVolume(placeOn(t, xen), volume, dir)
+	p = onVolume(nodeOn(t, xen), volume, dir)
 	succeed(t, p.point().MountExisting(ctx, "/dev/sdg"))
 	if found := inspect(t, p); found.Running || found.Enabled || found.Marker == nil {
 		t.Errorf("after the mount alone: %+v", found)
@@ -219,9 +220,9 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	if after.Machine = before.Machine; !reflect.DeepEqual(after, before) {
 		t.Errorf("after the revival:\n got %+v\nwant %+v", after, before)
 	}
-	xen.Run(t, `test -e "$1/original"; test "$(stat -c %u "$1/data" "$1/tls/peer.pem" | uniq)" = 555; systemctl is-active "$2"`, dir, p.agentName()+".timer")
+	xen.Run(t, `test -e "$1/original"; test "$(stat -c %u "$1/data" "$1/tls/peer.pem" | uniq)" = 555; systemctl is-active "$2"`, dir, p.backupJob().name+".timer")
 	xen.Reboot(t)
-	p = onVolume(placeOn(t, xen), volume, dir)
+	p = onVolume(nodeOn(t, xen), volume, dir)
 	awaitInspection(t, p, running)
 
 	t.Log("a member that was stopped on purpose stays so")
@@ -241,7 +242,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHost(t)
-	place := placeOn(t, h)
+	bare := nodeOn(t, h)
 	const noise = `head -c 64M /dev/urandom >"$1"`
 	for i, c := range []struct {
 		name, setUp, refusal string
@@ -271,7 +272,7 @@ func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 			if c.ebs {
 				volume = cloud.Volume{CloudID: id, BlankIsNoise: !strings.Contains(c.name, "plain")}
 			}
-			p := onVolume(place, volume, dir)
+			p := onVolume(bare, volume, dir)
 			h.Run(t, c.setUp, node, dir)
 			before := h.Run(t, `cksum <"$1"`, node)
 			err := p.Mount(t.Context(), "")
@@ -286,16 +287,16 @@ func TestOnlyABlankDiskIsFormatted(t *testing.T) {
 			succeed(t, p.Unmount(t.Context()))
 			if strings.HasPrefix(c.name, "mounted") {
 				// A detach would follow.
-				refuses(t, onVolume(place, cloud.Volume{CloudID: id}, dir).Unmount(t.Context()), "is still mounted")
+				refuses(t, onVolume(bare, cloud.Volume{CloudID: id}, dir).Unmount(t.Context()), "is still mounted")
 			}
 		})
 	}
-	refuses(t, onVolume(place, cloud.Volume{Device: "/dev/null"}, "/srv/null").Mount(t.Context(), ""), "not a block device")
-	refuses(t, onVolume(place, cloud.Volume{CloudID: ownVolume}, "/srv/$x").Mount(t.Context(), ""), "dollar sign")
+	refuses(t, onVolume(bare, cloud.Volume{Device: "/dev/null"}, "/srv/null").Mount(t.Context(), ""), "not a block device")
+	refuses(t, onVolume(bare, cloud.Volume{CloudID: ownVolume}, "/srv/$x").Mount(t.Context(), ""), "dollar sign")
 
 	t.Log("a format that is cut short")
 	node := attachNVMe(t, testbed.NewBlockDevice(t, 64), h, ownVolume)
-	p := onVolume(place, cloud.Volume{CloudID: ownVolume}, "/srv/cut")
+	p := onVolume(bare, cloud.Volume{CloudID: ownVolume}, "/srv/cut")
 	if err := p.point().MountExisting(t.Context(), ""); !errors.Is(err, mount.ErrBlank) {
 		t.Errorf("healing a blank disk: got %v", err)
 	}
@@ -315,8 +316,8 @@ func TestNamedDevicesMaySwap(t *testing.T) {
 	attachXen(t, ext4, h, "/dev/xvdf")
 	attachXen(t, xfs, h, "/dev/xvdg")
 	h.Run(t, "mkfs.xfs -q /dev/xvdg; ln -s /dev/xvdg /etc/disk")
-	places := func() (first, second *Place) {
-		p := placeOn(t, h)
+	places := func() (first, second *Node) {
+		p := nodeOn(t, h)
 		return onVolume(p, cloud.Volume{Device: "/dev/xvdf"}, "/srv/first"), onVolume(p, cloud.Volume{Device: "/etc/disk"}, "/srv/second")
 	}
 	first, second := places()

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // markedMachine is a folder of members' folders that hold nothing but what a test writes.
@@ -44,7 +45,8 @@ func (m markedMachine) write(folder, file string, content []byte) {
 func (m markedMachine) mark(roster cluster.Roster, retired bool, folders ...string) {
 	m.t.Helper()
 	for _, folder := range folders {
-		m.write(folder, "marker.json", cluster.Marker{HostID: folder, Retired: retired, Roster: roster}.Encode())
+		stored, _ := record.Marker.Encode(cluster.Marker{HostID: folder, Retired: retired, Roster: roster})
+		m.write(folder, "marker.json", stored)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 )
 
@@ -34,11 +35,13 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	pinned, genuine := rosterWith(testbed.NewKey().Public, 1)
 	_, forged := rosterWith(blank.HostKey, 9)
 
-	impostor.WriteFile(t, "/etc/marker.json", string(cluster.Marker{Roster: genuine}.Encode()), 0o644)
+	genuineMarker, _ := record.Marker.Encode(cluster.Marker{Roster: genuine})
+	impostor.WriteFile(t, "/etc/marker.json", string(genuineMarker), 0o644)
 	if found, err := s.Inspect(t.Context(), unpinned); err == nil {
 		t.Errorf("its own roster knows another key, and yet it gave %+v", found.Marker)
 	}
-	impostor.WriteFile(t, "/etc/marker.json", string(cluster.Marker{Roster: forged}.Encode()), 0o644)
+	forgedMarker, _ := record.Marker.Encode(cluster.Marker{Roster: forged})
+	impostor.WriteFile(t, "/etc/marker.json", string(forgedMarker), 0o644)
 	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !a.rosters.empty() || len(s.keyring.admins) > 0 {
 		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, a.rosters.newest, s.keyring.admins)
 	}

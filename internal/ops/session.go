@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
@@ -73,7 +74,7 @@ func (s *session) at(ctx context.Context, h cluster.Host, do func(*host.Place) e
 	if err != nil {
 		return err
 	}
-	err = do(host.At(h, m))
+	err = do(host.At(h, m).WithAgents(embedded.Source{}))
 	if errors.Is(err, cluster.ErrTransient) && ctx.Err() == nil {
 		s.machines.noteFailure(h, err)
 	}

@@ -55,7 +55,9 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 		for _, mishap := range []string{"", "but a,b,c stopped\n", "but c dead\n"} {
 			s := parseScenario(t, "have a b c cas="+c.members+"\n"+mishap)
 			for i := range s.observed.Hosts {
-				s.observed.Hosts[i].AppliedTrust = certs.DecodeAppliedTrust(c.applied.Applied().Encode())
+				if applied := c.applied.Applied(); len(applied.CAs) > 0 {
+					s.observed.Hosts[i].AppliedTrust = &applied
+				}
 			}
 			s.wanted.StateTrust, s.wanted.Trust = c.state, c.planned
 			refusal := Next(s.wanted, s.observed).Refusal

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 const certificateValidity = 90 * 24 * time.Hour
@@ -112,7 +113,8 @@ func (s *session) CheckV2Data(ctx context.Context, h cluster.Host, _ cluster.Pro
 
 // stored passes a marker through its encoding, as a real host does.
 func (s *session) stored(marker cluster.Marker) *cluster.Marker {
-	decoded, err := cluster.DecodeMarker(marker.Encode())
+	stored, _ := record.Marker.Encode(marker) // after a failure, decoding fails too
+	decoded, err := record.Marker.Decode(stored)
 	if err != nil {
 		s.violate("a marker was written that cannot be read: %s", err)
 		return nil

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 )
 
 //go:embed all:programs
@@ -23,13 +25,11 @@ var Architectures = []string{"amd64", "arm64"}
 
 const howToBuild = "Use a release, or build it with `make build` or `make install`, which embed the agent"
 
-// Program is one build.
-type Program struct {
-	Gzipped []byte
-	// SHA256 and Size describe the unpacked program.
-	SHA256 string
-	Size   int64
-}
+// Source gives the builds to package host.
+type Source struct{}
+
+// For implements host.AgentSource.
+func (Source) For(arch string) (host.AgentBuild, error) { return For(arch) }
 
 // FileName names a build in the folder programs. The comment in its gzip header is the program's SHA-256.
 func FileName(arch string) string { return "etcd-agent-linux-" + arch + ".gz" }
@@ -43,20 +43,20 @@ func Check() error {
 }
 
 // For returns the build for Linux on an architecture.
-func For(arch string) (Program, error) {
+func For(arch string) (host.AgentBuild, error) {
 	if !slices.Contains(Architectures, arch) {
-		return Program{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot", strings.Join(Architectures, " or "), arch)
+		return host.AgentBuild{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot", strings.Join(Architectures, " or "), arch)
 	}
 	packed, err := programs.ReadFile("programs/" + FileName(arch))
 	if err != nil {
-		return Program{}, fmt.Errorf("this provider was built without etcd-agent for linux/%s. %s", arch, howToBuild)
+		return host.AgentBuild{}, fmt.Errorf("this provider was built without etcd-agent for linux/%s. %s", arch, howToBuild)
 	}
 	header, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return Program{}, fmt.Errorf("the embedded etcd-agent is damaged: %w. %s", err, howToBuild)
+		return host.AgentBuild{}, fmt.Errorf("the embedded etcd-agent is damaged: %w. %s", err, howToBuild)
 	}
 	// A gzip file ends with the size of its content.
-	return Program{Gzipped: packed, SHA256: header.Comment, Size: int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))}, nil
+	return host.AgentBuild{Gzipped: packed, SHA256: header.Comment, Size: int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))}, nil
 }
 
 // sums reads the builds once, since every inspection asks.
@@ -70,4 +70,6 @@ var sums = sync.OnceValue(func() (found []string) {
 })
 
 // Replaces reports whether this provider has an agent to install in the place of the one with this SHA-256.
-func Replaces(sha256 string) bool { return len(sums()) > 0 && !slices.Contains(sums(), sha256) }
+func (Source) Replaces(sha256 string) bool {
+	return len(sums()) > 0 && !slices.Contains(sums(), sha256)
+}

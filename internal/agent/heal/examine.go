@@ -2,10 +2,8 @@ package heal
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -16,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // contents says why the member on a volume must not start here. It is zero for one that may.
@@ -36,31 +35,22 @@ func examine(ctx context.Context, dir, address string) (contents, error) {
 	case origin != dir:
 		return contents{misplaced: fmt.Sprintf("its member's data_dir is %s, and the user data gives %s", origin, dir)}, nil
 	}
-	var started struct {
-		Launch struct {
-			Address string `json:"address"`
-		} `json:"launch"`
-		Argv []string `json:"argv"`
-	}
-	stored, err := readSmall(filepath.Join(dir, "launch.json"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	started, err := record.AnyProcessOutline.Read(dir)
+	// A disk that fails to read may do better next time, but a file that is missing or damaged will not.
+	if _, failed := errors.AsType[*fs.PathError](err); failed && !errors.Is(err, fs.ErrNotExist) {
 		return contents{}, err
 	}
-	if json.Unmarshal(stored, &started) != nil || len(started.Argv) == 0 {
+	if len(started.Argv) == 0 {
 		return contents{dormant: "it holds no record of a launch"}, nil
 	}
-	if started.Launch.Address != address && !hasAddress(ctx, started.Launch.Address) {
-		return contents{misplaced: "its member's address is " + started.Launch.Address + ", which this machine does not have"}, nil
+	if started.Config.Address != address && !hasAddress(ctx, started.Config.Address) {
+		return contents{misplaced: "its member's address is " + started.Config.Address + ", which this machine does not have"}, nil
 	}
 	return contents{dormant: whyDormant(dir, started.Argv[0])}, nil
 }
 
 func whyDormant(dir, program string) string {
-	stored, err := readSmall(filepath.Join(dir, "marker.json"))
-	var marker cluster.Marker
-	if err == nil {
-		marker, err = cluster.DecodeMarker(stored)
-	}
+	marker, err := record.Marker.Read(dir)
 	inMaintenance := func(e cluster.Entry) bool { return e.Host.ID == marker.HostID && e.Host.Maintenance }
 	logs, _ := os.ReadDir(filepath.Join(dir, "data/member/wal")) // none is an answer too
 	switch {
@@ -84,15 +74,6 @@ func whyDormant(dir, program string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func readSmall(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, cluster.MaxMarkerSize+1))
 }
 
 // hasAddress reports whether an IP address, or one that a name leads to, is on an interface of this machine.

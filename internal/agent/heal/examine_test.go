@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 func TestOnlyAMemberThatShouldRunIsRevived(t *testing.T) {
@@ -15,7 +16,8 @@ func TestOnlyAMemberThatShouldRunIsRevived(t *testing.T) {
 		m := cluster.Marker{HostID: "own", Roster: cluster.Roster{UID: "u", Phase: cluster.Running, Entries: make([]cluster.Entry, 2)}}
 		m.Roster.Entries[0].Host, m.Roster.Entries[1].Host = cluster.Host{ID: "own"}, cluster.Host{ID: "other", Maintenance: true}
 		change(&m)
-		return string(m.Encode())
+		stored, _ := record.Marker.Encode(m)
+		return string(stored)
 	}
 	// Each case replaces one file of a sound volume, or removes it.
 	for name, c := range map[string]struct{ file, content, dormant, misplaced string }{

@@ -8,17 +8,14 @@ import (
 	"context"
 	"errors"
 	"log"
-	"os"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/identity"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 )
 
@@ -84,11 +81,14 @@ func (h *healer) try(ctx context.Context) (outcome string, err error) {
 			return "", err
 		}
 	}
-	lock, err := h.lock()
+	held, err := lock.Here(h.Host, "etcd-agent, which is healing the member, since "+time.Now().UTC().Format(time.RFC3339))
+	if _, busy := errors.AsType[*cluster.LockedError](err); busy {
+		return "", obstacle("an apply holds the host's lock")
+	}
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = lock.Close() }()
+	defer held.Release()
 	ctx, cancel := context.WithTimeout(ctx, lockLimit)
 	defer cancel()
 	return h.change(ctx)
@@ -114,21 +114,6 @@ func (h *healer) checkFree(ctx context.Context) error {
 		return obstacle(attachment.Instance + " still has the volume")
 	}
 	return err
-}
-
-func (h *healer) lock() (*flock.Flock, error) {
-	if err := os.MkdirAll(scripts.RuntimeDir, 0o755); err != nil {
-		return nil, err
-	}
-	lock := flock.New(scripts.LockFile(h.Host.DataDir))
-	if taken, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !taken {
-		return nil, obstacle("an apply holds the host's lock")
-	}
-	holder := "etcd-agent, which is healing the member, since " + time.Now().UTC().Format(time.RFC3339)
-	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600) // the lock holds without a name too
-	return lock, nil
 }
 
 // change runs under the lock. An apply may have done any part of the work, or undone it, since the last look.

@@ -1,7 +1,7 @@
 # Reads a unit and a setup from the input, runs the agent once under systemd with them, and prints the outcome.
 # The unit is a passing one, so a schedule that works stays as it is until the new one has been seen to.
 need_volume
-unit=$agent-check.service
+unit=$job-check.service
 trap 'rm -f "/run/systemd/system/$unit" "$dir/agent/check.json" "$dir/agent/checked.json"' EXIT
 mkdir -p "$dir/agent"
 rm -f "$dir/agent/checked.json"

@@ -1,5 +1,4 @@
 // Package scripts owns the shell scripts that act on a member's folder, and the way they are run.
-// The agent shares it with package host, which it cannot import because that embeds the agent.
 package scripts
 
 import (
@@ -61,9 +60,6 @@ func Suffix(dataDir string) string {
 
 // MemberUnit is the name of the member's service, without its extension.
 func MemberUnit(dataDir string) string { return "etcd-member-" + Suffix(dataDir) }
-
-// LockFile is what an apply, or an agent, locks before it changes the member.
-func LockFile(dataDir string) string { return RuntimeDir + "/" + MemberUnit(dataDir) + ".lock" }
 
 // Prelude runs before every script, with the member's folder as the first argument.
 func Prelude(h cluster.Host) string {

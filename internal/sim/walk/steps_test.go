@@ -8,6 +8,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // errStepFails is a step that the real loop would end the apply on, and that breaks no promise.
@@ -61,7 +62,8 @@ func (c *change) actionsOn(step plan.Step, t plan.Target, wanted cluster.Wanted)
 	stop := write(func(w *world, _ *disk) { w.halt(i) })
 	disable := write(func(w *world, _ *disk) { w.halt(i); w.nodes[i].enabled = false })
 	mark := write(func(w *world, d *disk) {
-		d.marker = c.markers.of(t.Marker, string(t.Marker.Encode()))
+		stored, _ := record.Marker.Encode(t.Marker)
+		d.marker = c.markers.of(t.Marker, string(stored))
 		w.inService = w.inService || t.Marker.Roster.InService()
 	})
 	start := onHost(func(w *world, _ *disk) error { return c.start(w, i, t) })

@@ -12,7 +12,7 @@ import (
 func TestLaunchNeedsAWayToItsFolderAndProgram(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHost(t)
-	connected := placeOn(t, h).machine
+	connected := nodeOn(t, h).machine
 	h.Run(t, `cd /srv; mkdir open a=b; mkdir -m 700 closed own; mkdir closed/bin closed/deep; ln -s closed/deep link
 for dir in open a=b closed/bin; do cp /bin/true "$dir/etcd"; done; mkdir private; install -m 700 /bin/true private/etcd
 groupadd --system etcd; install -d -m 750 -g etcd group`)
@@ -36,8 +36,8 @@ groupadd --system etcd; install -d -m 750 -g etcd group`)
 func TestProgramPathIsNoVariable(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir() + "/a=b"
-	place := At(cluster.Host{DataDir: dir, LocalDirectory: dir}, machine.Local())
-	output, err := place.run(t.Context(), `mkdir "$dir"; printf '#!/bin/sh\necho "$$ ${HOME-} $1"\n' >"$dir/etcd"; chmod +x "$dir/etcd"
+	node := At(cluster.Host{DataDir: dir, LocalDirectory: dir}, machine.Local())
+	output, err := node.run(t.Context(), `mkdir "$dir"; printf '#!/bin/sh\necho "$$ ${HOME-} $1"\n' >"$dir/etcd"; chmod +x "$dir/etcd"
 export HOME=/inherited; bare "$dir/etcd" argument & wait; echo "$!"`, nil)
 	if got := strings.Fields(output); err != nil || len(got) != 3 || got[0] != got[2] || got[1] != "argument" {
 		t.Errorf("want the process ID, the argument and that ID again, got %q (%v)", output, err)

@@ -1,4 +1,4 @@
-package host
+package lock
 
 import (
 	"bufio"
@@ -6,17 +6,14 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 )
 
 const (
@@ -27,15 +24,6 @@ const (
 	lockMargin = 15 * time.Second
 )
 
-// Lock takes the place's lock, or returns a *cluster.LockedError that names its holder.
-func (p *Place) Lock(ctx context.Context, holder string) (cluster.Lock, error) {
-	return p.service.lock(ctx, holder)
-}
-
-func (f folder) locked(holder string) error {
-	return &cluster.LockedError{Address: f.host.Address, Holder: cmp.Or(strings.TrimSpace(holder), "another process")}
-}
-
 // sessionLock is held by a script on the machine, for as long as it hears from us.
 type sessionLock struct {
 	beats *io.PipeWriter
@@ -45,18 +33,19 @@ type sessionLock struct {
 	hangUp    context.CancelFunc
 }
 
-func (u unit) lock(ctx context.Context, holder string) (cluster.Lock, error) {
+// Remote takes the lock through a script on the host's machine, or returns a *cluster.LockedError.
+func Remote(ctx context.Context, m machine.Machine, h cluster.Host, holder string) (cluster.Lock, error) {
 	// The session outlives an interrupt, because undoing a step needs the lock too.
 	session, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, hangUp)()
-	command := u.command(script("lock"), scripts.LockFile(u.host.DataDir), holder, strconv.Itoa(int(lockExpiry.Seconds())))
+	command := scripts.Command(h, scripts.Text("lock"), path(h), holder, strconv.Itoa(int(lockExpiry.Seconds())))
 	input, beats := io.Pipe()
 	replies, output := io.Pipe()
 	command.Stdin, command.Stdout = input, output
 	lock := &sessionLock{beats: beats, ended: make(chan struct{}), hangUp: hangUp}
 	asked := time.Now()
 	go func() {
-		_, err := u.machine.Run(session, command)
+		_, err := m.Run(session, command)
 		close(lock.ended)
 		_ = input.Close()
 		_ = output.CloseWithError(cmp.Or(scripts.Plainly(err), cluster.Transient(errors.New("the lock's session ended"))))
@@ -66,7 +55,7 @@ func (u unit) lock(ctx context.Context, holder string) (cluster.Lock, error) {
 	if other, busy := strings.CutPrefix(reply, "busy"); busy || err != nil {
 		_ = replies.Close()
 		lock.Release()
-		return nil, cmp.Or(err, u.locked(other))
+		return nil, cmp.Or(err, heldBy(h, other))
 	}
 	lock.confirmed.Store(&asked)
 	go lock.beat(lines)
@@ -112,28 +101,3 @@ func (l *sessionLock) Release() {
 	case <-time.After(2 * time.Second):
 	}
 }
-
-// fileLock is held by this process, and the kernel ends it with the process.
-type fileLock struct{ *flock.Flock }
-
-func (p process) lock(_ context.Context, holder string) (cluster.Lock, error) {
-	path := p.path("lock")
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	lock := flock.New(path)
-	taken, err := lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !taken {
-		other, _ := os.ReadFile(path)
-		return nil, p.locked(string(other))
-	}
-	_ = os.WriteFile(path, []byte(holder), 0o600) // on a full disk the lock still holds, without a name
-	return fileLock{lock}, nil
-}
-
-func (l fileLock) Held() bool { return l.Locked() }
-
-func (l fileLock) Release() { _ = l.Close() }

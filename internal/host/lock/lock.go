@@ -1,0 +1,52 @@
+// Package lock owns the host's lock, which an apply or an agent takes before it changes a member.
+//
+// It is flock(2) on one file, which names the holder. The kernel ends it with its process, so none is ever stale.
+// A process on the host takes it with Here. One elsewhere has a script take it, with Remote.
+package lock
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+)
+
+func path(h cluster.Host) string {
+	if h.IsLocal() {
+		return h.DataDir + "/lock"
+	}
+	return scripts.RuntimeDir + "/" + scripts.MemberUnit(h.DataDir) + ".lock"
+}
+
+func heldBy(h cluster.Host, holder string) error {
+	return &cluster.LockedError{Address: h.Address, Holder: cmp.Or(strings.TrimSpace(holder), "another process")}
+}
+
+// Here takes the lock of a host on this machine, or returns a *cluster.LockedError.
+func Here(h cluster.Host, holder string) (cluster.Lock, error) {
+	file := flock.New(path(h))
+	if err := os.MkdirAll(filepath.Dir(file.Path()), 0o755); err != nil {
+		return nil, err
+	}
+	taken, err := file.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !taken {
+		other, _ := os.ReadFile(file.Path())
+		return nil, heldBy(h, string(other))
+	}
+	_ = os.WriteFile(file.Path(), []byte(holder), 0o600) // on a full disk the lock still holds, without a name
+	return fileLock{file}, nil
+}
+
+type fileLock struct{ *flock.Flock }
+
+func (l fileLock) Held() bool { return l.Locked() }
+
+func (l fileLock) Release() { _ = l.Close() }

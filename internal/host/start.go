@@ -1,0 +1,127 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
+)
+
+// matches reports whether the service is still as it was started.
+func (s serviceState) matches(started record.StartedProcess) bool {
+	sameDefinition := !s.overridden && digest(s.definition) == started.DefinitionSHA256
+	sameArguments := !s.running || s.commandLine == strings.Join(started.Argv, " ")
+	return sameDefinition && sameArguments
+}
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+// prepareData gives the data to the service's user, whose number may differ on a disk's next machine.
+const prepareData = `mkdir -p "$dir/data"
+chmod 700 "$dir/data"
+[ -z "$user" ] || chown -hR "$user:" "$dir/data"
+[ -z "$user" ] || chown -h "$user:" "$dir/tls/server.pem" "$dir/tls/peer.pem" "$dir/tls/admin.pem"
+trust=$1 peer_trust=${5-}
+`
+
+const dropOldTrust = `for old in "$dir"/tls/trust-*.pem; do
+[ "$old" = "$trust" ] || [ "$old" = "$peer_trust" ] || rm -f "$old"
+done
+`
+
+// Start sets the service up and starts it. Trusted holds the certificates that the launch names.
+func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
+	etcd, err := n.program(ctx, process, "etcd")
+	if err != nil {
+		return err
+	}
+	argv := append([]string{etcd}, n.arguments(process)...)
+	definition := n.service.definition(process, argv)
+	started, err := record.Process.Encode(record.StartedProcess{
+		Config: process, Argv: argv, DefinitionSHA256: digest(definition),
+	})
+	if err != nil {
+		return err
+	}
+	trust := func(cas []certs.Fingerprint) file {
+		others := func(ca pki.CA) bool { return !slices.Contains(cas, certs.Fingerprint(ca.Fingerprint)) }
+		return file{name: trustFile(cas), content: bundle(slices.DeleteFunc(slices.Clone(trusted), others))}
+	}
+	files := []file{trust(process.Trust), {name: record.Process.Name, content: started}}
+	if len(process.PeerTrust) > 0 {
+		files = slices.Insert(files, 1, trust(process.PeerTrust))
+	}
+	empty, err := revocationFile(emptyRevocationList, certs.Ledger{})
+	if err != nil {
+		return err
+	}
+	// The list comes before the launch record, which stays the last and largest file.
+	files = slices.Insert(files, len(files)-1, empty)
+	if err := n.write(ctx, prepareData, dropOldTrust+ensureRevocationList, files...); err != nil {
+		return err
+	}
+	return n.service.start(ctx, definition, argv, bootstrapEnvironment(bootstrap))
+}
+
+// Stop ends the member's process. With keepStopped, a reboot does not start it again.
+func (n *Node) Stop(ctx context.Context, keepStopped bool) error {
+	if keepStopped {
+		return n.service.stop(ctx, disable)
+	}
+	return n.service.stop(ctx, keep)
+}
+
+// CheckProcess has etcd read its flags without starting, and checks that its user can get to the program and the folder.
+func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) error {
+	etcd, err := n.program(ctx, process, "etcd")
+	if err != nil {
+		return err
+	}
+	source := etcd
+	if process.BinaryDir != "" {
+		source = "etcd in binary_dir"
+	}
+	args := append([]string{n.service.user(), process.Version.String(), source, etcd}, n.arguments(process)...)
+	_, err = n.run(ctx, script("closed")+script("check-launch"), nil, args...)
+	return err
+}
+
+const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
+said=$(bare "$1" check v2store --data-dir "$dir/data" 2>&1) || fail "$(printf '%s\n' "$said" | tail -n 3)"`
+
+// CheckV2Data fails if a stopped 3.5 member holds keys in the v2 store.
+func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) error {
+	etcdutl, err := n.program(ctx, process, "etcdutl")
+	if err != nil {
+		return err
+	}
+	if _, err := n.run(ctx, checkV2, nil, etcdutl); err != nil {
+		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. Move or delete the v2 keys first: %w", err)
+	}
+	return nil
+}
+
+// Snapshot saves a snapshot of the running member in its own folder, and returns the path.
+func (n *Node) Snapshot(ctx context.Context, process cluster.ProcessConfig) (string, error) {
+	etcdctl, err := n.program(ctx, process, "etcdctl")
+	if err != nil {
+		return "", err
+	}
+	return n.run(ctx, script("snapshot"), nil, etcdctl, "https://"+process.ClientAddress(), n.path(trustFile(process.Trust)), process.Version.String())
+}
+
+// program finds one of a release's programs on the machine.
+func (n *Node) program(ctx context.Context, process cluster.ProcessConfig, name string) (string, error) {
+	if process.BinaryDir != "" {
+		return path.Join(process.BinaryDir, name), nil
+	}
+	dir, err := n.run(ctx, script("find"), nil, append([]string{process.Version.String()}, n.service.programRoots()...)...)
+	return path.Join(dir, name), err
+}
