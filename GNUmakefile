@@ -24,7 +24,7 @@ RELEASE    := terraform-provider-etcd_$(VERSION)
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath $(filter-out -trimpath,$(GOFLAGS))
 
-.PHONY: agents build install dist demo test soak fuzz bench lint docs check-docs mirror tools
+.PHONY: agents build install dist demo test soak fuzz bench lint docs check-docs mirror modules tools
 
 build: agents
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/terraform-provider-etcd .
@@ -96,6 +96,10 @@ docs: $(if $(MICROMAMBA),$(NEW_CLI)/.ready)
 
 check-docs: docs
 	@test -z "$$(git status --porcelain docs)" || { git status --short docs; echo "docs/ is stale: run make docs, and commit the result" >&2; exit 1; }
+
+# Terraform cannot share variables between modules, and a link would not survive a checkout on Windows.
+modules:
+	cp modules/aws-instances/common_*.tf modules/aws-autoscaling/
 
 mirror:
 	@test -n "$(DIR)" || { echo 'usage: make mirror DIR=folder [PLATFORMS="linux/amd64 linux/arm64"] [VERSIONS="3.6.18"]' >&2; exit 2; }

@@ -1,3 +1,5 @@
+# Both modules have this file. Edit the one in aws-instances, and `make modules` copies it to aws-autoscaling.
+
 locals {
   listed = var.members != null ? var.members : {
     for zone in keys(var.subnets) : zone => { zone = zone, ami = null, instance_type = null, maintenance = false }
