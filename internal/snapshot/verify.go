@@ -95,7 +95,7 @@ func copyAndDigest(to io.Writer, from io.Reader, digest func([]byte)) error {
 	}()
 	for {
 		chunk := <-free
-		n, readErr := ReadChunk(from, chunk)
+		n, readErr := readChunk(from, chunk)
 		if readErr != nil && readErr != io.EOF { //nolint:errorlint // A wrapped EOF is an early one.
 			return readErr
 		}
@@ -106,9 +106,9 @@ func copyAndDigest(to io.Writer, from io.Reader, digest func([]byte)) error {
 	}
 }
 
-// ReadChunk fills buf, and returns io.EOF with the last bytes of r. Unlike with
+// readChunk fills buf, and returns io.EOF with the last bytes of r. Unlike with
 // io.ReadFull, a clean end cannot be mistaken for a broken connection.
-func ReadChunk(r io.Reader, buf []byte) (n int, err error) {
+func readChunk(r io.Reader, buf []byte) (n int, err error) {
 	for n < len(buf) && err == nil {
 		var more int
 		more, err = r.Read(buf[n:])

@@ -1,31 +1,29 @@
 package s3store
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
-// An upload holds at most partBuffers parts in memory: 32 MiB, up to 70 GiB.
+// An upload holds at most partBuffers parts in memory: 40 MiB, up to 70 GiB.
 const (
-	minPartSize  = 8 << 20
-	partBuffers  = 4
-	plannedParts = 9_000 // S3 allows 10,000, and the size is only a hint
-	abortTimeout = 30 * time.Second
+	minPartSize   = 8 << 20
+	parallelParts = 3
+	partBuffers   = parallelParts + 2 // the first part and the one being read have their own
+	plannedParts  = 9_000             // S3 allows 10,000, and the size is only a hint
+	abortTimeout  = 30 * time.Second
 )
 
 func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint int64) error {
@@ -33,17 +31,21 @@ func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint i
 	if err != nil {
 		return err
 	}
-	u := upload{client: client, bucket: &s.bucket, key: key}
+	// Given a body that can seek, the SDK would declare its size in a header that compatible servers may not know.
+	input := &transfermanager.UploadObjectInput{Bucket: &s.bucket, Key: key, Body: struct{ io.Reader }{body}}
 	if s.config.KMSKeyID != "" {
-		u.encryption, u.kmsKeyID = types.ServerSideEncryptionAwsKms, &s.config.KMSKeyID
+		input.ServerSideEncryption, input.SSEKMSKeyID = types.ServerSideEncryptionAwsKms, &s.config.KMSKeyID
 	}
-	first, last, err := readPart(body, make([]byte, max(minPartSize, sizeHint/plannedParts)))
-	switch {
-	case err != nil:
-	case last:
-		err = u.whole(ctx, first)
-	default:
-		err = u.inParts(ctx, first, body)
+	requests := &uploadRequests{Client: client}
+	_, err = transfermanager.New(requests, func(o *transfermanager.Options) {
+		o.PartSizeBytes = max(minPartSize, sizeHint/plannedParts)
+		o.MultipartUploadThreshold, o.Concurrency = o.PartSizeBytes, parallelParts
+		o.RequestChecksumCalculation = client.Options().RequestChecksumCalculation
+		// With this, even a cancelled upload is aborted, since its parts are billed.
+		o.FailTimeout = abortTimeout
+	}).UploadObject(ctx, input)
+	if _, inParts := errors.AsType[transfermanager.MultipartUploadError](err); inParts {
+		err = errors.Join(errors.Unwrap(err), requests.abortFailure) // the upload's ID matters only if it is left
 	}
 	if err != nil {
 		return s.explain("writing", name, err)
@@ -51,108 +53,56 @@ func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint i
 	return nil
 }
 
-func readPart(body io.Reader, buffer []byte) (part []byte, last bool, err error) {
-	n, err := snapshot.ReadChunk(body, buffer)
-	if err == io.EOF { //nolint:errorlint // A wrapped EOF is an early one.
-		return buffer[:n], true, nil
-	}
-	return buffer[:n], false, err
+// uploadRequests adds what the transfer manager lacks: Content-MD5, which every server checks, and word of a failed abort.
+type uploadRequests struct {
+	*s3.Client
+	abortFailure error
 }
 
-type upload struct {
-	client      *s3.Client
-	bucket, key *string
-	encryption  types.ServerSideEncryption
-	kmsKeyID    *string
-	id          *string
-}
-
-func (u *upload) whole(ctx context.Context, data []byte) error {
-	_, err := u.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(data), ContentMD5: contentMD5(data),
-		ServerSideEncryption: u.encryption, SSEKMSKeyId: u.kmsKeyID,
-	})
-	return err
-}
-
-func (u *upload) inParts(ctx context.Context, first []byte, rest io.Reader) error {
-	created, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: u.bucket, Key: u.key, ServerSideEncryption: u.encryption, SSEKMSKeyId: u.kmsKeyID,
-	})
-	if err != nil {
-		return err
-	}
-	u.id = created.UploadId
-	parts, err := u.sendParts(ctx, first, rest)
-	if err == nil {
-		_, err = u.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-			Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-		})
-	}
-	if err != nil {
-		return errors.Join(err, u.abort(ctx))
-	}
-	return nil
-}
-
-func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) ([]types.CompletedPart, error) {
-	free := make(chan []byte, partBuffers)
-	for range partBuffers - 1 {
-		free <- make([]byte, len(data))
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	var sent []*types.CompletedPart
-	var readErr error
-	for number, last := int32(1), false; len(data) > 0 && readErr == nil; number++ {
-		part, body := &types.CompletedPart{PartNumber: aws.Int32(number)}, data
-		sent = append(sent, part)
-		group.Go(func() error {
-			defer func() { free <- body }()
-			return u.sendPart(ctx, part, body)
-		})
-		if last {
-			break
-		}
-		data, last, readErr = readPart(rest, <-free)
-		readErr = cmp.Or(readErr, ctx.Err())
-	}
-	// Parts still in flight could outlive an abort, so wait even after an error.
-	if err := cmp.Or(group.Wait(), readErr); err != nil {
+func (u *uploadRequests) PutObject(
+	ctx context.Context, in *s3.PutObjectInput, options ...func(*s3.Options),
+) (_ *s3.PutObjectOutput, err error) {
+	if in.ContentMD5, err = contentMD5(in.Body); err != nil {
 		return nil, err
 	}
-	parts := make([]types.CompletedPart, len(sent))
-	for i, part := range sent {
-		parts[i] = *part
-	}
-	return parts, nil
+	return u.Client.PutObject(ctx, in, options...)
 }
 
-func (u *upload) sendPart(ctx context.Context, part *types.CompletedPart, data []byte) error {
-	result, err := u.client.UploadPart(ctx, &s3.UploadPartInput{
-		Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber,
-		Body: bytes.NewReader(data), ContentMD5: contentMD5(data),
-	}, retryDamagedParts)
-	if err != nil {
-		return fmt.Errorf("part %d: %w", *part.PartNumber, err)
+func (u *uploadRequests) UploadPart(
+	ctx context.Context, in *s3.UploadPartInput, options ...func(*s3.Options),
+) (out *s3.UploadPartOutput, err error) {
+	if in.ContentMD5, err = contentMD5(in.Body); err == nil {
+		// Parts are sent at once, and share the options.
+		out, err = u.Client.UploadPart(ctx, in, append(slices.Clip(options), retryDamagedParts)...)
 	}
-	part.ETag = result.ETag
-	return nil
+	if err != nil {
+		return nil, fmt.Errorf("part %d: %w", *in.PartNumber, err)
+	}
+	return out, nil
 }
 
 func retryDamagedParts(o *s3.Options) { o.Retryer = retry.AddWithErrorCodes(o.Retryer, "BadDigest") }
 
-// abort runs even when the upload was cancelled, since its parts are billed.
-func (u *upload) abort(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
-	defer cancel()
-	_, err := u.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id})
+// AbortMultipartUpload keeps its failure aside. The transfer manager would drop it, or lose the first error to it.
+func (u *uploadRequests) AbortMultipartUpload(
+	ctx context.Context, in *s3.AbortMultipartUploadInput, options ...func(*s3.Options),
+) (*s3.AbortMultipartUploadOutput, error) {
+	out, err := u.Client.AbortMultipartUpload(ctx, in, options...)
 	if err != nil && errorCode(err) != "NoSuchUpload" {
-		return fmt.Errorf("the unfinished upload %s is invisible but takes up space until it is aborted: %w", aws.ToString(u.id), err)
+		u.abortFailure = fmt.Errorf("the unfinished upload %s is invisible but takes up space until it is aborted: %w",
+			aws.ToString(in.UploadId), err)
 	}
-	return nil
+	return out, nil
 }
 
-func contentMD5(data []byte) *string {
-	sum := md5.Sum(data)
-	return aws.String(base64.StdEncoding.EncodeToString(sum[:]))
+// contentMD5 hashes a part, which the transfer manager holds in memory, and rewinds it.
+func contentMD5(body io.Reader) (*string, error) {
+	part, rewinds := body.(io.ReadSeeker)
+	if !rewinds {
+		return nil, fmt.Errorf("a %T cannot be read twice", body)
+	}
+	hash := md5.New()
+	_, readErr := io.Copy(hash, part)
+	_, seekErr := part.Seek(0, io.SeekStart)
+	return aws.String(base64.StdEncoding.EncodeToString(hash.Sum(nil))), errors.Join(readErr, seekErr)
 }
