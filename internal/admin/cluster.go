@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 )
 
@@ -99,7 +100,8 @@ func (c *Cluster) do(ctx context.Context, operation func(member) error) error {
 		patience = min(patience, briefPatience)
 	}
 	deadline := time.Now().Add(patience)
-	for {
+	poll := wait.Poll{Every: retryPause, Interrupted: func(failure error) error { return failure }}
+	return poll.Until(ctx, func() error {
 		route, first, err := c.find(ctx)
 		if err == nil {
 			err = c.tryVoters(ctx, route, first, operation)
@@ -107,12 +109,8 @@ func (c *Cluster) do(ctx context.Context, operation func(member) error) error {
 		if !errors.Is(err, cluster.ErrTransient) || c.givesUp(route, err, time.Now().After(deadline)) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryPause):
-		}
-	}
+		return wait.NotYet(err)
+	})
 }
 
 // ID gives etcd's ID of the cluster.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -144,21 +145,16 @@ func (m *member) claim(ctx context.Context, p period) (release func(), err error
 	if !granted {
 		return nil, nil
 	}
-	released := make(chan struct{})
+	held, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for {
-			select {
-			case <-released:
-				return
-			case <-time.After(claimTTL / 6):
-				// If the claim is lost the work goes on: two backups are better than none.
-				_ = request(func(ctx context.Context) error { return m.etcd.RenewLease(ctx, m.at, p.claim) })
-			}
+		for (wait.SystemClock{}).Pause(held, claimTTL/6) == nil {
+			// If the claim is lost the work goes on: two backups are better than none.
+			_ = request(func(ctx context.Context) error { return m.etcd.RenewLease(ctx, m.at, p.claim) })
 		}
 	})
 	return func() {
-		close(released)
+		stopRenewing()
 		renewing.Wait()
 		_ = request(func(ctx context.Context) error { return m.etcd.RevokeLease(ctx, m.at, p.claim) }) // or else it expires
 	}, nil

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
@@ -78,26 +79,20 @@ func (p process) stop(ctx context.Context, after afterStop) error {
 			return err
 		}
 	}
-	signalled := 0
-	for begun := time.Now(); ; {
+	signalled, begun := 0, time.Now()
+	return wait.Poll{Every: 50 * time.Millisecond, Patience: 2 * stopPatience}.Until(ctx, func() error {
 		pid, _, err := findProcess(ctx, p.path("data"))
-		switch waited := time.Since(begun); {
-		case err != nil || pid == 0:
+		if err != nil || pid == 0 {
 			return err
-		case waited > 2*stopPatience:
-			return fmt.Errorf("process %d does not end, even when killed", pid)
-		case pid != signalled || waited > stopPatience:
-			if err := terminate(pid, waited > stopPatience); err != nil {
+		}
+		if force := time.Since(begun) > stopPatience; pid != signalled || force {
+			if err := terminate(pid, force); err != nil {
 				return fmt.Errorf("cannot signal process %d: %w", pid, err)
 			}
 			signalled = pid
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
+		return wait.NotYet(fmt.Errorf("process %d does not end, even when killed", pid))
+	})
 }
 
 func (p process) log(context.Context) (string, error) {

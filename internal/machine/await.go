@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 // provisioningPatience is how long cloud-init gets to install the user, the key and sudo.
@@ -18,27 +20,27 @@ func Await(ctx context.Context, config SSHConfig) (*SSH, error) {
 	if err != nil {
 		return nil, err
 	}
+	var connected *SSH
 	var pace pacer
 	var cause error
-	for start := time.Now(); ; {
-		s, err := connect(ctx, r)
-		if err == nil {
-			return s, nil
+	start := time.Now()
+	poll := wait.Poll{Interrupted: func(error) error {
+		return fmt.Errorf("%w (stopped waiting after %s: %w)", cause, time.Since(start).Round(time.Second), ctx.Err())
+	}}
+	err = poll.Until(ctx, func() (err error) {
+		if connected, err = connect(ctx, r); err == nil {
+			return nil
 		}
 		// An attempt that ctx cut short says less than the one before it.
 		if cause == nil || !expired(ctx) {
 			cause = err
 		}
-		pause, again := pace.after(err, time.Now())
-		if !again {
-			return nil, err
+		if pause, again := pace.after(err, time.Now()); again {
+			return wait.NotBefore(pause, err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w (stopped waiting after %s: %w)", cause, time.Since(start).Round(time.Second), ctx.Err())
-		}
-	}
+		return err
+	})
+	return connected, err
 }
 
 // expired also sees a deadline that a socket noticed before ctx did.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 const (
@@ -21,7 +21,11 @@ const (
 	checkTimeout = 10 * time.Second
 )
 
-var errStalled = errors.New("the server stopped sending data")
+var (
+	errStalled          = errors.New("the server stopped sending data")
+	errRedirectLoop     = errors.New("too many redirects")
+	errInsecureRedirect = errors.New("refusing a redirect from https to http")
+)
 
 type webMirror struct {
 	base       url.URL
@@ -34,10 +38,10 @@ var client = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Re
 	// Referer would carry a token in the mirror's query to another server.
 	next.Header.Del("Referer")
 	if len(via) >= maxRedirects {
-		return backoff.Permanent(errors.New("too many redirects"))
+		return errRedirectLoop
 	}
 	if via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
-		return backoff.Permanent(errors.New("refusing a redirect from https to http"))
+		return errInsecureRedirect
 	}
 	return nil
 }}
@@ -61,12 +65,11 @@ func (w webMirror) String() string {
 func (w webMirror) identity() string { return w.base.Redacted() }
 
 func (w webMirror) read(ctx context.Context, tag, name string, consume func(io.Reader) error) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.Multiplier = w.firstRetry, 3
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, w.attempt(ctx, w.base.JoinPath(tag, name), consume)
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxAttempts))
-	return err
+	poll := wait.Poll{
+		Every: w.firstRetry, Growth: 3, Longest: time.Minute, Jitter: 0.5, Looks: maxAttempts,
+		Interrupted: func(error) error { return context.Cause(ctx) },
+	}
+	return poll.Until(ctx, func() error { return w.attempt(ctx, w.base.JoinPath(tag, name), consume) })
 }
 
 func (w webMirror) attempt(ctx context.Context, u *url.URL, consume func(io.Reader) error) error {
@@ -95,23 +98,25 @@ func (w webMirror) attempt(ctx context.Context, u *url.URL, consume func(io.Read
 	})))
 }
 
-// classify strips the URL from an error and marks what a retry cannot cure.
+// classify strips the URL from an error and marks what a retry may cure.
 func classify(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
 	if cause := context.Cause(ctx); cause != nil {
-		return cause
+		return wait.NotYet(cause)
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	_, localDisk := errors.AsType[*fs.PathError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if localDisk || untrusted || errors.Is(err, errTooLarge) {
-		return backoff.Permanent(err)
+	badRedirect := errors.Is(err, errRedirectLoop) || errors.Is(err, errInsecureRedirect)
+	refused := untrusted || badRedirect || errors.Is(err, errTooLarge)
+	if localDisk || refused {
+		return err
 	}
-	return err
+	return wait.NotYet(err)
 }
 
 func statusError(code int) error {
@@ -120,12 +125,12 @@ func statusError(code int) error {
 	case code == http.StatusOK:
 		return nil
 	case code == http.StatusNotFound, code == http.StatusGone:
-		return backoff.Permanent(errAbsent)
+		return errAbsent
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
-		return backoff.Permanent(fmt.Errorf("%w. Check the credentials in the mirror's URL", answer))
+		return fmt.Errorf("%w. Check the credentials in the mirror's URL", answer)
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= http.StatusInternalServerError:
-		return answer
+		return wait.NotYet(answer)
 	default:
-		return backoff.Permanent(answer)
+		return answer
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/identity"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
@@ -43,11 +44,14 @@ func Run(ctx context.Context, dir, volume, address string) error {
 		Machine: machine.Local(),
 	}}
 	var reported obstacle
-	for pause := 250 * time.Millisecond; ; pause = min(pause*3/2, longestPause) {
+	poll := wait.Poll{
+		Every: 250 * time.Millisecond, Growth: 1.5, Longest: longestPause,
+		Interrupted: func(error) error { return context.Cause(ctx) },
+	}
+	return poll.Until(ctx, func() error {
 		outcome, err := h.try(ctx)
 		if err == nil {
 			log.Print(outcome)
-			return nil
 		}
 		waiting, passes := errors.AsType[obstacle](err)
 		if !passes {
@@ -57,12 +61,8 @@ func Run(ctx context.Context, dir, volume, address string) error {
 			log.Print("waiting: ", waiting)
 			reported = waiting
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
+		return wait.NotYet(err)
+	})
 }
 
 const released = "nothing to do: an apply has taken the volume from this machine, or given it another data_dir"

@@ -15,10 +15,10 @@ import (
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 // caller surrounds every call of the SDK. It bounds the call, outlasts throttling, and marks what may pass.
@@ -44,17 +44,20 @@ func (c *caller) call(ctx context.Context, in middleware.InitializeInput, next m
 	if last, _ := c.outages.get(service); begun.Before(last.until) {
 		return out, metadata, last.err
 	}
-	pauses := &backoff.ExponentialBackOff{InitialInterval: c.pace.poll / 2, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 4 * c.pace.poll}
-	for err = c.signIn(ctx); err == nil; err = sleep(ctx, pauses.NextBackOff()) {
-		bounded, cancel := context.WithTimeout(ctx, c.pace.call)
-		out, metadata, err = next.HandleInitialize(bounded, in)
-		cancel()
-		if !throttled(err) || time.Since(begun) > c.pace.throttled {
-			err = explain(ctx, err)
-			break
-		}
+	poll := wait.Poll{Every: c.pace.poll / 2, Growth: 2, Longest: 4 * c.pace.poll, Jitter: 0.5}
+	if err = c.signIn(ctx); err == nil {
+		err = poll.Until(ctx, func() error {
+			bounded, cancel := context.WithTimeout(ctx, c.pace.call)
+			defer cancel()
+			out, metadata, err = next.HandleInitialize(bounded, in)
+			if throttled(err) && time.Since(begun) <= c.pace.throttled {
+				return wait.NotYet(err)
+			}
+			return explain(ctx, err)
+		})
 	}
-	if err != nil && codeOf(err) == "" && ctx.Err() == nil && time.Since(begun) >= c.pace.dial {
+	unanswered := err != nil && codeOf(err) == "" && ctx.Err() == nil
+	if unanswered && time.Since(begun) >= c.pace.dial {
 		c.outages.set(service, outage{err, time.Now().Add(c.pace.outage)})
 	}
 	return out, metadata, err

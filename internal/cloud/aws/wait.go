@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 // notYet is what a round of await saw instead of its goal.
@@ -23,45 +22,44 @@ func notYetf(format string, args ...any) error { return notYet(fmt.Sprintf(forma
 // When time runs out, the error holds the last thing seen.
 func (c *Client) await(ctx context.Context, limit time.Duration, round func() error) error {
 	begun := time.Now()
-	pauses := &backoff.ExponentialBackOff{InitialInterval: c.pace.poll / 10, Multiplier: 1.5, MaxInterval: c.pace.poll}
+	gaveUp := func(seen, why error) error {
+		return marked{fmt.Errorf("after %s, %s", time.Since(begun).Round(time.Second), seen.Error()), why}
+	}
+	poll := wait.Poll{
+		Every: c.pace.poll / 10, Growth: 1.5, Longest: c.pace.poll,
+		Interrupted: func(seen error) error { return gaveUp(seen, ctx.Err()) },
+	}
 	var seen error
-	for {
+	return poll.Until(ctx, func() error {
 		err := round()
 		_, waiting := errors.AsType[notYet](err)
 		switch {
-		case err == nil:
-			return nil
 		case waiting, seen != nil && errors.Is(err, cluster.ErrTransient):
 			seen = err
-		case seen == nil || ctx.Err() == nil:
+		case err == nil, seen == nil, ctx.Err() == nil:
 			return err
 		}
-		ended := cluster.ErrTransient
-		if time.Since(begun) < limit {
-			ended = sleep(ctx, pauses.NextBackOff())
+		if time.Since(begun) >= limit {
+			return gaveUp(seen, cluster.ErrTransient)
 		}
-		if ended != nil {
-			return marked{fmt.Errorf("after %s, %s", time.Since(begun).Round(time.Second), seen.Error()), ended}
-		}
-	}
+		return wait.NotYet(seen)
+	})
 }
 
 // find repeats a look-up that finds nothing, since AWS may deny a thing for a moment after creating it.
-func find[Thing any](ctx context.Context, c *Client, id string, look func() (Thing, error)) (Thing, error) {
+func find[Thing any](ctx context.Context, c *Client, id string, look func() (Thing, error)) (thing Thing, err error) {
 	begun := time.Now()
-	for {
-		thing, err := look()
-		if !errors.Is(err, cloud.ErrNotFound) {
-			return thing, err
+	err = wait.Poll{Every: c.pace.poll / 2}.Until(ctx, func() (err error) {
+		if thing, err = look(); !errors.Is(err, cloud.ErrNotFound) {
+			return err
 		}
 		if believed, _ := c.missing.get(id); believed || time.Since(begun) >= c.pace.doubt {
 			c.missing.set(id, true)
-			return thing, err
+			return err
 		}
-		if err := sleep(ctx, c.pace.poll/2); err != nil {
-			return thing, err
-		}
-	}
+		return wait.NotYet(err)
+	})
+	return thing, err
 }
 
 // request asks AWS for one change, however many rounds it takes to show.
@@ -80,15 +78,6 @@ func (r *request) send(awaited string, ask func() error, passing ...string) erro
 		r.accepted = true
 	}
 	return notYet(awaited)
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }
 
 // doing says what an error came from.

@@ -2,9 +2,12 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Clock is time. The simulation supplies one of its own.
@@ -20,31 +23,51 @@ type Poll struct {
 	Clock Clock
 	// Every is the pause between two looks.
 	Every time.Duration
+	// Growth multiplies the pause after each look, up to Longest. Zero keeps it at Every.
+	Growth  float64
+	Longest time.Duration
+	// Jitter varies each pause by up to this fraction, so that clients that failed together do not return together.
+	Jitter float64
+	// Looks is how many to take at most. Zero sets no limit.
+	Looks int
 	// Patience is when to give up. Zero leaves that to the context.
 	Patience time.Duration
 	// Reserve gives up this long before the context's deadline,
 	// so that the error says what was seen, and not only that time ran out.
 	Reserve time.Duration
+	// Interrupted makes the error for a context that ends during a pause, from the last reason to wait.
+	// Without it, the error is the context's.
+	Interrupted func(reason error) error
 }
 
-type notYet struct{ error }
+type notYet struct {
+	error
+	pause time.Duration
+}
 
 // NotYet makes Until look again. If patience ends first, Until returns the reason. A nil reason gives nil.
-func NotYet(reason error) error {
+func NotYet(reason error) error { return NotBefore(0, reason) }
+
+// NotBefore is NotYet with a pause of the look's own choice. Zero leaves it to the Poll.
+func NotBefore(pause time.Duration, reason error) error {
 	if reason == nil {
 		return nil
 	}
-	return notYet{reason}
+	return notYet{reason, pause}
 }
 
 // Until calls look until it returns anything but NotYet, and returns that.
-// It looks at least once. If the context ends during a pause, it returns the context's error.
+// It looks at least once.
 func (p Poll) Until(ctx context.Context, look func() error) error {
 	clock := p.Clock
 	if clock == nil {
 		clock = SystemClock{}
 	}
-	for begun := clock.Now(); ; {
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval: p.Every, MaxInterval: max(p.Longest, p.Every),
+		Multiplier: max(p.Growth, 1), RandomizationFactor: p.Jitter,
+	}
+	for begun, looks := clock.Now(), 1; ; looks++ {
 		err := look()
 		pending, again := errors.AsType[notYet](err)
 		if !again {
@@ -53,10 +76,13 @@ func (p Poll) Until(ctx context.Context, look func() error) error {
 		deadline, bounded := ctx.Deadline()
 		outOfPatience := p.Patience > 0 && clock.Now().Sub(begun) > p.Patience
 		outOfTime := p.Reserve > 0 && bounded && time.Until(deadline) < p.Reserve
-		if outOfPatience || outOfTime {
+		if outOfPatience || outOfTime || looks == p.Looks {
 			return pending.error
 		}
-		if err := clock.Pause(ctx, p.Every); err != nil {
+		if err := clock.Pause(ctx, cmp.Or(pending.pause, pauses.NextBackOff())); err != nil {
+			if p.Interrupted != nil {
+				return p.Interrupted(pending.error)
+			}
 			return err
 		}
 	}

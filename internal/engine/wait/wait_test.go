@@ -24,7 +24,13 @@ func TestUntil(t *testing.T) {
 		"a failure ends the wait":     {final: failure, want: failure, took: 2 * time.Second},
 		"patience ends":               {poll: wait.Poll{Patience: 5 * time.Second}, forever: true, want: pending, took: 6 * time.Second},
 		"the context ends":            {forever: true, want: context.DeadlineExceeded, took: 20500 * time.Millisecond},
-		"time is kept to say why":     {poll: wait.Poll{Reserve: 10 * time.Second}, forever: true, want: pending, took: 11 * time.Second},
+		"pauses grow": {
+			poll: wait.Poll{Growth: 2, Longest: 5 * time.Second, Looks: 5}, forever: true, want: pending, took: 12 * time.Second,
+		},
+		"the caller words an interrupt": {
+			poll: wait.Poll{Interrupted: func(reason error) error { return reason }}, forever: true, want: pending, took: 20500 * time.Millisecond,
+		},
+		"time is kept to say why": {poll: wait.Poll{Reserve: 10 * time.Second}, forever: true, want: pending, took: 11 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -44,4 +50,14 @@ func TestUntil(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestALookMayChooseItsPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pending, begun := errors.New("not there yet"), time.Now()
+		err := wait.Poll{Every: time.Second, Looks: 2}.Until(t.Context(), func() error { return wait.NotBefore(time.Minute, pending) })
+		if !errors.Is(err, pending) || time.Since(begun) != time.Minute {
+			t.Errorf("got %v after %s", err, time.Since(begun))
+		}
+	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 )
@@ -37,27 +38,24 @@ func (p Point) run(ctx context.Context, text string, input io.Reader, args ...st
 // pending is a failure that waiting may mend.
 type pending struct{ error }
 
+// await repeats a try while it is pending. If the context ends, the error still says what was awaited.
 func await(ctx context.Context, try func() error) error {
-	deadline := time.Now().Add(devicePatience)
-	var last error
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		err := try()
-		if ctx.Err() != nil && last != nil && err != nil {
-			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
-		}
-		waiting, mendable := errors.AsType[pending](err)
-		if !mendable {
-			return err
-		}
-		if last = waiting.error; time.Now().After(deadline) {
-			return last
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
-		case <-time.After(pause):
-		}
+	poll := wait.Poll{
+		Every: 100 * time.Millisecond, Growth: 2, Longest: 2 * time.Second, Patience: devicePatience,
+		Interrupted: func(awaited error) error { return fmt.Errorf("%w: %w", awaited, context.Cause(ctx)) },
 	}
+	var awaited error
+	return poll.Until(ctx, func() error {
+		err := try()
+		if err != nil && awaited != nil && ctx.Err() != nil {
+			return poll.Interrupted(awaited)
+		}
+		if waiting, mendable := errors.AsType[pending](err); mendable {
+			awaited = waiting.error
+			return wait.NotYet(awaited)
+		}
+		return err
+	})
 }
 
 // Mount waits for the disk, formats it if it is blank, and mounts it, now and at every boot.
