@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -20,28 +19,24 @@ type admins struct {
 	authChanges map[string]*sync.Mutex
 }
 
-func newAdmins() *admins {
-	return &admins{byRef: map[string]*admin.Cluster{}, authChanges: map[string]*sync.Mutex{}}
-}
-
 // Admin leads to what is stored in a cluster, as the user root. It calls request only for a ref that is new to it.
-func (a *App) Admin(ctx context.Context, ref string, request func() Request) *admin.Cluster {
-	a.admins.mu.Lock()
-	defer a.admins.mu.Unlock()
-	if a.admins.byRef[ref] == nil {
+func (op *Operator) Admin(ctx context.Context, ref string, request func() Request) *admin.Cluster {
+	op.admins.mu.Lock()
+	defer op.admins.mu.Unlock()
+	if op.admins.byRef[ref] == nil {
 		r := request()
-		s, uid := a.begin(ctx, r.Authority), r.Wanted.UID
-		a.admins.authChanges[uid] = cmp.Or(a.admins.authChanges[uid], &sync.Mutex{})
-		a.admins.byRef[ref] = admin.New(admin.Config{
-			UID: uid, Client: s.etcd, Identity: admin.Identity{CommonName: pki.AdminCommonName},
-			Patience: a.config.RequestPatience, AuthChanges: a.admins.authChanges[uid],
+		s, uid := op.begin(ctx, r.Authority), r.Wanted.UID
+		op.admins.authChanges[uid] = cmp.Or(op.admins.authChanges[uid], &sync.Mutex{})
+		op.admins.byRef[ref] = admin.New(admin.Config{
+			UID: uid, Client: s.Client, Identity: admin.Identity{CommonName: pki.AdminCommonName},
+			Patience: op.config.RequestPatience, AuthChanges: op.admins.authChanges[uid],
 			Find: func(ctx context.Context) (admin.Route, error) { return s.route(ctx, r) },
 		})
 	}
-	return a.admins.byRef[ref]
+	return op.admins.byRef[ref]
 }
 
-func (s *session) route(ctx context.Context, r Request) (admin.Route, error) {
+func (s *operation) route(ctx context.Context, r Request) (admin.Route, error) {
 	observed := s.Observe(ctx, r)
 	if observed.Vanished() {
 		return admin.Route{}, admin.ErrGone
@@ -53,22 +48,17 @@ func (s *session) route(ctx context.Context, r Request) (admin.Route, error) {
 	if restoring := observed.Roster.Restoring; restoring != nil && restoring.Switched {
 		route.RestoredAt = restoring.Seed.Revision
 	}
+	serving, err := servingVoters(asRecorded(r, observed), observed)
+	if err != nil {
+		return route, cluster.Transient(err)
+	}
 	var learning sync.WaitGroup
-	for _, status := range observed.Hosts {
-		if m := observed.Member(status.AnswersAs); m != nil && m.Serving && !m.Learner && status.Process != nil {
-			route.Voters = append(route.Voters, cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host})
-			// The ref's CA may be sealed or out of date, and the host has a certificate. A failure shows in the request.
-			learning.Go(func() { _, _ = s.Inspect(ctx, status.Host) })
-		}
+	for _, status := range serving {
+		route.Voters = append(route.Voters, cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host})
+		// The ref's CA may be sealed or out of date, and the host has a certificate. A failure shows in the request.
+		learning.Go(func() { _, _ = s.Inspect(ctx, status.Host) })
 	}
 	learning.Wait()
-	if len(route.Voters) == 0 {
-		detail := "no host of a serving voter can be reached"
-		if findings := Assess(asRecorded(r, observed), observed).Findings; len(findings) > 0 {
-			detail = findings[0].Detail
-		}
-		return route, cluster.Transient(errors.New(detail))
-	}
 	return route, nil
 }
 
@@ -85,15 +75,15 @@ func asRecorded(r Request, observed cluster.Observed) cluster.Wanted {
 }
 
 // Status observes a cluster afresh.
-func (a *App) Status(ctx context.Context, r Request) admin.Status {
-	observed := a.Observe(ctx, r)
+func (op *Operator) Status(ctx context.Context, r Request) admin.Status {
+	observed := op.Observe(ctx, r)
 	report := Assess(asRecorded(r, observed), observed)
 	status := admin.Status{Observed: observed, Healthy: report.Healthy, Expiries: map[cluster.ID]time.Time{}}
 	for _, finding := range report.Findings {
 		status.Problems = append(status.Problems, finding.Summary+": "+finding.Detail)
 	}
 	for _, hostStatus := range observed.Hosts {
-		if hostStatus.Marker == nil || hostStatus.Marker.Retired || hostStatus.Marker.Roster.UID != r.Wanted.UID {
+		if !holds(hostStatus, r.Wanted.UID) {
 			continue
 		}
 		if hostStatus.Certificates != nil {

@@ -40,13 +40,13 @@ func AgentBuilds(prefix snapshot.Location) (map[string]AgentBuild, error) {
 }
 
 // UploadAgents stores the builds that AgentBuilds names.
-func (a *App) UploadAgents(ctx context.Context, builds map[string]AgentBuild) error {
+func (op *Operator) UploadAgents(ctx context.Context, builds map[string]AgentBuild) error {
 	for _, arch := range slices.Sorted(maps.Keys(builds)) {
 		program, err := embedded.For(arch)
 		if err != nil {
 			return err
 		}
-		store, name, err := a.storeOf(builds[arch].URL)
+		store, name, err := op.snapshots.StoreOf(builds[arch].URL)
 		if err != nil {
 			return err
 		}
@@ -58,9 +58,9 @@ func (a *App) UploadAgents(ctx context.Context, builds map[string]AgentBuild) er
 }
 
 // CheckAgents fails with snapshot.ErrNotFound if a build is gone.
-func (a *App) CheckAgents(ctx context.Context, builds map[string]AgentBuild) error {
+func (op *Operator) CheckAgents(ctx context.Context, builds map[string]AgentBuild) error {
 	for _, arch := range slices.Sorted(maps.Keys(builds)) {
-		store, name, err := a.storeOf(builds[arch].URL)
+		store, name, err := op.snapshots.StoreOf(builds[arch].URL)
 		if err == nil {
 			_, err = store.Stat(ctx, name)
 		}

@@ -3,14 +3,17 @@ package ops
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
@@ -19,8 +22,8 @@ type Request struct {
 	Wanted cluster.Wanted
 	// Authority is nil where the CA's key is not needed and not at hand.
 	Authority *pki.Authority
-	// Leads are other hosts that may know the cluster.
-	Leads []cluster.Host
+	// OtherHosts are other hosts that may know the cluster.
+	OtherHosts []cluster.Host
 	// LastSeen is what the resource's state remembers of the cluster.
 	LastSeen cluster.LastSeen
 	// Promised is that of the preview that the user approved.
@@ -31,52 +34,54 @@ type Request struct {
 
 // TrustOf gives the planner its view of a PKI.
 func TrustOf(public pki.Public) certs.Trust {
-	trust := certs.Trust{PKI: public.ID, Signer: certs.Fingerprint(public.Signer.Fingerprint), PeerSigner: certs.Fingerprint(public.PeerSigner.Fingerprint)}
-	trust.Names = certs.Retyped[certs.IssuerName](public.Names)
-	trust.Chain, trust.Revoked = certs.Retyped[certs.Serial](public.Chain), certs.Retyped[certs.Serial](public.Revoked)
-	for _, ca := range public.ClientCAs {
-		trust.ClientCAs = append(trust.ClientCAs, certs.Fingerprint(ca.Fingerprint))
+	return certs.Trust{
+		PKI:        public.ID,
+		Signer:     certs.Fingerprint(public.Signer.Fingerprint),
+		PeerSigner: certs.Fingerprint(public.PeerSigner.Fingerprint),
+		CAs:        fingerprints(public.Trusted),
+		ClientCAs:  fingerprints(public.ClientCAs),
+		Names:      certs.Retyped[certs.IssuerName](public.Names),
+		Chain:      certs.Retyped[certs.Serial](public.Chain),
+		Revoked:    certs.Retyped[certs.Serial](public.Revoked),
 	}
-	for _, ca := range public.Trusted {
-		trust.CAs = append(trust.CAs, certs.Fingerprint(ca.Fingerprint))
+}
+
+func fingerprints(cas []pki.CA) (all []certs.Fingerprint) {
+	for _, ca := range cas {
+		all = append(all, certs.Fingerprint(ca.Fingerprint))
 	}
-	return trust
+	return all
 }
 
 // CheckVersion fails only if the source of releases says that it has no such version.
-func (a *App) CheckVersion(ctx context.Context, version cluster.Version) error {
+func (op *Operator) CheckVersion(ctx context.Context, version cluster.Version) error {
 	ctx, cancel := context.WithTimeout(ctx, versionCheckTimeout)
 	defer cancel()
-	if err := a.config.Releases.Check(ctx, version.String()); errors.Is(err, release.ErrUnknownVersion) {
+	if err := op.config.Releases.Check(ctx, version.String()); errors.Is(err, release.ErrUnknownVersion) {
 		return err
 	}
 	return nil
 }
 
-func (a *App) beginFor(ctx context.Context, r Request) *session {
-	s := a.begin(ctx, r.Authority)
-	s.engine.LastSeen, s.engine.Promised, s.known = r.LastSeen, r.Promised, slices.Clone(r.Leads)
+func (op *Operator) beginFor(ctx context.Context, r Request) *operation {
+	s := op.begin(ctx, r.Authority)
+	s.engine.LastSeen, s.engine.Promised = r.LastSeen, r.Promised
+	s.ClusterName, s.BackupHosts = r.Wanted.Name, slices.Concat(r.OtherHosts, HostsOf(r.Wanted.Members))
 	if r.FlagsChange {
 		s.engine.NewFlags = r.Wanted.Settings.ProcessFlags()
-	}
-	for _, spec := range r.Wanted.Members {
-		s.known = append(s.known, spec.Host)
 	}
 	return s
 }
 
 // Observe looks at a cluster and changes nothing.
-func (a *App) Observe(ctx context.Context, r Request) cluster.Observed {
-	s := a.beginFor(ctx, r)
-	defer s.end()
-	var hosts []cluster.Host
-	for _, spec := range r.Wanted.Members {
-		hosts = append(hosts, spec.Host)
-	}
-	observed := s.engine.Observe(ctx, r.Wanted.UID, append(hosts, r.Leads...))
+func (op *Operator) Observe(ctx context.Context, r Request) cluster.Observed {
+	s := op.beginFor(ctx, r)
+	defer s.Close()
+	hosts := HostsOf(r.Wanted.Members)
+	observed := s.engine.Observe(ctx, r.Wanted.UID, append(hosts, r.OtherHosts...))
 	if !observed.Roster.Exists() {
 		// The host of an etcd_member may be all that is left, and only its own refresh finds it.
-		if roster := a.rosters.of(ctx, r.Wanted.UID, siblingPatience); roster.Exists() {
+		if roster := op.rosters.Of(ctx, r.Wanted.UID, otherRefreshPatience); roster.Exists() {
 			observed = s.engine.Observe(ctx, r.Wanted.UID, append(hosts, roster.Hosts()...))
 		}
 	}
@@ -84,10 +89,9 @@ func (a *App) Observe(ctx context.Context, r Request) cluster.Observed {
 }
 
 // Create founds a cluster, or resumes an unfinished one. The observation's roster has its UID.
-func (a *App) Create(ctx context.Context, r Request) (cluster.Observed, error) {
-	s := a.beginFor(ctx, r)
-	defer s.end()
-	s.restoring = r.Wanted
+func (op *Operator) Create(ctx context.Context, r Request) (cluster.Observed, error) {
+	s := op.beginFor(ctx, r)
+	defer s.Close()
 	observed, err := s.engine.Create(ctx, r.Wanted)
 	if err == nil {
 		s.recordTrust(ctx, r.Wanted, observed)
@@ -96,12 +100,11 @@ func (a *App) Create(ctx context.Context, r Request) (cluster.Observed, error) {
 }
 
 // Converge changes a cluster until it is as wanted, and returns the last observation even with an error.
-func (a *App) Converge(ctx context.Context, r Request) (observed cluster.Observed, err error) {
-	err = a.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
-		s := a.beginFor(ctx, r)
-		defer s.end()
-		s.restoring = r.Wanted
-		if observed, err = s.engine.Converge(ctx, r.Wanted, r.Leads); err == nil {
+func (op *Operator) Converge(ctx context.Context, r Request) (observed cluster.Observed, err error) {
+	err = op.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
+		s := op.beginFor(ctx, r)
+		defer s.Close()
+		if observed, err = s.engine.Converge(ctx, r.Wanted, r.OtherHosts); err == nil {
 			s.recordTrust(ctx, r.Wanted, observed)
 		}
 		return err
@@ -110,10 +113,10 @@ func (a *App) Converge(ctx context.Context, r Request) (observed cluster.Observe
 }
 
 // Destroy stops a cluster for good.
-func (a *App) Destroy(ctx context.Context, r Request) (cluster.Observed, error) {
-	s := a.beginFor(ctx, r)
-	defer s.end()
-	return s.engine.Destroy(ctx, r.Wanted, r.Leads)
+func (op *Operator) Destroy(ctx context.Context, r Request) (cluster.Observed, error) {
+	s := op.beginFor(ctx, r)
+	defer s.Close()
+	return s.engine.Destroy(ctx, r.Wanted, r.OtherHosts)
 }
 
 // MemberOwner is the identity of an etcd_member. It comes from the name, so that a Create finds what a failed one left.
@@ -132,31 +135,61 @@ func describeOwner(w cluster.Wanted) string {
 }
 
 // AddMember is Converge for a new etcd_member, which must not take over a live one of its name.
-func (a *App) AddMember(ctx context.Context, r Request) (cluster.Observed, error) {
-	observed, spec := a.Observe(ctx, r), r.Wanted.Members[0]
+func (op *Operator) AddMember(ctx context.Context, r Request) (cluster.Observed, error) {
+	observed, spec := op.Observe(ctx, r), r.Wanted.Members[0]
 	taken := slices.ContainsFunc(observed.Roster.Entries, func(e cluster.Entry) bool {
 		m := observed.Member(e.MemberID)
-		return e.Owner == r.Wanted.Owner && !e.Leaving && m != nil && m.Serving && m.Learner == e.Learner && e.Host.Location() != spec.Host.Location()
+		sameOwner := e.Owner == r.Wanted.Owner && !e.Leaving
+		live := m != nil && m.Serving && m.Learner == e.Learner
+		return sameOwner && live && e.Host.Location() != spec.Host.Location()
 	})
 	if taken {
 		return observed, cluster.Refuse(cluster.Occupied, "cluster %q already has a member that an etcd_member added under the name %q, on another host. Choose another name.", r.Wanted.Name, spec.Name)
 	}
-	return a.Converge(ctx, r)
+	return op.Converge(ctx, r)
 }
 
 // RemoveMember takes an etcd_member's member out of its cluster, if there still is one.
-func (a *App) RemoveMember(ctx context.Context, r Request) error {
-	for _, spec := range r.Wanted.Members {
-		r.Leads = append(r.Leads, spec.Host)
-	}
+func (op *Operator) RemoveMember(ctx context.Context, r Request) error {
+	r.OtherHosts = append(r.OtherHosts, HostsOf(r.Wanted.Members)...)
 	r.Wanted.Members = nil
-	return a.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
-		s := a.beginFor(ctx, r)
-		defer s.end()
-		_, err := s.engine.Converge(ctx, r.Wanted, r.Leads)
+	return op.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
+		s := op.beginFor(ctx, r)
+		defer s.Close()
+		_, err := s.engine.Converge(ctx, r.Wanted, r.OtherHosts)
 		if refusal, refused := errors.AsType[*cluster.Refusal](err); refused && refusal.Reason == cluster.Missing {
 			return nil
 		}
 		return err
 	})
+}
+
+// CheckState refuses a plan that would undo a change of CAs which Terraform's state does not know of.
+func CheckState(wanted cluster.Wanted, observed cluster.Observed) *cluster.Refusal {
+	return plan.CheckState(wanted, observed)
+}
+
+// recordTrust ends a cluster's successful apply, after which clients may depend on its CAs. It is no step of the loop:
+// an apply that is killed at any step must stay one that the state it began with can resume. A failure is only logged.
+func (s *operation) recordTrust(ctx context.Context, wanted cluster.Wanted, observed cluster.Observed) {
+	if wanted.Owner != cluster.ClusterOwner {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, declareTimeout)
+	defer cancel()
+	applied := wanted.Trust.Applied()
+	var writing sync.WaitGroup
+	for i, status := range observed.Hosts {
+		if !holds(status, observed.Roster.UID) || reflect.DeepEqual(status.AppliedTrust, &applied) {
+			continue
+		}
+		writing.Go(func() {
+			if err := s.RecordTrust(ctx, status.Host, applied); err != nil {
+				s.engine.Progress("the CAs of this apply were not recorded on " + status.Host.Address + ": " + err.Error())
+				return
+			}
+			observed.Hosts[i].AppliedTrust = &applied
+		})
+	}
+	writing.Wait()
 }

@@ -8,67 +8,69 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/remote"
 )
 
 // DefaultRoot holds the folders of members whose host sets no data_dir.
 const DefaultRoot = host.DefaultRoot
 
-// siblingPatience is how long a dead host's refresh waits for another host's refresh to find a roster that names it.
-const siblingPatience = 3 * time.Second
+// otherRefreshPatience is how long a dead host's refresh waits for another host's refresh to find a roster that names it.
+const otherRefreshPatience = 3 * time.Second
 
 // AwaitMachine waits for a new host's machine, and returns the host with its keys pinned. A group's instances are the cluster's to wait for.
-func (a *App) AwaitMachine(ctx context.Context, h cluster.Host) (cluster.Host, error) {
+func (op *Operator) AwaitMachine(ctx context.Context, h cluster.Host) (cluster.Host, error) {
 	if h.IsLocal() {
 		return h, nil
 	}
 	if h.InGroup() {
-		_, err := a.cloud.Group(ctx, h.Group.ID)
+		_, err := op.cloud.Group(ctx, h.Group.ID)
 		return h, err
 	}
-	return a.machines.meet(ctx, h)
+	return op.machines.Await(ctx, h)
 }
 
 // InKnownHosts reports whether known_hosts_file vouches for the host's machine.
-func (a *App) InKnownHosts(h cluster.Host) bool { return a.machines.configFor(h).Listed() }
+func (op *Operator) InKnownHosts(h cluster.Host) bool { return op.machines.ConfigFor(h).Listed() }
 
 // NewBastionKey returns what a host should pin for a bastion that is newer than the host, or nothing.
-func (a *App) NewBastionKey(ctx context.Context, h cluster.Host) string {
+func (op *Operator) NewBastionKey(ctx context.Context, h cluster.Host) string {
 	if h.IsLocal() || h.InGroup() {
 		return ""
 	}
-	if bastion := a.machines.configFor(h).Bastion; bastion == nil || bastion.HostKey != "" || bastion.PinnedKey != "" {
+	if bastion := op.machines.ConfigFor(h).Bastion; bastion == nil || bastion.HostKey != "" || bastion.PinnedKey != "" {
 		return ""
 	}
-	if _, err := a.machines.get(ctx, h); err != nil {
+	if _, err := op.machines.Connect(ctx, h); err != nil {
 		return ""
 	}
-	_, key := a.machines.shownKeys(h)
+	_, key := op.machines.ShownKeys(h)
 	return key
 }
 
 // NewestRosterNaming returns the newest roster that names a host, for the day on which the host is dead. The error says why it cannot be reached.
-func (a *App) NewestRosterNaming(ctx context.Context, h cluster.Host, remembered cluster.Roster) (cluster.Roster, error) {
-	s := a.begin(ctx, nil)
-	defer s.end()
+func (op *Operator) NewestRosterNaming(ctx context.Context, h cluster.Host, remembered cluster.Roster) (cluster.Roster, error) {
+	s := op.begin(ctx, nil)
+	defer s.Close()
 	machines, err := s.engine.Locate(ctx, h, remembered)
-	own, mount := newRosters(), ""
+	own, mount := remote.NewRosters(), ""
 	for _, machine := range machines {
 		found, failure := s.Inspect(ctx, machine)
 		if err = cmp.Or(err, failure); found.Marker != nil {
-			own.add(found.Marker.Roster)
-			a.recalled.add(found.Marker.Roster)
+			own.Add(found.Marker.Roster)
+			op.unverified.Add(found.Marker.Roster)
 			mount = found.Mount
 		}
 	}
 	// A host that has nothing to show of its own has to go by what the other hosts find.
 	source, patience := own, time.Duration(0)
-	if err != nil || own.empty() && (h.InGroup() || h.Volume.Exists()) {
-		source, patience = a.recalled, siblingPatience
+	if mayBeBlank := h.InGroup() || h.Volume.Exists(); err != nil || own.Empty() && mayBeBlank {
+		source, patience = op.unverified, otherRefreshPatience
 	}
 	// Rosters from machines with pinned keys have the last word.
-	roster := a.rosters.naming(ctx, h.ID, source.naming(ctx, h.ID, remembered, patience), 0)
+	roster := op.rosters.Naming(ctx, h.ID, source.Naming(ctx, h.ID, remembered, patience), 0)
 	return withMount(roster, h, cmp.Or(remembered.Mounts()[h.DiskKey()], mount)), err
 }
 
@@ -84,9 +86,9 @@ func withMount(roster cluster.Roster, h cluster.Host, mount string) cluster.Rost
 }
 
 // Holders returns those of the hosts that hold a member of a cluster in service with this name and PKI.
-func (a *App) Holders(ctx context.Context, name, pkiID string, hosts []cluster.Host) []cluster.Host {
-	s := a.begin(ctx, nil)
-	defer s.end()
+func (op *Operator) Holders(ctx context.Context, name, pkiID string, hosts []cluster.Host) []cluster.Host {
+	s := op.begin(ctx, nil)
+	defer s.Close()
 	markers := make([]*cluster.Marker, len(hosts))
 	var asking sync.WaitGroup
 	for i, h := range hosts {
@@ -103,7 +105,7 @@ func (a *App) Holders(ctx context.Context, name, pkiID string, hosts []cluster.H
 	asking.Wait()
 	var holders []cluster.Host
 	for i, m := range markers {
-		if m != nil && !m.Retired && m.Roster.InService() && m.Roster.Name == name && m.Roster.PKI == pkiID {
+		if isMemberOf(m, name) && m.Roster.InService() && m.Roster.PKI == pkiID {
 			holders = append(holders, hosts[i])
 		}
 	}
@@ -111,10 +113,10 @@ func (a *App) Holders(ctx context.Context, name, pkiID string, hosts []cluster.H
 }
 
 // Release makes a host safe to delete, or refuses.
-func (a *App) Release(ctx context.Context, h cluster.Host, remembered cluster.Roster) error {
-	s := a.begin(ctx, nil)
-	defer s.end()
-	roster := a.rosters.naming(ctx, h.ID, remembered, 0)
+func (op *Operator) Release(ctx context.Context, h cluster.Host, remembered cluster.Roster) error {
+	s := op.begin(ctx, nil)
+	defer s.Close()
+	roster := op.rosters.Naming(ctx, h.ID, remembered, 0)
 	machines, err := s.engine.Locate(ctx, h, roster)
 	if err != nil {
 		return err
@@ -132,17 +134,17 @@ func (a *App) Release(ctx context.Context, h cluster.Host, remembered cluster.Ro
 		}
 	}
 	for _, machine := range machines {
-		if err := s.engine.FreeMachine(ctx, machine, a.rosters.naming(ctx, h.ID, roster, 0)); err != nil {
+		if err := s.engine.FreeMachine(ctx, machine, op.rosters.Naming(ctx, h.ID, roster, 0)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) release(ctx context.Context, h cluster.Host, roster cluster.Roster) error {
+func (s *operation) release(ctx context.Context, h cluster.Host, roster cluster.Roster) error {
 	// Only what this process has read on a host counts. The remembered roster may be from before the cluster went into service.
 	letGo := func() bool {
-		seen := s.rosters.naming(ctx, h.ID, cluster.Roster{}, 0)
+		seen := s.rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)
 		return seen.Exists() && !seen.Needs(h.ID)
 	}
 	if _, err := s.Inspect(ctx, h); err != nil && letGo() {
@@ -155,4 +157,12 @@ func (s *session) release(ctx context.Context, h cluster.Host, roster cluster.Ro
 		return ctx.Err()
 	}
 	return err
+}
+
+// VolumeDir is the data_dir of a host that has a volume and names none.
+func VolumeDir(v cloud.Volume) string { return host.VolumeDir(v) }
+
+// isMemberOf reports the marker of a member that has not left the cluster of this name.
+func isMemberOf(m *cluster.Marker, name string) bool {
+	return m != nil && !m.Retired && m.Roster.Name == name
 }

@@ -29,7 +29,7 @@ func TestUnreachableHostIsReleasedOnlyOnFreshEvidence(t *testing.T) {
 		if refusal, refused := errors.AsType[*cluster.Refusal](a.Release(t.Context(), h, roster)); !refused || refusal.Reason != cluster.Pinned {
 			t.Errorf("%s, as remembered from an earlier run: got %v, want a refusal", what, refusal)
 		}
-		a.rosters.add(roster)
+		a.rosters.Add(roster)
 		if err := a.Release(t.Context(), h, cluster.Roster{}); err != nil {
 			t.Errorf("%s, as seen by this process: %v", what, err)
 		}

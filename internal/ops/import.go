@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,25 +13,23 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
 // declareTimeout bounds how long a host that has just died holds up an apply that is done.
 const declareTimeout = 15 * time.Second
 
 // Declare leaves a resource's arguments on those of its hosts that the observation reached. A failure is only logged.
-func (a *App) Declare(ctx context.Context, observed cluster.Observed, owner cluster.Owner, arguments []byte) {
+func (op *Operator) Declare(ctx context.Context, observed cluster.Observed, owner cluster.Owner, arguments []byte) {
 	ctx, cancel := context.WithTimeout(ctx, declareTimeout)
 	defer cancel()
-	s := a.begin(ctx, nil)
-	defer s.end()
+	s := op.begin(ctx, nil)
+	defer s.Close()
 	declaration := cluster.Declaration{UID: observed.Roster.UID, Owner: owner, Epoch: observed.Roster.Epoch, At: time.Now().UTC(), Arguments: arguments}
 	var writing sync.WaitGroup
 	for _, h := range hostsHeldBy(observed, owner) {
 		writing.Go(func() {
-			if err := s.at(ctx, h, func(p *host.Place) error { return p.Declare(ctx, declaration) }); err != nil {
+			if err := s.Session.Declare(ctx, h, declaration); err != nil {
 				s.engine.Progress("the arguments were not left on " + h.Address + " for a later import: " + err.Error())
 			}
 		})
@@ -41,7 +40,7 @@ func (a *App) Declare(ctx context.Context, observed cluster.Observed, owner clus
 func hostsHeldBy(observed cluster.Observed, owner cluster.Owner) []cluster.Host {
 	var hosts []cluster.Host
 	for _, status := range observed.Hosts {
-		if holds(status, observed.Roster) && slices.ContainsFunc(observed.Roster.Entries, func(e cluster.Entry) bool {
+		if holds(status, observed.Roster.UID) && slices.ContainsFunc(observed.Roster.Entries, func(e cluster.Entry) bool {
 			return e.Owner == owner && e.Host.ID == status.Marker.HostID
 		}) {
 			hosts = append(hosts, status.Host)
@@ -50,8 +49,9 @@ func hostsHeldBy(observed cluster.Observed, owner cluster.Owner) []cluster.Host 
 	return hosts
 }
 
-func holds(status cluster.HostStatus, roster cluster.Roster) bool {
-	return status.Marker != nil && !status.Marker.Retired && status.Marker.Roster.UID == roster.UID
+// holds reports that the host has a member of the cluster that has not left it.
+func holds(status cluster.HostStatus, uid string) bool {
+	return status.Marker != nil && !status.Marker.Retired && status.Marker.Roster.UID == uid
 }
 
 // Discovery is a cluster in service, as its hosts describe it.
@@ -65,27 +65,24 @@ type Discovery struct {
 
 // Discover finds a cluster with no help from Terraform's state, and changes nothing. Of the lead it needs
 // the way to log in, and as DataDir a member's folder or the one above it.
-func (a *App) Discover(ctx context.Context, lead cluster.Host) (Discovery, error) {
-	s := a.begin(ctx, nil)
-	defer s.end()
-	var found Discovery
-	err := s.at(ctx, lead, func(p *host.Place) (err error) {
-		found.markers, err = p.Markers(ctx)
-		return err
-	})
+func (op *Operator) Discover(ctx context.Context, first cluster.Host) (Discovery, error) {
+	s := op.begin(ctx, nil)
+	defer s.Close()
+	markers, err := s.Markers(ctx, first)
+	found := Discovery{markers: markers}
 	if err != nil {
 		return found, fmt.Errorf("%w\n\nAny other host of the cluster will do: name that one, and after a comma the member, if it is a host or member that you import", err)
 	}
-	folder, err := found.chooseFolder(lead.DataDir)
+	folder, err := found.chooseFolder(first.DataDir)
 	if err != nil {
 		return found, err
 	}
-	lead.DataDir = folder
-	found.Observed = s.engine.Observe(ctx, found.markers[folder].Roster.UID, []cluster.Host{lead})
-	if err := cmp.Or(ctx.Err(), s.checkLead(ctx, lead, found.Observed), found.check(found.markers[folder].Roster.Name)); err != nil {
+	first.DataDir = folder
+	found.Observed = s.engine.Observe(ctx, found.markers[folder].Roster.UID, []cluster.Host{first})
+	if err := cmp.Or(ctx.Err(), s.checkFirstHost(ctx, first, found.Observed), found.check(found.markers[folder].Roster.Name)); err != nil {
 		return found, err
 	}
-	found.CAs, err = s.lookUp(found.trust())
+	found.CAs, err = s.LookUpCAs(found.trust())
 	return found, err
 }
 
@@ -122,7 +119,7 @@ func (d Discovery) check(name string) error {
 		return fmt.Errorf("cluster %q has been destroyed. Its hosts are free, and need no import", name)
 	case d.Roster.Exists() && !d.Roster.InService():
 		return fmt.Errorf("the creation of cluster %q was never finished. Apply without the import, which resumes it or starts again", name)
-	case !slices.ContainsFunc(d.Hosts, func(status cluster.HostStatus) bool { return holds(status, d.Roster) }):
+	case !slices.ContainsFunc(d.Hosts, func(status cluster.HostStatus) bool { return holds(status, d.Roster.UID) }):
 		return fmt.Errorf("this host has left cluster %q, and none that it knew of can be reached and is still a member. Name a present one", name)
 	}
 	return nil
@@ -132,10 +129,10 @@ func (d Discovery) check(name string) error {
 func (d Discovery) trust() []certs.Fingerprint {
 	var issuers, trusted, all []certs.Fingerprint
 	for _, status := range d.Hosts {
-		if holds(status, d.Roster) && status.Certificates != nil && status.Certificates.Issuer != "" {
+		if holds(status, d.Roster.UID) && status.Certificates != nil && status.Certificates.Issuer != "" {
 			issuers = append(issuers, status.Certificates.Issuer)
 		}
-		if holds(status, d.Roster) && status.Process != nil && !status.Edited {
+		if holds(status, d.Roster.UID) && status.Process != nil && !status.Edited {
 			trusted = append(trusted, status.Process.Trust...)
 		}
 	}
@@ -170,31 +167,18 @@ func (d Discovery) Entry(name string) (cluster.Entry, error) {
 }
 
 // Declared returns the newest arguments that a resource left on its hosts, or nil.
-func (a *App) Declared(ctx context.Context, d Discovery, owner cluster.Owner) []byte {
-	s := a.begin(ctx, nil)
-	defer s.end()
+func (op *Operator) Declared(ctx context.Context, d Discovery, owner cluster.Owner) []byte {
+	s := op.begin(ctx, nil)
+	defer s.Close()
 	var newest cluster.Declaration
 	for _, h := range hostsHeldBy(d.Observed, owner) {
 		// The roster stands in for a declaration that cannot be had.
-		_ = s.at(ctx, h, func(p *host.Place) error {
-			found, err := p.Declaration(ctx)
-			if found.UID == d.Roster.UID && found.Owner == owner && found.Compare(newest) > 0 {
-				newest = found
-			}
-			return err
-		})
+		found, _ := s.Declaration(ctx, h)
+		if found.UID == d.Roster.UID && found.Owner == owner && found.Compare(newest) > 0 {
+			newest = found
+		}
 	}
 	return newest.Arguments
-}
-
-// DescribeSnapshot reads a snapshot's manifest, and fails if that is unusable or does not fit the file.
-func (a *App) DescribeSnapshot(ctx context.Context, url string) (snapshot.Snapshot, error) {
-	store, name, err := a.storeOf(url)
-	if err != nil {
-		return snapshot.Snapshot{}, err
-	}
-	found, err := snapshot.Stat(ctx, store, name)
-	return found, cmp.Or(err, found.Problem)
 }
 
 // KeylessMaterial stands in for the cluster's authority until a refresh or an apply brings the real one.
@@ -203,4 +187,25 @@ func (d Discovery) KeylessMaterial() (string, error) {
 		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. Bring one back, or restore a snapshot into a new cluster", d.Roster.Name)
 	}
 	return pki.Keyless(d.Roster.PKI, d.CAs), nil
+}
+
+// checkFirstHost fails an import whose first login, which knew no key, was to a group's instance that the cluster knows by another.
+func (s *operation) checkFirstHost(ctx context.Context, first cluster.Host, observed cluster.Observed) error {
+	for _, status := range observed.Hosts {
+		if status.Marker == nil {
+			continue
+		}
+		for _, listed := range status.Marker.Roster.Hosts() {
+			if !listed.InGroup() || listed.SSH.HostKey != "" || listed.Location() != first.Location() {
+				continue
+			}
+			// A successor may have taken the address, and has a key of its own.
+			present, _ := s.engine.Locate(ctx, listed, cluster.Roster{})
+			shown, _ := s.machines.ShownKeys(first)
+			if len(present) > 0 && status.Marker.Roster.Disputes(present[0].MachineID, shown) {
+				return errors.New(cluster.WrongKey(present[0].MachineID) + ". Name another host of the cluster")
+			}
+		}
+	}
+	return nil
 }

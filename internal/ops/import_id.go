@@ -14,17 +14,17 @@ import (
 const hostForms = "A host is written as [USER@]ADDRESS[:SSH_PORT][/DATA_DIR], or as local:DIRECTORY"
 
 // ParseHostID reads a place and, after a comma, the name of a member of the cluster that is found there.
-func ParseHostID(id string) (lead cluster.Host, member string, err error) {
+func ParseHostID(id string) (first cluster.Host, member string, err error) {
 	if comma := strings.LastIndex(id, ","); comma >= 0 && !strings.Contains(id[comma:], "/") {
 		id, member = id[:comma], strings.TrimSpace(id[comma+1:])
 		if err := cluster.CheckName(member); err != nil {
-			return lead, "", err
+			return first, "", err
 		}
 	}
-	if lead, err = parseLogin(strings.TrimSpace(id)); err != nil {
-		return lead, "", fmt.Errorf("%w.\n\n%s", err, hostForms)
+	if first, err = parseLogin(strings.TrimSpace(id)); err != nil {
+		return first, "", fmt.Errorf("%w.\n\n%s", err, hostForms)
 	}
-	return lead, member, nil
+	return first, member, nil
 }
 
 func parseLogin(text string) (h cluster.Host, err error) {

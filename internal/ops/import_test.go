@@ -14,7 +14,7 @@ import (
 
 // markedMachine is a folder of members' folders that hold nothing but what a test writes.
 type markedMachine struct {
-	*App
+	*Operator
 	t    *testing.T
 	root string
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/remote"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -32,11 +33,11 @@ type Choice struct {
 }
 
 // ChooseSnapshot finds the snapshot that a restore means, and checks all that can be checked without restoring it.
-func (a *App) ChooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
+func (op *Operator) ChooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
 	// "The newest" must not come to mean another snapshot halfway through.
 	if begun := target.Observed.Roster.Restoring; begun != nil && begun.Began(request) {
 		request.From = begun.Seed.Source
-		choice, err := a.chooseSnapshot(ctx, request, target)
+		choice, err := op.chooseSnapshot(ctx, request, target)
 		if err == nil && cmp.Or(begun.Snapshot.SHA256, choice.Snapshot.SHA256) != choice.Snapshot.SHA256 {
 			err = errors.New("that file has changed since")
 		}
@@ -45,25 +46,25 @@ func (a *App) ChooseSnapshot(ctx context.Context, request cluster.Restore, targe
 		}
 		return choice, nil
 	}
-	return a.chooseSnapshot(ctx, request, target)
+	return op.chooseSnapshot(ctx, request, target)
 }
 
-func (a *App) chooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
-	s := a.begin(ctx, nil)
-	defer s.end()
-	store, named, unread, err := s.locate(ctx, request.From, target.Hosts)
+func (op *Operator) chooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
+	s := op.begin(ctx, nil)
+	defer s.Close()
+	store, named, unread, err := s.LocateSnapshot(ctx, request.From, target.Hosts)
 	var choice Choice
 	if err == nil {
-		choice, err = a.chooseIn(ctx, store, named, request, target)
+		choice, err = op.chooseIn(ctx, store, named, request, target)
 	}
 	if err != nil {
-		return Choice{}, fmt.Errorf("%w%s", err, unreadNote(unread))
+		return Choice{}, fmt.Errorf("%w%s", err, remote.UnreadNote(unread))
 	}
-	choice.Caveat = strings.TrimSpace(choice.Caveat + unreadNote(unread))
+	choice.Caveat = strings.TrimSpace(choice.Caveat + remote.UnreadNote(unread))
 	return choice, nil
 }
 
-func (a *App) chooseIn(ctx context.Context, store snapshot.Store, named *snapshot.Snapshot, request cluster.Restore, target RestoreTarget) (Choice, error) {
+func (op *Operator) chooseIn(ctx context.Context, store snapshot.Store, named *snapshot.Snapshot, request cluster.Restore, target RestoreTarget) (Choice, error) {
 	limit := snapshot.Limit(request.To)
 	// A named snapshot needs no listing, to which there may be no access.
 	listed, err := snapshot.List(ctx, store, snapshot.Filter{Foreign: true})
@@ -71,17 +72,17 @@ func (a *App) chooseIn(ctx context.Context, store snapshot.Store, named *snapsho
 	if named != nil {
 		found, err = *named, nil
 	} else if err == nil {
-		found, err = a.chooseAmong(ctx, store, listed, limit, target)
+		found, err = op.chooseAmong(ctx, store, listed, limit, target)
 	}
 	if err == nil {
-		found, err = snapshot.Examine(ctx, store, found, a.config.SnapshotIdentities...)
+		found, err = snapshot.Examine(ctx, store, found, op.config.SnapshotIdentities...)
 	}
 	if err != nil {
-		return Choice{}, withKeyAdvice(err)
+		return Choice{}, remote.WithKeyAdvice(err)
 	}
 	if named == nil && target.isStrangerTo(found) {
 		return Choice{}, fmt.Errorf("the newest snapshot at %s is of another cluster. %s To give this cluster that data all the same, name one snapshot in from:\n%s",
-			store.URL(""), target.caveat(found), snapshot.Menu(a.menuOf(ctx, store, listed)))
+			store.URL(""), target.caveat(found), snapshot.Menu(op.menuOf(ctx, store, listed)))
 	}
 	if err := limit.Check(found); err != nil {
 		return Choice{}, fmt.Errorf("%w. Name another snapshot, or take to_time and to_revision out", err)
@@ -96,7 +97,7 @@ func (a *App) chooseIn(ctx context.Context, store snapshot.Store, named *snapsho
 	}, nil
 }
 
-func (a *App) chooseAmong(ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot, limit snapshot.Limit, target RestoreTarget) (snapshot.Snapshot, error) {
+func (op *Operator) chooseAmong(ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot, limit snapshot.Limit, target RestoreTarget) (snapshot.Snapshot, error) {
 	// Clusters of different names may share a folder. Those of one name are never told apart by their UID:
 	// after a cluster was created again by accident, its own snapshots are the empty ones.
 	sameName := snapshot.Filter{ClusterName: target.Name, Foreign: true}
@@ -104,18 +105,19 @@ func (a *App) chooseAmong(ctx context.Context, store snapshot.Store, listed []sn
 	if slices.ContainsFunc(snapshot.Candidates(listed), namesake) {
 		listed = slices.DeleteFunc(slices.Clone(listed), func(s snapshot.Snapshot) bool { return !sameName.Matches(s) })
 	}
-	found, err := snapshot.Choose(ctx, store, listed, limit, a.config.SnapshotIdentities...)
-	if err == nil && target.serves() && limit.IsZero() && !target.isStrangerTo(found) {
+	found, err := snapshot.Choose(ctx, store, listed, limit, op.config.SnapshotIdentities...)
+	wantsNewestOfLiveCluster := target.serves() && limit.IsZero()
+	if err == nil && wantsNewestOfLiveCluster && !target.isStrangerTo(found) {
 		return found, fmt.Errorf("cluster %q still serves, so the newest snapshot at %s may already hold the damage that you want to undo. "+
-			"Say how far to go back, with to_time or to_revision, or name one snapshot in from:\n%s", target.Name, store.URL(""), snapshot.Menu(a.menuOf(ctx, store, listed)))
+			"Say how far to go back, with to_time or to_revision, or name one snapshot in from:\n%s", target.Name, store.URL(""), snapshot.Menu(op.menuOf(ctx, store, listed)))
 	}
 	return found, err
 }
 
 // menuOf gives the snapshots to choose from, with their revisions where they can be read.
-func (a *App) menuOf(ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot) []snapshot.Snapshot {
+func (op *Operator) menuOf(ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot) []snapshot.Snapshot {
 	candidates := snapshot.Candidates(listed)
-	_, _ = snapshot.ExamineForeign(ctx, store, candidates, a.config.SnapshotIdentities...)
+	_, _ = snapshot.ExamineForeign(ctx, store, candidates, op.config.SnapshotIdentities...)
 	return candidates
 }
 
@@ -182,20 +184,13 @@ func (t RestoreTarget) checkUnused(id string, snapshots []snapshot.Snapshot) err
 	return nil
 }
 
-func withKeyAdvice(err error) error {
-	if errors.Is(err, snapshot.ErrWrongKey) {
-		return fmt.Errorf("%w\nPrivate keys go in the provider's snapshot_identities", err)
-	}
-	return err
-}
-
 // UnfinishedCreate shows what an earlier Create of the cluster left on these hosts: the newest roster, and their folders.
-func (a *App) UnfinishedCreate(ctx context.Context, name string, hosts []cluster.Host) (left cluster.Observed) {
-	s := a.begin(ctx, nil)
-	defer s.end()
+func (op *Operator) UnfinishedCreate(ctx context.Context, name string, hosts []cluster.Host) (left cluster.Observed) {
+	s := op.begin(ctx, nil)
+	defer s.Close()
 	for _, h := range hosts {
 		found, err := s.Inspect(ctx, h)
-		if err != nil || found.Marker == nil || found.Marker.Retired || found.Marker.Roster.Name != name {
+		if err != nil || !isMemberOf(found.Marker, name) {
 			continue // the apply looks for itself
 		}
 		left.Hosts = append(left.Hosts, cluster.HostStatus{Host: h, Inspection: found})

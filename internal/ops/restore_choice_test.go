@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -59,16 +58,5 @@ func TestChooseSnapshot(t *testing.T) {
 		if choice.Snapshot.URL != c.want || !strings.Contains(fmt.Sprint(err), c.fails) {
 			t.Errorf("%s: got %s, %v", what, choice.Snapshot.URL, err)
 		}
-	}
-}
-
-func TestManifestsRememberOnlyTheirOwnClustersPast(t *testing.T) {
-	folder := t.TempDir()
-	past := pastOf(cluster.Wanted{Name: "main"}, []snapshot.Snapshot{
-		saveSnapshot(t, folder, "main", "uid", 5, snapshot.Lineage{Restores: []string{"r1"}, HighestRevision: 80}),
-		saveSnapshot(t, folder, "events", "other", 900, snapshot.Lineage{Restores: []string{"theirs"}}),
-	})
-	if past.HighestRevision != 80 || !slices.Equal(past.Restores, []string{"r1"}) {
-		t.Errorf("got %+v", past)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
@@ -26,13 +25,13 @@ type SnapshotOrder struct {
 }
 
 // TakeSnapshot streams a snapshot from a serving follower, or else the leader, into a store.
-func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) (snapshot.Snapshot, error) {
-	if order.Verify && len(order.Recipients) > 0 && len(a.config.SnapshotIdentities) == 0 {
+func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) (snapshot.Snapshot, error) {
+	if order.Verify && len(order.Recipients) > 0 && len(op.config.SnapshotIdentities) == 0 {
 		return snapshot.Snapshot{}, errors.New("verify has to decrypt the snapshot: give the identity of one of its recipients in the provider's snapshot_identities")
 	}
-	s := a.begin(ctx, r.Authority)
-	defer s.end()
-	observed := s.engine.Observe(ctx, r.Wanted.UID, r.Leads)
+	s := op.begin(ctx, r.Authority)
+	defer s.Close()
+	observed := s.engine.Observe(ctx, r.Wanted.UID, r.OtherHosts)
 	status, err := snapshotSource(r.Wanted, observed)
 	if err != nil {
 		return snapshot.Snapshot{}, err
@@ -40,12 +39,12 @@ func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) 
 	at := cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host}
 	begun := time.Now()
 	s.engine.Progress("step started: take a snapshot")
-	stream, err := s.etcd.Snapshot(ctx, at)
+	stream, err := s.Client.Snapshot(ctx, at)
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
 	defer func() { _ = stream.Close() }()
-	s3 := a.config.S3
+	s3 := op.config.S3
 	s3.KMSKeyID = order.KMSKeyID
 	store := s3.Open(order.Destination)
 	saved, err := snapshot.Save(ctx, store, stream, snapshot.SaveOptions{Recipients: order.Recipients, Origin: snapshot.Origin{
@@ -68,45 +67,49 @@ func (a *App) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) 
 	return saved, nil
 }
 
+// snapshotSource prefers a follower, so that the leader is spared the load.
 func snapshotSource(wanted cluster.Wanted, observed cluster.Observed) (cluster.HostStatus, error) {
 	if refusal := plan.CheckHistory(observed); refusal != nil {
 		return cluster.HostStatus{}, refusal
 	}
-	serving := slices.DeleteFunc(slices.Clone(observed.Hosts), func(status cluster.HostStatus) bool {
-		m := observed.Member(status.AnswersAs)
-		return m == nil || !m.Serving || m.Learner || status.Process == nil
-	})
-	if len(serving) == 0 {
-		detail := "no host of a serving voter can be reached"
-		if findings := Assess(wanted, observed).Findings; len(findings) > 0 {
-			detail = findings[0].Detail
-		}
-		return cluster.HostStatus{}, errors.New(detail)
+	serving, err := servingVoters(wanted, observed)
+	if err != nil {
+		return cluster.HostStatus{}, err
 	}
 	follower := slices.IndexFunc(serving, func(status cluster.HostStatus) bool { return status.AnswersAs != observed.Leader })
 	return serving[max(0, follower)], nil
 }
 
-func (s *session) rehearse(ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot) error {
+// servingVoters gives the hosts through which a serving voter can be reached, or says why there are none.
+func servingVoters(wanted cluster.Wanted, observed cluster.Observed) ([]cluster.HostStatus, error) {
+	serving := slices.DeleteFunc(slices.Clone(observed.Hosts), func(status cluster.HostStatus) bool {
+		m := observed.Member(status.AnswersAs)
+		servesAsVoter := m != nil && m.Serving && !m.Learner
+		return !servesAsVoter || status.Process == nil
+	})
+	if len(serving) > 0 {
+		return serving, nil
+	}
+	if findings := Assess(wanted, observed).Findings; len(findings) > 0 {
+		return nil, errors.New(findings[0].Detail)
+	}
+	return nil, errors.New("no host of a serving voter can be reached")
+}
+
+func (s *operation) rehearse(ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot) error {
 	revision := saved.Manifest.Plain.Revision
-	live, liveErr := s.etcd.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
+	live, liveErr := s.Client.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
 	if liveErr != nil {
-		if live, liveErr = s.etcd.Hash(ctx, at, 0); liveErr != nil {
+		if live, liveErr = s.Client.Hash(ctx, at, 0); liveErr != nil {
 			return liveErr
 		}
 	}
-	local, err := snapshot.Localize(ctx, store, saved, s.config.SnapshotIdentities...)
+	local, err := snapshot.Localize(ctx, store, saved, s.snapshots.Identities...)
 	if err != nil {
 		return err
 	}
 	defer local.Close()
-	var restored cluster.Hash
-	err = withSource(status.Host, local, func(source host.SeedSource) error {
-		return s.at(ctx, status.Host, func(p *host.Place) (err error) {
-			restored, err = p.Rehearse(ctx, *status.Process, source)
-			return err
-		})
-	})
+	restored, err := s.Rehearse(ctx, status.Host, *status.Process, local)
 	if err != nil {
 		return err
 	}
@@ -130,28 +133,20 @@ func judgeRehearsal(revision int64, restored, live cluster.Hash) (string, error)
 	return fmt.Sprintf("the snapshot restores, and its keys at revision %d hash as the cluster's do", revision), nil
 }
 
-func (a *App) storeOf(url string) (snapshot.Store, string, error) {
-	location, err := snapshot.ParseLocation(url)
+// DescribeSnapshot reads a snapshot's manifest, and fails if that is unusable or does not fit the file.
+// The error is snapshot.ErrNotFound if the snapshot is gone.
+func (op *Operator) DescribeSnapshot(ctx context.Context, url string) (snapshot.Snapshot, error) {
+	store, name, err := op.snapshots.StoreOf(url)
 	if err != nil {
-		return nil, "", err
-	}
-	parent, name := location.Split()
-	return a.config.S3.Open(parent), name, nil
-}
-
-// CheckSnapshot fails with snapshot.ErrNotFound if the snapshot is gone, and otherwise if it cannot be seen or has changed size.
-func (a *App) CheckSnapshot(ctx context.Context, url string) error {
-	store, name, err := a.storeOf(url)
-	if err != nil {
-		return err
+		return snapshot.Snapshot{}, err
 	}
 	found, err := snapshot.Stat(ctx, store, name)
-	return cmp.Or(err, found.Problem)
+	return found, cmp.Or(err, found.Problem)
 }
 
 // DeleteSnapshot removes a snapshot and its manifest.
-func (a *App) DeleteSnapshot(ctx context.Context, url string) error {
-	store, name, err := a.storeOf(url)
+func (op *Operator) DeleteSnapshot(ctx context.Context, url string) error {
+	store, name, err := op.snapshots.StoreOf(url)
 	if err != nil {
 		return err
 	}
@@ -159,11 +154,11 @@ func (a *App) DeleteSnapshot(ctx context.Context, url string) error {
 }
 
 // ListSnapshots lists a place's snapshots, newest first. It also gives the one that a restore would take, or why there is none.
-func (a *App) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
-	store, filter := a.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
+func (op *Operator) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
+	store, filter := op.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
 	if all, err = snapshot.List(ctx, store, filter); err != nil {
 		return nil, latest, nil, err
 	}
-	latest, noLatest = snapshot.Choose(ctx, store, all, snapshot.Limit{}, a.config.SnapshotIdentities...)
+	latest, noLatest = snapshot.Choose(ctx, store, all, snapshot.Limit{}, op.config.SnapshotIdentities...)
 	return all, latest, noLatest, nil
 }

@@ -38,7 +38,7 @@ func TestSnapshotComesFromAHealthyFollower(t *testing.T) {
 		"b does not serve":       {func(o *cluster.Observed) { o.Members[1].Serving = false }, "c"},
 		"b is a learner":         {func(o *cluster.Observed) { o.Members[1].Learner = true }, "c"},
 		"b's host is silent":     {func(o *cluster.Observed) { o.Hosts[1].AnswersAs = 0 }, "c"},
-		"b's launch is unknown":  {func(o *cluster.Observed) { o.Hosts[1].Process = nil }, "c"},
+		"b's process is unknown": {func(o *cluster.Observed) { o.Hosts[1].Process = nil }, "c"},
 		"only the leader serves": {func(o *cluster.Observed) { o.Members[1].Serving, o.Members[2].Serving = false, false }, "a"},
 		"none serves":            {func(o *cluster.Observed) { o.Members = nil }, ""},
 	} {

@@ -18,8 +18,6 @@ type turn struct {
 	failed string
 }
 
-func newTurns() *turns { return &turns{byCluster: map[string]*turn{}} }
-
 func (t *turns) take(ctx context.Context, uid, who string, change func() error) error {
 	t.mu.Lock()
 	if t.byCluster[uid] == nil {

@@ -31,7 +31,7 @@ func (r *clusterResource) previewAdoption(ctx context.Context, plan clusterModel
 	ctx, cancel := context.WithTimeout(ctx, adoptionPreviewTimeout)
 	defer cancel()
 	wanted.Settings.TargetGroups = nil
-	preview := r.provider.Ops.ScoutAdoption(ctx, wanted, existingMachines(ctx, plan.Members), r.provider.Run.HostsInState(), authorities)
+	preview := r.provider.Ops.PreviewAdoption(ctx, wanted, existingMachines(ctx, plan.Members), r.provider.Run.HostsInState(), authorities)
 	if tfkit.AddFindings(diags, preview.Warnings); preview.Refusal != nil {
 		diags.AddError("Refusing to adopt "+plan.describe(), tfkit.Sentence(preview.Refusal))
 	}

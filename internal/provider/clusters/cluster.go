@@ -69,7 +69,7 @@ func (r *clusterResource) Create(ctx context.Context, plan clusterModel, call *t
 func (r *clusterResource) request(ctx context.Context, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics) ops.Request {
 	return ops.Request{
 		Wanted: state.wanted(ctx, diags), Authority: r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.PKI, diags)),
-		Leads: lastHosts(ctx, private), LastSeen: state.lastSeen(ctx, private, diags),
+		OtherHosts: lastHosts(ctx, private), LastSeen: state.lastSeen(ctx, private, diags),
 	}
 }
 
@@ -100,7 +100,7 @@ func (r *clusterResource) Read(ctx context.Context, state clusterModel, call *tf
 // Update keeps the old arguments in state when it fails: the next plan then has an update, and Terraform keeps the old machines until that succeeds.
 func (r *clusterResource) Update(ctx context.Context, plan, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
 	before := r.request(ctx, state, call.Private, diags)
-	request := ops.Request{Wanted: plan.wanted(ctx, diags), Leads: append(ops.HostsOf(before.Wanted.Members), before.Leads...), LastSeen: before.LastSeen}
+	request := ops.Request{Wanted: plan.wanted(ctx, diags), OtherHosts: append(ops.HostsOf(before.Wanted.Members), before.OtherHosts...), LastSeen: before.LastSeen}
 	request.Wanted.StateTrust = stateTrust(before.Wanted.Trust, request.Wanted.Trust)
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
 	if diags.HasError() {

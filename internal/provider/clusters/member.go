@@ -29,7 +29,7 @@ func NewMemberResource(p *configured.Provider) resource.Resource {
 // request leads to the member's cluster. Only a change needs the CA's key.
 func (r *memberResource) request(ctx context.Context, m memberModel, private tfkit.PrivateData, needsKey bool, diags *diag.Diagnostics) ops.Request {
 	wanted, way := m.wanted(ctx, diags)
-	request := ops.Request{Wanted: wanted, Leads: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
+	request := ops.Request{Wanted: wanted, OtherHosts: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
 	if request.Authority = r.provider.OpenIfPossible(way.PKI()); needsKey && !diags.HasError() {
 		request.Authority = way.PKI().Open(r.provider.StateKeys, diags)
 	}
@@ -63,7 +63,7 @@ func (r *memberResource) Read(ctx context.Context, state memberModel, call *tfki
 	request := r.request(ctx, state, call.Private, false, diags)
 	r.provider.Run.Note(configured.MemberPlanned, state.Name.ValueString())
 	r.provider.Run.Note(configured.InState, memberKey(request.Wanted))
-	if diags.HasError() || r.provider.CannotRefresh(state.describe(), append(ops.HostsOf(request.Wanted.Members), request.Leads...), diags) {
+	if diags.HasError() || r.provider.CannotRefresh(state.describe(), append(ops.HostsOf(request.Wanted.Members), request.OtherHosts...), diags) {
 		return
 	}
 	observed := r.provider.Ops.Observe(ctx, request)
@@ -82,7 +82,7 @@ func (r *memberResource) Update(ctx context.Context, plan, state memberModel, ca
 	}
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, call.Private, true, diags)
-	request.Wanted.Applied, request.Leads = before.Applied, append(request.Leads, ops.HostsOf(before.Members)...)
+	request.Wanted.Applied, request.OtherHosts = before.Applied, append(request.OtherHosts, ops.HostsOf(before.Members)...)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "update", tfkit.ChangeTimeout)
 	defer cancel()
 	if diags.HasError() {

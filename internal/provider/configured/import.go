@@ -19,14 +19,14 @@ const ImportedKey = "imported"
 
 // Discover finds the cluster that an import ID leads to, and gives the member that the ID names, if any.
 func (d *Provider) Discover(ctx context.Context, id string) (found ops.Discovery, member string, err error) {
-	lead, member, err := ops.ParseHostID(id)
+	first, member, err := ops.ParseHostID(id)
 	if err != nil {
 		return found, "", err
 	}
-	if d.CannotLogInYet(lead) {
+	if d.CannotLogInYet(first) {
 		return found, "", errors.New("the provider's ssh settings are not known yet, and an import has to log in. First apply or import what they depend on")
 	}
-	found, err = d.Ops.Discover(ctx, lead)
+	found, err = d.Ops.Discover(ctx, first)
 	return found, member, err
 }
 

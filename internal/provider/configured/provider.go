@@ -16,7 +16,7 @@ import (
 
 // Provider is what every resource gets from the provider block.
 type Provider struct {
-	Ops *ops.App
+	Ops *ops.Operator
 	// Now is the clock by which certificates are issued and fall due.
 	Now func() time.Time
 	// SSHUnknown is set while planning with SSH settings that are not yet known. No host is contacted then.
@@ -56,8 +56,8 @@ func (d *Provider) cannotReachYet(hosts []cluster.Host) bool {
 // RequestFor leads to the cluster of a ref. Hosts hold certificates of their own, so the CA's key is optional.
 func (d *Provider) RequestFor(ref handles.Ref, way handles.Access) ops.Request {
 	return ops.Request{
-		Wanted: cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name},
-		Leads:  way.Hosts, Authority: d.OpenIfPossible(way.PKI()),
+		Wanted:     cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name},
+		OtherHosts: way.Hosts, Authority: d.OpenIfPossible(way.PKI()),
 	}
 }
 

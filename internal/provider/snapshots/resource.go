@@ -111,7 +111,7 @@ func (r *snapshotResource) Read(ctx context.Context, state snapshotModel, call *
 	}
 	checking, cancel := context.WithTimeout(ctx, snapshotCheckTimeout)
 	defer cancel()
-	switch err := r.provider.Ops.CheckSnapshot(checking, state.URL.ValueString()); {
+	switch _, err := r.provider.Ops.DescribeSnapshot(checking, state.URL.ValueString()); {
 	case errors.Is(err, snapshot.ErrNotFound):
 		diags.AddWarning("A snapshot is missing: "+state.URL.ValueString(), "It is no longer there. An apply takes a new one, of the cluster as it is now.")
 		call.State.RemoveResource(ctx)

@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
@@ -14,27 +13,15 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
-func (s *session) Schedule(ctx context.Context, h cluster.Host, backup *cluster.Backup) error {
-	return s.at(ctx, h, func(p *host.Place) error { return p.Schedule(ctx, backup) })
+func (s *Session) Schedule(ctx context.Context, h cluster.Host, backup *cluster.Backup) error {
+	return runWith(ctx, s, h, (*host.Node).Schedule, backup)
 }
 
-// SnapshotToBackup returns an S3 URL, or a path and the host that has it.
-func (s *session) SnapshotToBackup(ctx context.Context, h cluster.Host) (url string, err error) {
-	err = s.at(ctx, h, func(p *host.Place) error {
-		url, err = p.SnapshotToBackup(ctx)
-		return err
-	})
-	if strings.HasPrefix(url, "/") {
-		url += " on " + h.Address
-	}
-	return url, err
+func (s *Session) CheckBackup(ctx context.Context, h cluster.Host, backup cluster.Backup) error {
+	return runWith(ctx, s, h, (*host.Node).CheckBackup, backup)
 }
 
-func (s *session) CheckBackup(ctx context.Context, h cluster.Host, backup cluster.Backup) error {
-	return s.at(ctx, h, func(p *host.Place) error { return p.CheckBackup(ctx, backup) })
-}
-
-func (s *session) CarryBackup(ctx context.Context, order engine.CarryOrder) (string, error) {
+func (s *Session) CarryBackup(ctx context.Context, order engine.CarryOrder) (string, error) {
 	backups := s.newHostBackups()
 	// The keeper comes first, so a file that it has already, as on a shared mount, counts as its own.
 	if err := backups.addFolder(ctx, order.Keeper, order.Folder); err != nil {
@@ -64,7 +51,7 @@ func (s *session) CarryBackup(ctx context.Context, order engine.CarryOrder) (str
 	return path.Join(order.Folder, backup.Name) + " on " + order.Keeper.Address, nil
 }
 
-func (s *session) carryFile(ctx context.Context, backups *hostBackups, order engine.CarryOrder, name, sum string) error {
+func (s *Session) carryFile(ctx context.Context, backups *hostBackups, order engine.CarryOrder, name, sum string) error {
 	file := backups.files[name]
 	if file.host == order.Keeper {
 		return nil
@@ -74,5 +61,5 @@ func (s *session) carryFile(ctx context.Context, backups *hostBackups, order eng
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	return s.at(ctx, order.Keeper, func(p *host.Place) error { return p.ReceiveBackup(ctx, order.Folder, file.Object, sum, content) })
+	return s.at(ctx, order.Keeper, func(n *host.Node) error { return n.ReceiveBackup(ctx, order.Folder, file.Object, sum, content) })
 }

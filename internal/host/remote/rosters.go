@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"context"
@@ -9,20 +9,20 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
-// rosters keeps the newest roster of each cluster that this process has seen.
+// Rosters keeps the newest roster of each cluster that this process has seen.
 // They are all that a dead host has to show whether it is still needed.
-type rosters struct {
+type Rosters struct {
 	mu     sync.Mutex
 	newest map[string]cluster.Roster
 	// changed is closed, and replaced, whenever a roster is added.
 	changed chan struct{}
 }
 
-func newRosters() *rosters {
-	return &rosters{newest: map[string]cluster.Roster{}, changed: make(chan struct{})}
+func NewRosters() *Rosters {
+	return &Rosters{newest: map[string]cluster.Roster{}, changed: make(chan struct{})}
 }
 
-func (r *rosters) add(roster cluster.Roster) {
+func (r *Rosters) Add(roster cluster.Roster) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if roster.Epoch > r.newest[roster.UID].Epoch {
@@ -32,14 +32,14 @@ func (r *rosters) add(roster cluster.Roster) {
 	}
 }
 
-func (r *rosters) empty() bool {
+func (r *Rosters) Empty() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(r.newest) == 0
 }
 
-// revoke reports whether any cluster has revoked the serial.
-func (r *rosters) revoke(serial certs.Serial) bool {
+// revokes reports whether any cluster has revoked the serial.
+func (r *Rosters) revokes(serial certs.Serial) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, roster := range r.newest {
@@ -51,7 +51,7 @@ func (r *rosters) revoke(serial certs.Serial) bool {
 }
 
 // pinned gives a group's instance the keys that a roster has for it, where the caller knows none.
-func (r *rosters) pinned(h cluster.Host) cluster.Host {
+func (r *Rosters) pinned(h cluster.Host) cluster.Host {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, roster := range r.newest {
@@ -63,7 +63,7 @@ func (r *rosters) pinned(h cluster.Host) cluster.Host {
 }
 
 // await returns the first roster that pick finds, waiting a little for one if asked to.
-func (r *rosters) await(ctx context.Context, patience time.Duration, pick func() cluster.Roster) cluster.Roster {
+func (r *Rosters) await(ctx context.Context, patience time.Duration, pick func() cluster.Roster) cluster.Roster {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
@@ -81,17 +81,18 @@ func (r *rosters) await(ctx context.Context, patience time.Duration, pick func()
 	}
 }
 
-func (r *rosters) of(ctx context.Context, uid string, patience time.Duration) cluster.Roster {
+func (r *Rosters) Of(ctx context.Context, uid string, patience time.Duration) cluster.Roster {
 	return r.await(ctx, patience, func() cluster.Roster { return r.newest[uid] })
 }
 
-// naming returns the best roster that mentions a host. It prefers a cluster that still lists the host to one that it has left.
-func (r *rosters) naming(ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration) cluster.Roster {
+// Naming returns the best roster that mentions a host. It prefers a cluster that still lists the host to one that it has left.
+func (r *Rosters) Naming(ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration) cluster.Roster {
 	found := r.await(ctx, patience, func() (best cluster.Roster) {
 		for _, roster := range r.newest {
 			// What a host remembers may have come from a first login, to an instance that has since been exposed.
 			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch || roster.DisputesKeysOf(remembered)
-			if current && roster.Mentions(hostID) && (!best.Exists() || roster.Needs(hostID)) {
+			better := !best.Exists() || roster.Needs(hostID)
+			if current && roster.Mentions(hostID) && better {
 				best = roster
 			}
 		}

@@ -10,27 +10,27 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
-// Action is a chore, and where its progress goes besides the log.
+// Action is the work of a Terraform action, and where its progress goes besides the log.
 type Action struct {
 	cluster.Action
-	// Order is for a Chore that takes a snapshot.
+	// Order is for an action that takes a snapshot.
 	Order    SnapshotOrder
 	Progress func(line string)
 }
 
-// Act does a chore, and returns what the user should know of the cluster afterwards.
-func (a *App) Act(ctx context.Context, r Request, action Action) (findings []cluster.Finding, err error) {
-	err = a.turns.take(ctx, r.Wanted.UID, "an action", func() error {
-		s := a.reporting(action.Progress).begin(ctx, r.Authority)
-		defer s.end()
+// Act runs an action, and returns what the user should know of the cluster afterwards.
+func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings []cluster.Finding, err error) {
+	err = op.turns.take(ctx, r.Wanted.UID, "an action", func() error {
+		s := op.reporting(action.Progress).begin(ctx, r.Authority)
+		defer s.Close()
 		// The loop announces the step, so the snapshot itself must not.
-		quiet := a.reporting(func(line string) {
+		quiet := op.reporting(func(line string) {
 			if !strings.HasPrefix(line, "step ") {
 				action.Progress(line)
 			}
 		})
 		s.engine.Hosts = snapshotTo{s.engine.Hosts, quiet, r, action.Order}
-		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.Leads)
+		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.OtherHosts)
 		if err == nil {
 			findings = plan.AssessChore(action.Action, r.Wanted, observed)
 		} else if ctx.Err() != nil {
@@ -41,10 +41,10 @@ func (a *App) Act(ctx context.Context, r Request, action Action) (findings []clu
 	return findings, err
 }
 
-func (a *App) reporting(progress func(line string)) *App {
-	copied := *a
+func (op *Operator) reporting(progress func(line string)) *Operator {
+	copied := *op
 	copied.config.Progress = func(ctx context.Context, line string) {
-		a.config.Progress(ctx, line)
+		op.config.Progress(ctx, line)
 		progress(line)
 	}
 	return &copied
@@ -53,7 +53,7 @@ func (a *App) reporting(progress func(line string)) *App {
 // snapshotTo sends the loop's snapshot where the user ordered it.
 type snapshotTo struct {
 	engine.Hosts
-	app     *App
+	app     *Operator
 	request Request
 	order   SnapshotOrder
 }

@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"crypto/tls"
@@ -78,7 +78,7 @@ func (k *keyring) issuers() []pki.CA {
 	return issuers
 }
 
-func (k *keyring) lookUp(trust []certs.Fingerprint) ([]pki.CA, error) {
+func (k *keyring) LookUpCAs(trust []certs.Fingerprint) ([]pki.CA, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	cas := make([]pki.CA, len(trust))

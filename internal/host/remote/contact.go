@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"bufio"
@@ -19,7 +19,7 @@ import (
 
 const contactTimeout = 10 * time.Second
 
-func (s *session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Contact {
+func (s *Session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Contact {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
 	conn, err := s.Dial(ctx, at)
@@ -32,7 +32,7 @@ func (s *session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Con
 	return contact(ctx, at.Address, s.TLS(at), func() (net.Conn, error) { return s.Dial(ctx, at) })
 }
 
-func (s *session) Knock(ctx context.Context, at cluster.Endpoint, commonName string, names []string) cluster.Contact {
+func (s *Session) Knock(ctx context.Context, at cluster.Endpoint, commonName string, names []string) cluster.Contact {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
 	config, err := s.visitorTLS(cmp.Or(commonName, pki.PeerCommonName), names)
@@ -41,7 +41,7 @@ func (s *session) Knock(ctx context.Context, at cluster.Endpoint, commonName str
 	}
 	direct := false
 	outcome := contact(ctx, at.Address, config, func() (net.Conn, error) {
-		m, err := s.machines.get(ctx, at.Via)
+		m, err := s.config.Machines.Connect(ctx, at.Via)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (s *session) Knock(ctx context.Context, at cluster.Endpoint, commonName str
 }
 
 // visitorTLS shows and trusts what a member of ours would on its peer port.
-func (s *session) visitorTLS(commonName string, names []string) (*tls.Config, error) {
+func (s *Session) visitorTLS(commonName string, names []string) (*tls.Config, error) {
 	if s.authority == nil {
 		return nil, errNoCAKey
 	}

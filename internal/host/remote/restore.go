@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
-func (s *session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, from cluster.Snapshot) (cluster.Seed, error) {
+func (s *Session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, from cluster.Snapshot) (cluster.Seed, error) {
 	if from.URL == "" {
 		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
 	}
@@ -27,9 +27,9 @@ func (s *session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, 
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	local, err := snapshot.Localize(ctx, store, found, s.config.SnapshotIdentities...)
+	local, err := snapshot.Localize(ctx, store, found, s.config.Snapshots.Identities...)
 	if err != nil {
-		return cluster.Seed{}, withKeyAdvice(err)
+		return cluster.Seed{}, WithKeyAdvice(err)
 	}
 	defer local.Close()
 	if local.SHA256 != from.SHA256 {
@@ -41,14 +41,12 @@ func (s *session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, 
 	// Access may end at the one object, and that must not bar a restore.
 	beside, err := snapshot.List(ctx, store, snapshot.Filter{})
 	if err != nil {
-		s.engine.Progress("the manifests beside the snapshot cannot be read: " + err.Error())
+		s.config.Progress("the manifests beside the snapshot cannot be read: " + err.Error())
 	}
-	past := pastOf(s.restoring, append(beside, found))
+	past := pastOf(s.ClusterName, append(beside, found))
 	order.Floor = max(order.Floor, past.HighestRevision)
-	var seed cluster.Seed
-	err = withSource(order.Host, local, func(source host.SeedSource) (err error) {
-		seed, err = s.prepareSeed(ctx, order, source, local.Revision)
-		return err
+	seed, err := withSource(order.Host, local, func(source host.SeedSource) (cluster.Seed, error) {
+		return s.prepareSeed(ctx, order, source, local.Revision)
 	})
 	seed.Source, seed.Floor, seed.EarlierRestores = found.URL, order.Floor, past.Restores
 	return seed, err
@@ -56,10 +54,10 @@ func (s *session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, 
 
 // pastOf gathers what manifests remember of a cluster, which is all there is once its hosts and its state are lost.
 // A cluster that is created again has a new UID but the same clients, so it goes by the name.
-func pastOf(wanted cluster.Wanted, snapshots []snapshot.Snapshot) (past snapshot.Lineage) {
+func pastOf(name string, snapshots []snapshot.Snapshot) (past snapshot.Lineage) {
 	for _, s := range snapshots {
 		m := s.Manifest
-		if m == nil || m.ClusterName != wanted.Name {
+		if m == nil || m.ClusterName != name {
 			continue
 		}
 		past.HighestRevision = max(past.HighestRevision, m.Plain.Revision)
@@ -71,43 +69,43 @@ func pastOf(wanted cluster.Wanted, snapshots []snapshot.Snapshot) (past snapshot
 	return past
 }
 
-func withSource(h cluster.Host, local snapshot.Local, use func(host.SeedSource) error) error {
+// withSource offers a snapshot to a host: by its path if the host is this machine, and otherwise as a stream.
+func withSource[Result any](h cluster.Host, local snapshot.Local, use func(host.SeedSource) (Result, error)) (none Result, _ error) {
 	if h.IsLocal() {
 		return use(host.SeedSource{File: local.Path, Size: local.Size})
 	}
 	file, err := os.Open(local.Path)
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer func() { _ = file.Close() }()
 	return use(host.SeedSource{Stream: file, Size: local.Size})
 }
 
-func (s *session) prepareSeed(ctx context.Context, order engine.SeedOrder, source host.SeedSource, revision int64) (seed cluster.Seed, err error) {
+func (s *Session) prepareSeed(ctx context.Context, order engine.SeedOrder, source host.SeedSource, revision int64) (cluster.Seed, error) {
 	bump := order.Bump
 	if bump > 0 {
 		bump += max(0, order.Floor-revision)
 	}
-	err = s.at(ctx, order.Host, func(p *host.Place) error {
-		seed, err = p.PrepareSeed(ctx, order.Process, source, order.Token, bump)
-		return err
+	seed, err := ask(ctx, s, order.Host, func(n *host.Node) (cluster.Seed, error) {
+		return n.PrepareSeed(ctx, order.Process, source, order.Token, bump)
 	})
 	seed.Revision = revision + bump
 	return seed, err
 }
 
-func (s *session) CheckRoom(ctx context.Context, survivor, seed cluster.Host) error {
-	return s.at(ctx, survivor, func(p *host.Place) error {
-		size, err := p.CheckReplayRoom(ctx)
+func (s *Session) CheckRoom(ctx context.Context, survivor, seed cluster.Host) error {
+	return s.at(ctx, survivor, func(n *host.Node) error {
+		size, err := n.CheckReplayRoom(ctx)
 		if err != nil {
 			return err
 		}
-		return s.at(ctx, seed, func(p *host.Place) error { return p.CheckSeedRoom(ctx, size) })
+		return runWith(ctx, s, seed, (*host.Node).CheckSeedRoom, size)
 	})
 }
 
 // SeedFromSurvivor streams the database from one host to the other.
-func (s *session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, survivor cluster.Host, process cluster.ProcessConfig) (seed cluster.Seed, err error) {
+func (s *Session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, survivor cluster.Host, process cluster.ProcessConfig) (seed cluster.Seed, err error) {
 	err = s.withReplayed(ctx, survivor, process, func(source host.SeedSource, revision int64) (err error) {
 		seed, err = s.prepareSeed(ctx, order, source, revision)
 		return err
@@ -116,13 +114,13 @@ func (s *session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, 
 }
 
 // withReplayed streams a member's database with its whole log applied, and adds the trailer that makes it a snapshot.
-func (s *session) withReplayed(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, use func(source host.SeedSource, revision int64) error) error {
-	return s.at(ctx, h, func(p *host.Place) error {
-		replayed, err := p.Replay(ctx, process)
+func (s *Session) withReplayed(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, use func(source host.SeedSource, revision int64) error) error {
+	return s.at(ctx, h, func(n *host.Node) error {
+		replayed, err := n.Replay(ctx, process)
 		if err != nil {
 			return err
 		}
-		return p.ReadReplayed(ctx, func(database io.Reader) error {
+		return n.ReadReplayed(ctx, func(database io.Reader) error {
 			sum := sha256.New()
 			trailer := &lazyReader{open: func() io.Reader { return bytes.NewReader(sum.Sum(nil)) }}
 			return use(host.SeedSource{Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size}, replayed.Revision)
@@ -142,10 +140,6 @@ func (l *lazyReader) Read(p []byte) (int, error) {
 	return l.opened.Read(p)
 }
 
-func (s *session) InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error {
-	return s.at(ctx, h, func(p *host.Place) error { return p.InstallSeed(ctx, seed) })
-}
-
-func (s *session) Hash(ctx context.Context, at cluster.Endpoint, revision int64) (cluster.Hash, error) {
-	return s.etcd.Hash(ctx, at, revision)
+func (s *Session) InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error {
+	return runWith(ctx, s, h, (*host.Node).InstallSeed, seed)
 }

@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 )
 
-func (s *session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrder) (cluster.SafetySnapshot, error) {
+func (s *Session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrder) (cluster.SafetySnapshot, error) {
 	url, backupErr := s.safetyToBackup(ctx, order)
 	switch {
 	case cloud.InBucket(url):
@@ -21,7 +21,7 @@ func (s *session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrd
 	case order.Keeper == cluster.Host{}:
 		return cluster.SafetySnapshot{}, errors.Join(errors.New("it did not reach S3, and this apply keeps no machine that could hold it"), backupErr)
 	case backupErr != nil:
-		s.engine.Progress("the snapshot goes to a host, because the backup destination failed: " + backupErr.Error())
+		s.config.Progress("the snapshot goes to a host, because the backup destination failed: " + backupErr.Error())
 	}
 	path, err := s.safetyToKeeper(ctx, order)
 	if err != nil {
@@ -31,7 +31,7 @@ func (s *session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrd
 }
 
 // safetyToBackup gives no URL unless the source has a backup destination that outlasts the apply.
-func (s *session) safetyToBackup(ctx context.Context, order engine.SafetyOrder) (url string, err error) {
+func (s *Session) safetyToBackup(ctx context.Context, order engine.SafetyOrder) (string, error) {
 	if order.FromDisk {
 		return "", nil // the agent asks the member
 	}
@@ -42,37 +42,33 @@ func (s *session) safetyToBackup(ctx context.Context, order engine.SafetyOrder) 
 	if !cloud.InBucket(found.Backup.Schedule.Destination) && order.Keeper != order.Source {
 		return "", nil // nothing says that the folder is a shared mount
 	}
-	err = s.at(ctx, order.Source, func(p *host.Place) error {
-		url, err = p.SnapshotToBackup(ctx)
-		return err
-	})
-	return url, err
+	return query(ctx, s, order.Source, (*host.Node).SnapshotToBackup)
 }
 
-func (s *session) safetyToKeeper(ctx context.Context, order engine.SafetyOrder) (path string, err error) {
+func (s *Session) safetyToKeeper(ctx context.Context, order engine.SafetyOrder) (path string, err error) {
 	receive := func(source host.SeedSource) error {
-		return s.at(ctx, order.Keeper, func(p *host.Place) (err error) {
-			if path, err = p.ReceiveSnapshot(ctx, source, order.Process.Version); err != nil {
+		return s.at(ctx, order.Keeper, func(n *host.Node) (err error) {
+			if path, err = n.ReceiveSnapshot(ctx, source, order.Process.Version); err != nil {
 				return fmt.Errorf("copying it to %s: %w", order.Keeper.Address, err)
 			}
 			return nil
 		})
 	}
-	err = s.at(ctx, order.Source, func(p *host.Place) error {
+	err = s.at(ctx, order.Source, func(n *host.Node) error {
 		if order.FromDisk {
-			if _, err := p.CheckReplayRoom(ctx); err != nil {
+			if _, err := n.CheckReplayRoom(ctx); err != nil {
 				return err
 			}
 			return s.withReplayed(ctx, order.Source, order.Process, func(source host.SeedSource, _ int64) error { return receive(source) })
 		}
-		file, err := p.Snapshot(ctx, order.Process)
+		file, err := n.Snapshot(ctx, order.Process)
 		if err != nil {
 			return err
 		}
 		if order.Keeper != order.Source {
-			return p.ReadSnapshot(ctx, file, receive)
+			return n.ReadSnapshot(ctx, file, receive)
 		}
-		path, err = p.KeepSnapshot(ctx, file, order.Process.Version)
+		path, err = n.KeepSnapshot(ctx, file, order.Process.Version)
 		return err
 	})
 	return path, err

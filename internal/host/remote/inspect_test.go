@@ -1,7 +1,6 @@
-package ops
+package remote
 
 import (
-	"context"
 	"errors"
 	"testing"
 	"time"
@@ -17,11 +16,11 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	impostor := testbed.NewHost(t)
-	a := New(Config{Progress: func(context.Context, string) {}, SSH: machine.SSHConfig{
+	rosters := NewRosters()
+	s := Open(Config{Rosters: rosters, Unverified: NewRosters(), Machines: NewMachines(machine.SSHConfig{
 		User: testbed.User, ConnectTimeout: time.Minute, Credentials: machine.Credentials{PrivateKey: testbed.ClientKey().PrivatePEM},
-	}})
-	s := a.begin(t.Context(), nil)
-	defer s.end()
+	})})
+	defer s.Close()
 	unpinned := cluster.Host{ID: "h", Address: impostor.Address, MachineID: "i-1", DataDir: "/etc", Placement: cloud.Placement{Group: cloud.GroupRef{ID: "group"}}}
 	rosterWith := func(key string, epoch uint64) (cluster.Host, cluster.Roster) {
 		h := unpinned
@@ -42,8 +41,8 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	}
 	forgedMarker, _ := record.Marker.Encode(cluster.Marker{Roster: forged})
 	impostor.WriteFile(t, "/etc/marker.json", string(forgedMarker), 0o644)
-	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !a.rosters.empty() || len(s.keyring.admins) > 0 {
-		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, a.rosters.newest, s.keyring.admins)
+	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !rosters.Empty() || len(s.keyring.admins) > 0 {
+		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, rosters.newest, s.keyring.admins)
 	}
 	if _, err := s.Inspect(t.Context(), pinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
 		t.Errorf("a command with a pinned key: got %v", err)
@@ -52,11 +51,11 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 		t.Errorf("a route with a pinned key: got %v", err)
 	}
 
-	a.rosters.add(genuine)
+	rosters.Add(genuine)
 	if _, err := s.Inspect(t.Context(), unpinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
 		t.Errorf("once another host's roster has the key: got %v", err)
 	}
-	if roster := a.rosters.naming(t.Context(), "h", forged, 0); !roster.Equal(genuine) {
+	if roster := rosters.Naming(t.Context(), "h", forged, 0); !roster.Equal(genuine) {
 		t.Errorf("the forged roster that a host remembers still counts: %+v", roster)
 	}
 }

@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ const smallFile = 64 << 10
 
 // hostBackups shows folders on several hosts as one snapshot.Store, for reading. Names are random, so two files of one name are copies.
 type hostBackups struct {
-	session *session
+	session *Session
 	files   map[string]hostFile
 	// reading keeps the many reads of manifests within the sessions that sshd allows.
 	reading sync.Mutex
@@ -35,14 +35,14 @@ type hostFile struct {
 
 var errReadOnly = errors.New("only the hosts change their backups")
 
-func (s *session) newHostBackups() *hostBackups {
+func (s *Session) newHostBackups() *hostBackups {
 	return &hostBackups{session: s, files: map[string]hostFile{}}
 }
 
 // addFolder keeps the first copy of each file.
 func (b *hostBackups) addFolder(ctx context.Context, h cluster.Host, folder string) error {
-	return b.session.at(ctx, h, func(p *host.Place) error {
-		files, err := p.ListBackups(ctx, folder)
+	return b.session.at(ctx, h, func(n *host.Node) error {
+		files, err := n.ListBackups(ctx, folder)
 		for _, file := range files {
 			if _, known := b.files[file.Name]; !known {
 				b.files[file.Name] = hostFile{file, h, folder}
@@ -69,7 +69,7 @@ func (b *hostBackups) addHost(ctx context.Context, h cluster.Host) error {
 }
 
 // backupsOn gathers the backups on the hosts that can be read, and names the others.
-func (s *session) backupsOn(ctx context.Context, hosts []cluster.Host) (backups *hostBackups, unread []string) {
+func (s *Session) backupsOn(ctx context.Context, hosts []cluster.Host) (backups *hostBackups, unread []string) {
 	backups = s.newHostBackups()
 	seen := map[cluster.Location]bool{}
 	for _, h := range hosts {
@@ -114,8 +114,8 @@ func (b *hostBackups) Open(ctx context.Context, name string) (io.ReadCloser, err
 	}
 	file := b.files[name]
 	copyTo := func(sink io.Writer) error {
-		return b.session.at(ctx, file.host, func(p *host.Place) error {
-			return p.ReadBackup(ctx, file.folder, name, func(content io.Reader) error {
+		return b.session.at(ctx, file.host, func(n *host.Node) error {
+			return n.ReadBackup(ctx, file.folder, name, func(content io.Reader) error {
 				_, err := io.Copy(sink, content)
 				return err
 			})
@@ -138,38 +138,3 @@ func (b *hostBackups) Put(context.Context, string, io.Reader, int64) error { ret
 
 // Delete implements snapshot.Store.
 func (b *hostBackups) Delete(context.Context, string) error { return errReadOnly }
-
-// locate is snapshot.Locate for a restore's from, which may also mean the hosts' own backups. It names the hosts that it could not read.
-func (s *session) locate(ctx context.Context, from string, hosts []cluster.Host) (store snapshot.Store, named *snapshot.Snapshot, unread []string, err error) {
-	name, onHosts := cluster.HostBackupName(from)
-	if !onHosts {
-		store, named, err = snapshot.Locate(ctx, s.config.S3.Open, from)
-		return store, named, nil, err
-	}
-	store, unread = s.backupsOn(ctx, hosts)
-	if name == "" {
-		return store, nil, unread, nil
-	}
-	found, err := snapshot.Stat(ctx, store, name)
-	return store, &found, unread, err
-}
-
-// storeToRestore opens the place of the snapshot that a plan named.
-func (s *session) storeToRestore(ctx context.Context, url string) (snapshot.Store, string, error) {
-	name, onHosts := cluster.HostBackupName(url)
-	if !onHosts {
-		return s.storeOf(url)
-	}
-	store, unread := s.backupsOn(ctx, s.known)
-	if _, err := store.Stat(ctx, name); err != nil {
-		return nil, "", fmt.Errorf("%w%s", err, unreadNote(unread))
-	}
-	return store, name, nil
-}
-
-func unreadNote(unread []string) string {
-	if len(unread) == 0 {
-		return ""
-	}
-	return "\nThese hosts could not be read, and may hold other backups, newer ones too: " + strings.Join(unread, "; ") + "."
-}

@@ -1,4 +1,4 @@
-package ops
+package remote
 
 import (
 	"cmp"
@@ -23,8 +23,8 @@ const (
 	failureMemory = 5 * time.Second
 )
 
-// machines keeps one SSH connection for each machine, and keeps a dead machine from slowing everything else.
-type machines struct {
+// Machines keeps one SSH connection for each machine, and keeps a dead machine from slowing everything else.
+type Machines struct {
 	defaults machine.SSHConfig
 	mu       sync.Mutex
 	links    map[linkKey]*link
@@ -47,19 +47,14 @@ type link struct {
 	attempt chan struct{}
 }
 
-func newMachines(defaults machine.SSHConfig) *machines {
-	return &machines{defaults: defaults, links: map[linkKey]*link{}}
+func NewMachines(defaults machine.SSHConfig) *Machines {
+	return &Machines{defaults: defaults, links: map[linkKey]*link{}}
 }
 
-func (m *machines) configFor(h cluster.Host) machine.SSHConfig {
+func (m *Machines) ConfigFor(h cluster.Host) machine.SSHConfig {
 	config := m.defaults
 	config.Address, config.HostKey = h.SSHAddress(), cmp.Or(h.SSH.HostKey, h.Group.InstanceKey)
-	if h.SSH.Port != 0 {
-		config.Port = h.SSH.Port
-	}
-	if h.SSH.User != "" {
-		config.User = h.SSH.User
-	}
+	config.Port, config.User = cmp.Or(h.SSH.Port, config.Port), cmp.Or(h.SSH.User, config.User)
 	if b := config.Bastion; b != nil {
 		if key, pinned := strings.CutPrefix(h.SSH.BastionKey, bastionName(b)+" "); pinned {
 			bastion := *b
@@ -76,18 +71,18 @@ func bastionName(b *machine.Bastion) string {
 	return net.JoinHostPort(b.Address, strconv.Itoa(b.Port))
 }
 
-func (m *machines) link(h cluster.Host) *link {
+func (m *Machines) link(h cluster.Host) *link {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := linkKey{h.MachineID, h.SSHAddress(), h.Group.InstanceKey, h.SSH}
 	if m.links[key] == nil {
-		m.links[key] = &link{config: m.configFor(h)}
+		m.links[key] = &link{config: m.ConfigFor(h)}
 	}
 	return m.links[key]
 }
 
-// get returns the host's machine. Every error is transient: the planner decides what an unreachable host means.
-func (m *machines) get(ctx context.Context, h cluster.Host) (machine.Machine, error) {
+// Connect returns the host's machine. Every error is transient: the planner decides what an unreachable host means.
+func (m *Machines) Connect(ctx context.Context, h cluster.Host) (machine.Machine, error) {
 	if h.IsLocal() {
 		return machine.Local(), nil
 	}
@@ -154,8 +149,8 @@ func (l *link) try(ssh *machine.SSH) {
 	l.attempt = nil
 }
 
-// shownKeys gives the keys of a machine that is connected, and of its bastion, as a host pins them.
-func (m *machines) shownKeys(h cluster.Host) (hostKey, bastionKey string) {
+// ShownKeys gives the keys of a machine that is connected, and of its bastion, as a host pins them.
+func (m *Machines) ShownKeys(h cluster.Host) (hostKey, bastionKey string) {
 	l := m.link(h)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -166,7 +161,7 @@ func (m *machines) shownKeys(h cluster.Host) (hostKey, bastionKey string) {
 }
 
 // noteFailure records that a machine which was connected has stopped answering.
-func (m *machines) noteFailure(h cluster.Host, err error) {
+func (m *Machines) noteFailure(h cluster.Host, err error) {
 	if h.IsLocal() {
 		return
 	}
@@ -178,16 +173,14 @@ func (m *machines) noteFailure(h cluster.Host, err error) {
 	}
 }
 
-// meet waits for a new machine, and returns the host with the keys that it and the bastion showed.
-func (m *machines) meet(ctx context.Context, h cluster.Host) (cluster.Host, error) {
-	config := m.configFor(h)
+// Await waits for a new machine, and returns the host with the keys that it and the bastion showed.
+func (m *Machines) Await(ctx context.Context, h cluster.Host) (cluster.Host, error) {
+	config := m.ConfigFor(h)
 	ssh, err := machine.Await(ctx, config)
 	if err != nil {
 		return h, err
 	}
-	if h.SSH.HostKey == "" {
-		h.SSH.HostKey = ssh.HostKey()
-	}
+	h.SSH.HostKey = cmp.Or(h.SSH.HostKey, ssh.HostKey())
 	if config.Bastion != nil {
 		h.SSH.BastionKey = bastionName(config.Bastion) + " " + ssh.BastionHostKey()
 	}
