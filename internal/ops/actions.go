@@ -53,13 +53,13 @@ func (op *Operator) reporting(progress func(line string)) *Operator {
 // snapshotTo sends the loop's snapshot where the user ordered it.
 type snapshotTo struct {
 	engine.Hosts
-	app     *Operator
-	request Request
-	order   SnapshotOrder
+	operator *Operator
+	request  Request
+	order    SnapshotOrder
 }
 
 func (s snapshotTo) Snapshot(ctx context.Context, _ cluster.Host, _ cluster.ProcessConfig) (string, error) {
-	saved, err := s.app.TakeSnapshot(ctx, s.request, s.order)
+	saved, err := s.operator.TakeSnapshot(ctx, s.request, s.order)
 	if err != nil {
 		return "", err
 	}

@@ -22,7 +22,7 @@ type Request struct {
 	Wanted cluster.Wanted
 	// Authority is nil where the CA's key is not needed and not at hand.
 	Authority *pki.Authority
-	// OtherHosts are other hosts that may know the cluster.
+	// OtherHosts may know the cluster, besides those of the wanted members.
 	OtherHosts []cluster.Host
 	// LastSeen is what the resource's state remembers of the cluster.
 	LastSeen cluster.LastSeen

@@ -31,6 +31,7 @@ type EndpointSettings struct {
 	Password, PreviousPassword string
 }
 
+// ErrNoEndpoints means that neither the settings nor the environment name a cluster.
 var ErrNoEndpoints = errors.New("no cluster is given. Set cluster to the ref of an etcd_cluster, or give the provider endpoints, in its block or in ETCDCTL_ENDPOINTS")
 
 // Resolve reads the files and the environment. It contacts nothing.

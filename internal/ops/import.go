@@ -59,11 +59,11 @@ type Discovery struct {
 	cluster.Observed
 	// CAs are those that the members trust, the one that signs first.
 	CAs []pki.CA
-	// markers are the cluster's at the place from which it was found, by folder.
+	// markers are the cluster's on the host from which it was found, by folder.
 	markers map[string]cluster.Marker
 }
 
-// Discover finds a cluster with no help from Terraform's state, and changes nothing. Of the lead it needs
+// Discover finds a cluster with no help from Terraform's state, and changes nothing. Of the first host it needs
 // the way to log in, and as DataDir a member's folder or the one above it.
 func (op *Operator) Discover(ctx context.Context, first cluster.Host) (Discovery, error) {
 	s := op.begin(ctx, nil)
@@ -144,7 +144,7 @@ func (d Discovery) trust() []certs.Fingerprint {
 	return all
 }
 
-// Entry finds a member by its name or, without one, the member at the place from which the cluster was found.
+// Entry finds a member by its name or, without one, the member on the host from which the cluster was found.
 func (d Discovery) Entry(name string) (cluster.Entry, error) {
 	if name == "" && len(d.markers) > 1 {
 		return cluster.Entry{}, fmt.Errorf("there are several members there. Add a comma and one's name to the ID, or its data_dir:%s", d.listFolders())

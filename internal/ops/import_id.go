@@ -13,7 +13,7 @@ import (
 
 const hostForms = "A host is written as [USER@]ADDRESS[:SSH_PORT][/DATA_DIR], or as local:DIRECTORY"
 
-// ParseHostID reads a place and, after a comma, the name of a member of the cluster that is found there.
+// ParseHostID reads a host and, after a comma, the name of a member of the cluster that is found there.
 func ParseHostID(id string) (first cluster.Host, member string, err error) {
 	if comma := strings.LastIndex(id, ","); comma >= 0 && !strings.Contains(id[comma:], "/") {
 		id, member = id[:comma], strings.TrimSpace(id[comma+1:])

@@ -21,6 +21,7 @@ func checkPathText(text string) error {
 	return CheckNotBlank(text)
 }
 
+// ParseLocalPath makes a path on this machine absolute.
 func ParseLocalPath(text string) (string, error) {
 	if err := checkPathText(text); err != nil {
 		return "", err
@@ -37,6 +38,7 @@ func ParseLocalPath(text string) (string, error) {
 	return filepath.Join(here, expanded), err
 }
 
+// ParseRemotePath cleans a path on a host, which has to be absolute.
 func ParseRemotePath(text string) (string, error) {
 	if err := checkPathText(text); err != nil {
 		return "", err
@@ -47,6 +49,7 @@ func ParseRemotePath(text string) (string, error) {
 	return posix.Clean(text), nil
 }
 
+// CheckDataDir refuses a folder that holds other things, since a member's folder is cleared when it leaves.
 func CheckDataDir(dir string) error {
 	if slices.Contains([]string{"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", DefaultRoot}, dir) {
 		return fmt.Errorf("%s is shared with other things: give the member a folder of its own below it", dir)
@@ -54,6 +57,7 @@ func CheckDataDir(dir string) error {
 	return nil
 }
 
+// CheckBinaryDir refuses a path that a systemd unit cannot name.
 func CheckBinaryDir(dir string) error {
 	if strings.ContainsAny(dir, `"'\$`) {
 		return errors.New("systemd cannot run a program whose path holds a quote, a backslash or a dollar sign")
@@ -63,6 +67,7 @@ func CheckBinaryDir(dir string) error {
 
 const maxImportedFile = 1 << 20
 
+// ReadSmallFile reads a file that an import ID names.
 func ReadSmallFile(name string) (string, error) {
 	name, err := ParseLocalPath(name)
 	if err != nil {
@@ -80,6 +85,7 @@ func ReadSmallFile(name string) (string, error) {
 	return string(content), err
 }
 
+// CheckNotBlank refuses a text that is empty or only white space.
 func CheckNotBlank(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty. Give a value, or null for none")

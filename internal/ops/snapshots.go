@@ -153,7 +153,7 @@ func (op *Operator) DeleteSnapshot(ctx context.Context, url string) error {
 	return snapshot.Delete(ctx, store, name)
 }
 
-// ListSnapshots lists a place's snapshots, newest first. It also gives the one that a restore would take, or why there is none.
+// ListSnapshots lists the snapshots in a folder or prefix, newest first. It also gives the one that a restore would take, or why there is none.
 func (op *Operator) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
 	store, filter := op.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
 	if all, err = snapshot.List(ctx, store, filter); err != nil {

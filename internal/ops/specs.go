@@ -7,6 +7,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
+// HostsOf gives each member's host.
 func HostsOf(specs []cluster.MemberSpec) []cluster.Host {
 	hosts := make([]cluster.Host, len(specs))
 	for i, spec := range specs {
@@ -15,6 +16,7 @@ func HostsOf(specs []cluster.MemberSpec) []cluster.Host {
 	return hosts
 }
 
+// HostIDs gives the ID of each member's host.
 func HostIDs(specs []cluster.MemberSpec) []string {
 	ids := make([]string, len(specs))
 	for i, spec := range specs {
@@ -23,7 +25,7 @@ func HostIDs(specs []cluster.MemberSpec) []string {
 	return ids
 }
 
-// SameMachine finds the earlier seat of a host that was replaced while its machine was not.
+// SameMachine finds the member that was on a host which is replaced while its machine is not.
 func SameMachine(spec cluster.MemberSpec, before []cluster.MemberSpec) (cluster.MemberSpec, bool) {
 	i := slices.IndexFunc(before, func(b cluster.MemberSpec) bool {
 		onSameMachine := b.Host.MachineID == spec.Host.MachineID && b.Host.Group.ID == spec.Host.Group.ID
@@ -42,6 +44,7 @@ func RestoreHasRun(id string, observed cluster.Observed) bool {
 	return recorded || installed != nil && installed.ID == id
 }
 
+// WithNewCA adds a stand-in for a CA that only the apply will generate, and makes it the signer.
 func WithNewCA(trust certs.Trust) certs.Trust {
 	const placeholder = "new"
 	trust.Signer, trust.CAs = placeholder, append(slices.Clone(trust.CAs), placeholder)

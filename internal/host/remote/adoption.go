@@ -9,6 +9,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 )
 
+// Examine implements engine.Adoption.
 func (s *Session) Examine(ctx context.Context, h cluster.Host) (cluster.Predecessor, error) {
 	found, err := ask(ctx, s, h, func(n *host.Node) (host.Examination, error) {
 		ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
@@ -24,18 +25,22 @@ func (s *Session) Examine(ctx context.Context, h cluster.Host) (cluster.Predeces
 	return found.Predecessor, err
 }
 
+// Evict implements engine.Adoption.
 func (s *Session) Evict(ctx context.Context, h cluster.Host, unit string) error {
 	return runWith(ctx, s, h, (*host.Node).Evict, unit)
 }
 
+// HandBack implements engine.Adoption.
 func (s *Session) HandBack(ctx context.Context, h cluster.Host) error {
 	return run(ctx, s, h, (*host.Node).HandBack)
 }
 
+// EndHandover implements engine.Adoption.
 func (s *Session) EndHandover(ctx context.Context, h cluster.Host) error {
 	return run(ctx, s, h, (*host.Node).EndHandover)
 }
 
+// SnapshotOld implements engine.Adoption.
 func (s *Session) SnapshotOld(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, old cluster.Member) (string, error) {
 	return ask(ctx, s, h, func(n *host.Node) (string, error) { return n.SnapshotOld(ctx, process, old) })
 }

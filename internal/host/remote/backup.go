@@ -13,14 +13,17 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
+// Schedule implements engine.Recovery.
 func (s *Session) Schedule(ctx context.Context, h cluster.Host, backup *cluster.Backup) error {
 	return runWith(ctx, s, h, (*host.Node).Schedule, backup)
 }
 
+// CheckBackup implements engine.Recovery.
 func (s *Session) CheckBackup(ctx context.Context, h cluster.Host, backup cluster.Backup) error {
 	return runWith(ctx, s, h, (*host.Node).CheckBackup, backup)
 }
 
+// CarryBackup implements engine.Recovery.
 func (s *Session) CarryBackup(ctx context.Context, order engine.CarryOrder) (string, error) {
 	backups := s.newHostBackups()
 	// The keeper comes first, so a file that it has already, as on a shared mount, counts as its own.

@@ -19,6 +19,7 @@ import (
 
 const contactTimeout = 10 * time.Second
 
+// Diagnose implements engine.Adoption.
 func (s *Session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Contact {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
@@ -32,6 +33,7 @@ func (s *Session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Con
 	return contact(ctx, at.Address, s.TLS(at), func() (net.Conn, error) { return s.Dial(ctx, at) })
 }
 
+// Knock implements engine.Adoption.
 func (s *Session) Knock(ctx context.Context, at cluster.Endpoint, commonName string, names []string) cluster.Contact {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()

@@ -47,10 +47,12 @@ type link struct {
 	attempt chan struct{}
 }
 
+// NewMachines connects to nothing yet. The defaults apply wherever a host has no settings of its own.
 func NewMachines(defaults machine.SSHConfig) *Machines {
 	return &Machines{defaults: defaults, links: map[linkKey]*link{}}
 }
 
+// ConfigFor gives the settings with which a host is logged in to.
 func (m *Machines) ConfigFor(h cluster.Host) machine.SSHConfig {
 	config := m.defaults
 	config.Address, config.HostKey = h.SSHAddress(), cmp.Or(h.SSH.HostKey, h.Group.InstanceKey)

@@ -48,10 +48,12 @@ func (s *Session) Inspect(ctx context.Context, h cluster.Host) (cluster.Inspecti
 	return found.Inspection, nil
 }
 
+// Lock implements engine.Hosts.
 func (s *Session) Lock(ctx context.Context, h cluster.Host) (cluster.Lock, error) {
 	return ask(ctx, s, h, func(n *host.Node) (cluster.Lock, error) { return n.Lock(ctx, lockHolder()) })
 }
 
+// Stage implements engine.Hosts.
 func (s *Session) Stage(ctx context.Context, h cluster.Host, version cluster.Version) error {
 	err := s.at(ctx, h, func(n *host.Node) error { return n.Stage(ctx, version, s.config.Releases) })
 	if errors.Is(err, release.ErrChecksum) && s.config.Releases.Mirror != "" {
@@ -60,18 +62,22 @@ func (s *Session) Stage(ctx context.Context, h cluster.Host, version cluster.Ver
 	return err
 }
 
+// CheckProcess implements engine.Hosts.
 func (s *Session) CheckProcess(ctx context.Context, h cluster.Host, process cluster.ProcessConfig) error {
 	return runWith(ctx, s, h, (*host.Node).CheckProcess, process)
 }
 
+// CheckV2Data implements engine.Hosts.
 func (s *Session) CheckV2Data(ctx context.Context, h cluster.Host, process cluster.ProcessConfig) error {
 	return runWith(ctx, s, h, (*host.Node).CheckV2Data, process)
 }
 
+// WriteMarker implements engine.Hosts.
 func (s *Session) WriteMarker(ctx context.Context, h cluster.Host, marker cluster.Marker) error {
 	return runWith(ctx, s, h, (*host.Node).WriteMarker, marker)
 }
 
+// Certify implements engine.Hosts.
 func (s *Session) Certify(ctx context.Context, h cluster.Host, names []string, serials []certs.Serial, trust []certs.Fingerprint) error {
 	if s.authority == nil {
 		return errNoCAKey
@@ -92,6 +98,7 @@ func (s *Session) Certify(ctx context.Context, h cluster.Host, names []string, s
 	return s.at(ctx, h, func(n *host.Node) error { return n.Certify(ctx, leaves, issuers) })
 }
 
+// Start implements engine.Hosts.
 func (s *Session) Start(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, bootstrap cluster.Bootstrap) error {
 	trusted, err := s.LookUpCAs(process.AllCAs())
 	if err != nil {
@@ -100,14 +107,17 @@ func (s *Session) Start(ctx context.Context, h cluster.Host, process cluster.Pro
 	return s.at(ctx, h, func(n *host.Node) error { return n.Start(ctx, process, trusted, bootstrap) })
 }
 
+// Stop implements engine.Hosts.
 func (s *Session) Stop(ctx context.Context, h cluster.Host, disable bool) error {
 	return runWith(ctx, s, h, (*host.Node).Stop, disable)
 }
 
+// Clear implements engine.Hosts.
 func (s *Session) Clear(ctx context.Context, h cluster.Host, marker cluster.Marker, erase bool) error {
 	return s.at(ctx, h, func(n *host.Node) error { return n.Clear(ctx, marker, erase) })
 }
 
+// MoveData implements engine.Hosts.
 func (s *Session) MoveData(ctx context.Context, from, to cluster.Host) error {
 	return runWith(ctx, s, to, (*host.Node).TakeData, from)
 }
@@ -128,6 +138,7 @@ func (s *Session) Snapshot(ctx context.Context, h cluster.Host, process cluster.
 	return where + " on " + h.Address, err
 }
 
+// Log implements engine.Hosts.
 func (s *Session) Log(ctx context.Context, h cluster.Host) cluster.Log {
 	m, err := s.config.Machines.Connect(ctx, h)
 	if err != nil {
@@ -136,31 +147,38 @@ func (s *Session) Log(ctx context.Context, h cluster.Host) cluster.Log {
 	return host.At(h, m).Log(ctx)
 }
 
+// Reaches implements engine.Hosts.
 func (s *Session) Reaches(ctx context.Context, from cluster.Host, address string) error {
 	return runWith(ctx, s, from, (*host.Node).Reaches, address)
 }
 
+// ReadLog implements engine.Hosts.
 func (s *Session) ReadLog(ctx context.Context, h cluster.Host, index uint64) (cluster.RaftLog, error) {
 	segment, err := ask(ctx, s, h, func(n *host.Node) (wal.Segment, error) { return n.Segment(ctx, index) })
 	return segment.RaftLog, err
 }
 
+// Mount implements engine.Disks.
 func (s *Session) Mount(ctx context.Context, h cluster.Host, attachedAs string) error {
 	return runWith(ctx, s, h, (*host.Node).Mount, attachedAs)
 }
 
+// Unmount implements engine.Disks.
 func (s *Session) Unmount(ctx context.Context, h cluster.Host) error {
 	return run(ctx, s, h, (*host.Node).Unmount)
 }
 
+// Grow implements engine.Disks.
 func (s *Session) Grow(ctx context.Context, h cluster.Host) error {
 	return run(ctx, s, h, (*host.Node).Grow)
 }
 
+// CheckDefragRoom implements engine.Upkeep.
 func (s *Session) CheckDefragRoom(ctx context.Context, h cluster.Host, size int64) error {
 	return runWith(ctx, s, h, (*host.Node).CheckDefragRoom, size)
 }
 
+// ScheduleDefrag implements engine.Upkeep.
 func (s *Session) ScheduleDefrag(ctx context.Context, h cluster.Host, schedule *cluster.Defrag) error {
 	return runWith(ctx, s, h, (*host.Node).ScheduleDefrag, schedule)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
+// SeedFromSnapshot implements engine.Recovery.
 func (s *Session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, from cluster.Snapshot) (cluster.Seed, error) {
 	if from.URL == "" {
 		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
@@ -94,6 +95,7 @@ func (s *Session) prepareSeed(ctx context.Context, order engine.SeedOrder, sourc
 	return seed, err
 }
 
+// CheckRoom implements engine.Recovery.
 func (s *Session) CheckRoom(ctx context.Context, survivor, seed cluster.Host) error {
 	return s.at(ctx, survivor, func(n *host.Node) error {
 		size, err := n.CheckReplayRoom(ctx)
@@ -140,6 +142,7 @@ func (l *lazyReader) Read(p []byte) (int, error) {
 	return l.opened.Read(p)
 }
 
+// InstallSeed implements engine.Recovery.
 func (s *Session) InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error {
 	return runWith(ctx, s, h, (*host.Node).InstallSeed, seed)
 }

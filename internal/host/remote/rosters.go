@@ -18,10 +18,12 @@ type Rosters struct {
 	changed chan struct{}
 }
 
+// NewRosters knows no roster yet.
 func NewRosters() *Rosters {
 	return &Rosters{newest: map[string]cluster.Roster{}, changed: make(chan struct{})}
 }
 
+// Add keeps a roster if it is its cluster's newest.
 func (r *Rosters) Add(roster cluster.Roster) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -32,6 +34,7 @@ func (r *Rosters) Add(roster cluster.Roster) {
 	}
 }
 
+// Empty reports that no roster has been added.
 func (r *Rosters) Empty() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -81,6 +84,7 @@ func (r *Rosters) await(ctx context.Context, patience time.Duration, pick func()
 	}
 }
 
+// Of returns a cluster's roster, waiting this long for one to be added.
 func (r *Rosters) Of(ctx context.Context, uid string, patience time.Duration) cluster.Roster {
 	return r.await(ctx, patience, func() cluster.Roster { return r.newest[uid] })
 }

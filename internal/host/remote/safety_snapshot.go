@@ -11,6 +11,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 )
 
+// SaveSafetySnapshot implements engine.Recovery.
 func (s *Session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrder) (cluster.SafetySnapshot, error) {
 	url, backupErr := s.safetyToBackup(ctx, order)
 	switch {

@@ -29,6 +29,7 @@ func (a SnapshotAccess) StoreOf(url string) (snapshot.Store, string, error) {
 	parent, name := location.Split()
 	return a.Open(parent), name, nil
 }
+// WithKeyAdvice says where the key goes, if a snapshot could not be decrypted.
 func WithKeyAdvice(err error) error {
 	if errors.Is(err, snapshot.ErrWrongKey) {
 		return fmt.Errorf("%w\nPrivate keys go in the provider's snapshot_identities", err)
@@ -51,7 +52,7 @@ func (s *Session) LocateSnapshot(ctx context.Context, from string, hosts []clust
 	return store, &found, unread, err
 }
 
-// storeToRestore opens the place of the snapshot that a plan named.
+// storeToRestore opens the store of the snapshot that a plan named.
 func (s *Session) storeToRestore(ctx context.Context, url string) (snapshot.Store, string, error) {
 	name, onHosts := cluster.HostBackupName(url)
 	if !onHosts {
@@ -64,6 +65,7 @@ func (s *Session) storeToRestore(ctx context.Context, url string) (snapshot.Stor
 	return store, name, nil
 }
 
+// UnreadNote names the hosts whose backups could not be read, to follow a message.
 func UnreadNote(unread []string) string {
 	if len(unread) == 0 {
 		return ""

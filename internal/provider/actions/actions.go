@@ -75,14 +75,14 @@ func (a clusterAction[Config]) Invoke(ctx context.Context, req action.InvokeRequ
 	diags := &resp.Diagnostics
 	config := tfkit.Decode[Config](ctx, req.Config, diags)
 	work, ref := config.work(diags), handles.RefFrom(ctx, config.common().Cluster, diags)
-	way := ref.Decode(diags)
+	access := ref.Decode(diags)
 	ctx, cancel := tfkit.WithTimeout(ctx, config.common().Timeouts.Object, "invoke", tfkit.ChangeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
 	}
 	work.Progress = func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	findings, err := a.provider.Ops.Act(ctx, a.provider.RequestFor(ref, way), work)
+	findings, err := a.provider.Ops.Act(ctx, a.provider.RequestFor(ref, access), work)
 	tfkit.AddFindings(diags, findings)
-	tfkit.Failed(diags, fmt.Sprintf("Cannot %s cluster %q", a.verb, way.Name), err)
+	tfkit.Failed(diags, fmt.Sprintf("Cannot %s cluster %q", a.verb, access.Name), err)
 }

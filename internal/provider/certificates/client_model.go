@@ -60,9 +60,7 @@ type clientCertificateModel struct {
 
 func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
 	if tfkit.IsSet(m.CommonName) {
-		if err := pki.CheckClientName(m.CommonName.ValueString()); err != nil {
-			diags.AddAttributeError(path.Root("common_name"), "Invalid common_name", err.Error()+".")
-		}
+		refuseArgument(diags, "common_name", pki.CheckClientName(m.CommonName.ValueString()))
 	}
 	m.validity(diags)
 	m.publicKey(diags)

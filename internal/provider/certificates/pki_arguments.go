@@ -38,9 +38,7 @@ func (a caArguments) certificate(diags *diag.Diagnostics) *pki.OwnCA {
 	}
 	name, _, _ := a.names()
 	own, err := pki.ParseOwnCA(a.cert.ValueString())
-	if err != nil {
-		diags.AddAttributeError(path.Root(name), "Invalid "+name, err.Error()+".")
-	}
+	refuseArgument(diags, name, err)
 	return own
 }
 
@@ -65,9 +63,7 @@ func (a caArguments) withKey(diags *diag.Diagnostics) *pki.OwnCA {
 			certName+" needs its private key in "+writeOnlyName+".")
 	case own != nil:
 		keyed, err := own.WithKey(key.ValueString())
-		if err != nil {
-			diags.AddAttributeError(path.Root(name), "Invalid "+name, err.Error()+".")
-		}
+		refuseArgument(diags, name, err)
 		return keyed
 	}
 	return nil
@@ -117,4 +113,11 @@ func (m pkiModel) caArguments() []attr.Value {
 
 func (m pkiModel) sameCAs(other pkiModel) bool {
 	return slices.EqualFunc(m.caArguments(), other.caArguments(), attr.Value.Equal)
+}
+
+// refuseArgument keeps the error's own spelling, since it may begin with an attribute's name or a PEM label.
+func refuseArgument(diags *diag.Diagnostics, name string, err error) {
+	if err != nil {
+		diags.AddAttributeError(path.Root(name), "Invalid "+name, err.Error()+".")
+	}
 }

@@ -41,7 +41,7 @@ func (r *pkiResource) Import(ctx context.Context, id string, call *tfkit.Call[pk
 		diags.AddError("The import ID holds a key", "Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
 		return nil
 	}
-	place, files, err := readPKIID(id, func(name string) bool { return call.State.Schema.GetAttributes()[name] != nil })
+	hostID, files, err := readPKIID(id, func(name string) bool { return call.State.Schema.GetAttributes()[name] != nil })
 	if err != nil {
 		return err
 	}
@@ -57,10 +57,10 @@ func (r *pkiResource) Import(ctx context.Context, id string, call *tfkit.Call[pk
 		}
 	}
 	state := pkiModelOf(ctx, files, *call.State, diags)
-	if place == "" {
+	if hostID == "" {
 		err = r.importCopy(copied, &state, diags)
 	} else {
-		err = r.importOwn(ctx, place, config, &state, diags)
+		err = r.importOwn(ctx, hostID, config, &state, diags)
 	}
 	if err == nil && !diags.HasError() {
 		call.Save(ctx, state)
@@ -68,11 +68,11 @@ func (r *pkiResource) Import(ctx context.Context, id string, call *tfkit.Call[pk
 	return err
 }
 
-// readPKIID returns the place, unless there is a copy of the authority, and the content of each file by its argument.
-func readPKIID(id string, isAttribute func(string) bool) (place string, files map[string]string, err error) {
+// readPKIID returns the ID of a host, unless there is a copy of the authority, and the content of each file by its argument.
+func readPKIID(id string, isAttribute func(string) bool) (hostID string, files map[string]string, err error) {
 	parts, files := strings.Split(id, ","), map[string]string{}
 	if !strings.Contains(parts[0], "=") {
-		place, parts = parts[0], parts[1:]
+		hostID, parts = parts[0], parts[1:]
 	}
 	for _, part := range parts {
 		name, file, _ := strings.Cut(strings.TrimSpace(part), "=")
@@ -87,10 +87,10 @@ func readPKIID(id string, isAttribute func(string) bool) (place string, files ma
 		}
 	}
 	_, copied := files["authority"]
-	if _, own := files["ca_cert_pem"]; copied == (place != "") || !copied && !own {
+	if _, own := files["ca_cert_pem"]; copied == (hostID != "") || !copied && !own {
 		return "", nil, errors.New(pkiIDForms)
 	}
-	return place, files, nil
+	return hostID, files, nil
 }
 
 func pkiModelOf(ctx context.Context, files map[string]string, state tfsdk.State, diags *diag.Diagnostics) pkiModel {
@@ -127,11 +127,11 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 }
 
 // importOwn gives the user's CA the identity by which the cluster knows it.
-func (r *pkiResource) importOwn(ctx context.Context, place string, config pkiModel, state *pkiModel, diags *diag.Diagnostics) error {
+func (r *pkiResource) importOwn(ctx context.Context, hostID string, config pkiModel, state *pkiModel, diags *diag.Diagnostics) error {
 	if r.provider.CheckNewKey("The imported CA key", diags); diags.HasError() {
 		return nil
 	}
-	found, _, err := r.provider.Discover(ctx, place)
+	found, _, err := r.provider.Discover(ctx, hostID)
 	if err != nil {
 		return err
 	}

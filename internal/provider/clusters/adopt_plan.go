@@ -42,7 +42,7 @@ func existingMachines(ctx context.Context, members types.Map) []string {
 	var names []string
 	for name, element := range members.Elements() {
 		object, _ := element.(types.Object)
-		h := tfkit.ObjectAs[hosts.Model](ctx, object, &diag.Diagnostics{}) // seatingOf has reported any fault
+		h := tfkit.ObjectAs[hosts.Model](ctx, object, &diag.Diagnostics{}) // hosts.OfMembers has reported any fault
 		plainMachine := !object.IsUnknown() && h.Group.IsNull() && h.Volume.IsNull()
 		if plainMachine &&
 			tfkit.Known(ctx, h.Address, h.MachineID, h.ClientPort, h.PeerPort, h.MetricsPort, h.DataDir, h.BinaryDir, h.SSH, h.Local) {

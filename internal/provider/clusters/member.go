@@ -28,10 +28,10 @@ func NewMemberResource(p *configured.Provider) resource.Resource {
 
 // request leads to the member's cluster. Only a change needs the CA's key.
 func (r *memberResource) request(ctx context.Context, m memberModel, private tfkit.PrivateData, needsKey bool, diags *diag.Diagnostics) ops.Request {
-	wanted, way := m.wanted(ctx, diags)
-	request := ops.Request{Wanted: wanted, OtherHosts: append(lastHosts(ctx, private), way.Hosts...), LastSeen: lastSeen(ctx, private)}
-	if request.Authority = r.provider.OpenIfPossible(way.PKI()); needsKey && !diags.HasError() {
-		request.Authority = way.PKI().Open(r.provider.StateKeys, diags)
+	wanted, access := m.wanted(ctx, diags)
+	request := ops.Request{Wanted: wanted, OtherHosts: append(lastHosts(ctx, private), access.Hosts...), LastSeen: lastSeen(ctx, private)}
+	if request.Authority = r.provider.OpenIfPossible(access.PKI()); needsKey && !diags.HasError() {
+		request.Authority = access.PKI().Open(r.provider.StateKeys, diags)
 	}
 	return request
 }

@@ -70,15 +70,15 @@ func (m memberModel) memberHosts(ctx context.Context, diags *diag.Diagnostics) h
 // wanted converts a model whose arguments are all known.
 func (m memberModel) wanted(ctx context.Context, diags *diag.Diagnostics) (cluster.Wanted, handles.Access) {
 	ref := handles.RefFrom(ctx, m.Cluster, diags)
-	way := ref.Decode(diags)
+	access := ref.Decode(diags)
 	if diags.HasError() {
-		return cluster.Wanted{}, way
+		return cluster.Wanted{}, access
 	}
-	public, _ := way.PKI().Public(diags)
+	public, _ := access.PKI().Public(diags)
 	specs := m.memberHosts(ctx, diags).Specs
 	return cluster.Wanted{
-		UID: ref.ID.ValueString(), Name: way.Name, Owner: cluster.Owner(m.ID.ValueString()), Members: specs, Applied: ops.HostIDs(specs), Trust: ops.TrustOf(public),
-	}, way
+		UID: ref.ID.ValueString(), Name: access.Name, Owner: cluster.Owner(m.ID.ValueString()), Members: specs, Applied: ops.HostIDs(specs), Trust: ops.TrustOf(public),
+	}, access
 }
 
 func (m *memberModel) setStatus(report cluster.Report) {

@@ -18,7 +18,7 @@ import (
 
 func (r *memberResource) Plan(ctx context.Context, plan *memberModel, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
 	r.provider.Run.Note(configured.MemberPlanned, plan.Name.ValueString())
-	given := plan.memberHosts(ctx, diags)
+	planned := plan.memberHosts(ctx, diags)
 	if diags.HasError() {
 		return
 	}
@@ -26,10 +26,10 @@ func (r *memberResource) Plan(ctx context.Context, plan *memberModel, state memb
 		r.planCreate(ctx, plan, call.Private, diags)
 	} else {
 		tfkit.Store(ctx, call.Private, tfkit.PlannedKey, true, diags)
-		planMemberUpdate(ctx, plan, state, given, call.Private, diags)
+		planMemberUpdate(ctx, plan, state, planned, call.Private, diags)
 	}
 	if plan.Endpoint = state.Endpoint; plan.Healthy.IsUnknown() {
-		plan.Endpoint, _ = endpointsOf(given.Specs).Elements()[0].(types.String)
+		plan.Endpoint, _ = endpointsOf(planned.Specs).Elements()[0].(types.String)
 	}
 }
 
@@ -58,7 +58,7 @@ func (r *memberResource) planCreate(ctx context.Context, plan *memberModel, priv
 	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, !tfkit.Known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
 }
 
-func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, given hosts.MemberHosts, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, planned hosts.MemberHosts, private tfkit.PrivateData, diags *diag.Diagnostics) {
 	wanted, _ := state.wanted(ctx, diags)
 	if uid := handles.RefFrom(ctx, plan.Cluster, diags).ID; !uid.IsUnknown() && uid.ValueString() != wanted.UID {
 		diags.AddAttributeError(path.Root("cluster"), "A member cannot move to another cluster",
@@ -72,11 +72,11 @@ func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel,
 	var preview ops.Preview
 	observed, refreshed := tfkit.Load[cluster.Observed](ctx, private, tfkit.ObservedKey)
 	if refreshed && !plan.Host.IsUnknown() && tfkit.Known(ctx, plan.Name, plan.Learner) {
-		wanted.Members = given.OrAsBefore(wanted.Members)
+		wanted.Members = planned.OrAsBefore(wanted.Members)
 		preview = ops.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
 	}
 	plan.ID, plan.MemberID, plan.Healthy = state.ID, state.MemberID, state.Healthy
-	plan.Steps = plannedSteps(state.Steps, preview, given.HidesSteps(before), plan.describe(), diags)
+	plan.Steps = plannedSteps(state.Steps, preview, planned.HidesSteps(before), plan.describe(), diags)
 	if changed || preview.Work {
 		plan.MemberID, plan.Healthy = types.StringUnknown(), types.BoolUnknown()
 	}

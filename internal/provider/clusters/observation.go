@@ -25,7 +25,7 @@ func lastHosts(ctx context.Context, private tfkit.PrivateData) []cluster.Host {
 	observed := configured.LastObserved(ctx, private)
 	hosts := observed.Roster.Hosts()
 	for _, status := range observed.Hosts {
-		// A refresh that found nothing must not lose the leads that it had, nor any refresh the key of an instance that healed.
+		// A refresh that found nothing must not lose the hosts that it knew, nor any refresh the key of an instance that healed.
 		if !observed.Roster.Exists() || status.Host.InGroup() && !status.Gone {
 			hosts = append(hosts, status.Host)
 		}

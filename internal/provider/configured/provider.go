@@ -34,13 +34,14 @@ type Provider struct {
 	Endpoints         Endpoints
 }
 
-func (d *Provider) OpenIfPossible(authority handles.Authority) *pki.Authority {
-	return authority.Open(d.StateKeys, &diag.Diagnostics{})
+// OpenIfPossible gives nil, and reports nothing, if the CA's key is not at hand.
+func (p *Provider) OpenIfPossible(authority handles.Authority) *pki.Authority {
+	return authority.Open(p.StateKeys, &diag.Diagnostics{})
 }
 
 // CannotRefresh warns when a refresh has to be skipped, because the provider's settings are not yet known.
-func (d *Provider) CannotRefresh(what string, hosts []cluster.Host, diags *diag.Diagnostics) bool {
-	if !d.cannotReachYet(hosts) {
+func (p *Provider) CannotRefresh(what string, hosts []cluster.Host, diags *diag.Diagnostics) bool {
+	if !p.cannotReachYet(hosts) {
 		return false
 	}
 	diags.AddWarning("Cannot refresh "+what, "The provider's ssh or aws settings are not known until the apply, so this plan goes by what was last seen. The apply looks for itself before every step.")
@@ -48,18 +49,18 @@ func (d *Provider) CannotRefresh(what string, hosts []cluster.Host, diags *diag.
 }
 
 // cannotReachYet reports that one of the hosts needs settings that only the apply will know.
-func (d *Provider) cannotReachYet(hosts []cluster.Host) bool {
+func (p *Provider) cannotReachYet(hosts []cluster.Host) bool {
 	needsSettings := slices.ContainsFunc(hosts, func(h cluster.Host) bool { return !h.IsLocal() })
-	return needsSettings && (d.SSHUnknown || d.AWSUnknown)
+	return needsSettings && (p.SSHUnknown || p.AWSUnknown)
 }
 
 // RequestFor leads to the cluster of a ref. Hosts hold certificates of their own, so the CA's key is optional.
-func (d *Provider) RequestFor(ref handles.Ref, way handles.Access) ops.Request {
+func (p *Provider) RequestFor(ref handles.Ref, access handles.Access) ops.Request {
 	return ops.Request{
-		Wanted:     cluster.Wanted{UID: ref.ID.ValueString(), Name: way.Name},
-		OtherHosts: way.Hosts, Authority: d.OpenIfPossible(way.PKI()),
+		Wanted:     cluster.Wanted{UID: ref.ID.ValueString(), Name: access.Name},
+		OtherHosts: access.Hosts, Authority: p.OpenIfPossible(access.PKI()),
 	}
 }
 
 // CannotLogInYet reports that the host needs SSH settings that only the apply will know.
-func (d *Provider) CannotLogInYet(h cluster.Host) bool { return d.SSHUnknown && !h.IsLocal() }
+func (p *Provider) CannotLogInYet(h cluster.Host) bool { return p.SSHUnknown && !h.IsLocal() }

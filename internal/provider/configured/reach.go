@@ -18,21 +18,22 @@ import (
 var ErrNotYetKnown = errors.New("the provider's settings that lead to the cluster are not known until the apply")
 
 // Reach leads to the cluster of a ref, or for null to the provider's endpoints. It contacts nothing.
-func (d *Provider) Reach(ctx context.Context, ref types.Object) (*admin.Cluster, error) {
+func (p *Provider) Reach(ctx context.Context, ref types.Object) (*admin.Cluster, error) {
 	if ref.IsNull() {
-		direct, err := d.Endpoints.Get()
+		direct, err := p.Endpoints.Get()
 		if err != nil {
 			return nil, err
 		}
 		return direct.Cluster, nil
 	}
-	request, err := d.RefRequest(ctx, ref)
+	request, err := p.RefRequest(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return d.Ops.Admin(ctx, ref.String(), request), nil
+	return p.Ops.Admin(ctx, ref.String(), request), nil
 }
 
+// Get fails if the endpoints are unknown, missing or unusable.
 func (e Endpoints) Get() (*admin.Direct, error) {
 	if e.Unknown {
 		return nil, ErrNotYetKnown
@@ -41,20 +42,20 @@ func (e Endpoints) Get() (*admin.Direct, error) {
 }
 
 // RefRequest puts off unsealing the CA, which is too slow to do for every key.
-func (d *Provider) RefRequest(ctx context.Context, object types.Object) (func() ops.Request, error) {
+func (p *Provider) RefRequest(ctx context.Context, object types.Object) (func() ops.Request, error) {
 	if !tfkit.Known(ctx, object) {
 		return nil, ErrNotYetKnown
 	}
 	var diags diag.Diagnostics
 	ref := handles.RefFrom(ctx, object, &diags)
-	way := ref.Decode(&diags)
+	access := ref.Decode(&diags)
 	if diags.HasError() {
 		return nil, fmt.Errorf("cluster: %s", diags.Errors()[0].Detail())
 	}
-	if d.cannotReachYet(way.Hosts) {
+	if p.cannotReachYet(access.Hosts) {
 		return nil, ErrNotYetKnown
 	}
-	return func() ops.Request { return d.RequestFor(ref, way) }, nil
+	return func() ops.Request { return p.RequestFor(ref, access) }, nil
 }
 
 // AddUnread reports why a data source has no answer.

@@ -77,12 +77,14 @@ func (s *Run) Lock(name string) (unlock func()) {
 	return mu.Unlock
 }
 
+// NoteHost records an etcd_host that is in state and is being planned.
 func (s *Run) NoteHost(h cluster.Host) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hosts = append(s.hosts, h)
 }
 
+// HostsInState gives the hosts that were noted so far.
 func (s *Run) HostsInState() []cluster.Host {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,12 +99,12 @@ func (s *Run) NotePlannedCA(authority *pki.Authority) {
 }
 
 // AuthoritiesFor gives what the cluster's pki may turn out to be, or nothing if that cannot be told.
-func (d *Provider) AuthoritiesFor(authority handles.Authority) []*pki.Authority {
-	candidates := []*pki.Authority{d.OpenIfPossible(authority)}
+func (p *Provider) AuthoritiesFor(authority handles.Authority) []*pki.Authority {
+	candidates := []*pki.Authority{p.OpenIfPossible(authority)}
 	if authority.Material.IsUnknown() {
-		d.Run.mu.Lock()
-		defer d.Run.mu.Unlock()
-		candidates = slices.Clone(d.Run.plannedCAs)
+		p.Run.mu.Lock()
+		defer p.Run.mu.Unlock()
+		candidates = slices.Clone(p.Run.plannedCAs)
 		if id := authority.ID; !id.IsUnknown() {
 			candidates = slices.DeleteFunc(candidates, func(a *pki.Authority) bool { return a != nil && a.Public().ID != id.ValueString() })
 		}

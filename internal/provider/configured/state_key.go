@@ -14,17 +14,17 @@ const (
 )
 
 // CheckNewKey refuses to put a CA's key into state readable. The subject says which key that is.
-func (d *Provider) CheckNewKey(subject string, diags *diag.Diagnostics) {
+func (p *Provider) CheckNewKey(subject string, diags *diag.Diagnostics) {
 	const summary = "Refusing to store a CA's key readable"
 	harm := subject + " would be readable in Terraform's state and saved plans, and whoever has it can act as root on the cluster."
 	switch {
-	case d.StateKeysUnknown, d.StateKeys.Current != "":
-	case d.StateKeyMissing && d.AllowReadableKeys:
+	case p.StateKeysUnknown, p.StateKeys.Current != "":
+	case p.StateKeyMissing && p.AllowReadableKeys:
 		diags.AddError(summary, emptyVariableCause+" "+harm+"\n\nGive the variable its secret. To go by allow_readable_keys, unset it.")
-	case d.StateKeyMissing:
+	case p.StateKeyMissing:
 		diags.AddError(summary, emptyVariableCause+" "+harm+"\n\n"+stateKeyAdvice+"\n\n"+
 			"If your state and plan files are encrypted by other means, unset the variable and set allow_readable_keys = true on the provider.")
-	case !d.AllowReadableKeys:
+	case !p.AllowReadableKeys:
 		diags.AddError(summary, harm+"\n\n"+stateKeyAdvice+"\n\n"+ReadableKeysAdvice)
 	}
 }

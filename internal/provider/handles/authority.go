@@ -9,11 +9,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
 
 // Authority is the object that etcd_pki computes and other resources take as pki.
@@ -36,6 +36,7 @@ const (
 		"The keys are sealed when the provider has a `state_key`."
 )
 
+// AuthorityInputAttribute declares the argument pki.
 func AuthorityInputAttribute(description string) schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
 		MarkdownDescription: description,
@@ -50,13 +51,10 @@ func AuthorityInputAttribute(description string) schema.SingleNestedAttribute {
 
 // AuthorityFrom converts an authority. If the whole object is unknown, so is each field.
 func AuthorityFrom(ctx context.Context, object types.Object, diags *diag.Diagnostics) Authority {
-	model := Authority{ID: types.StringUnknown(), Revision: types.Int64Unknown(), Material: types.StringUnknown()}
-	if !object.IsUnknown() {
-		diags.Append(object.As(ctx, &model, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true})...)
-	}
-	return model
+	return tfkit.ObjectOrUnknowns[Authority](ctx, object, diags)
 }
 
+// Object gives the attribute's value.
 func (m Authority) Object() types.Object {
 	return types.ObjectValueMust(authorityAttrTypes, map[string]attr.Value{"id": m.ID, "revision": m.Revision, "material": m.Material})
 }
@@ -84,10 +82,12 @@ func (m Authority) Public(diags *diag.Diagnostics) (pki.Public, bool) {
 	return public, err == nil
 }
 
+// AddUnreadableAuthorityError reports material that is damaged, or in a newer format.
 func AddUnreadableAuthorityError(err error, diags *diag.Diagnostics) {
 	diags.AddError("Cannot read the CA", err.Error()+".")
 }
 
+// Trust gives the planner's view of the CAs. It needs no key.
 func (m Authority) Trust(diags *diag.Diagnostics) certs.Trust {
 	public, _ := m.Public(diags)
 	trust := ops.TrustOf(public)

@@ -30,6 +30,7 @@ type Ref struct {
 	Access types.String `tfsdk:"access"`
 }
 
+// RefAttrTypes are the types of a ref's attributes.
 var RefAttrTypes = map[string]attr.Type{"id": types.StringType, "access": types.StringType}
 
 const (
@@ -37,7 +38,7 @@ const (
 	RefAccessDescription = "The cluster's hosts and its CA, in a format of the provider's own. The CA's keys are sealed when the provider has a `state_key`."
 )
 
-// Decode is what leads to a cluster. Any one of its hosts is enough, since their markers name the others.
+// Access is what leads to a cluster. Any one of its hosts is enough, since their markers name the others.
 type Access struct {
 	Format    int            `json:"format"`
 	Name      string         `json:"name"`
@@ -45,6 +46,7 @@ type Access struct {
 	Authority string         `json:"authority"`
 }
 
+// RefInputAttribute declares the argument cluster.
 func RefInputAttribute() schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
 		Required:            true,
@@ -56,23 +58,24 @@ func RefInputAttribute() schema.SingleNestedAttribute {
 	}
 }
 
+// RefFrom converts a ref. If the whole object is unknown, so is each field.
 func RefFrom(ctx context.Context, object types.Object, diags *diag.Diagnostics) Ref {
-	if object.IsUnknown() {
-		return Ref{types.StringUnknown(), types.StringUnknown()}
-	}
-	return tfkit.ObjectAs[Ref](ctx, object, diags)
+	return tfkit.ObjectOrUnknowns[Ref](ctx, object, diags)
 }
 
+// NewRef encodes the ref of the cluster with this UID.
 func NewRef(uid string, a Access) Ref {
 	a.Format = refFormat
 	encoded, _ := json.Marshal(a) // strings and numbers only
 	return Ref{types.StringValue(uid), types.StringValue(string(encoded))}
 }
 
+// Object gives the attribute's value.
 func (m Ref) Object() types.Object {
 	return types.ObjectValueMust(RefAttrTypes, map[string]attr.Value{"id": m.ID, "access": m.Access})
 }
 
+// Decode reads the access, and reports one that no etcd_cluster gave.
 func (m Ref) Decode(diags *diag.Diagnostics) Access {
 	var a Access
 	if len(m.Access.ValueString()) > maxRefSize {
@@ -85,6 +88,7 @@ func (m Ref) Decode(diags *diag.Diagnostics) Access {
 	return a
 }
 
+// PKI gives the authority that the ref carries.
 func (a Access) PKI() Authority {
 	return Authority{ID: types.StringValue("of cluster " + a.Name), Material: types.StringValue(a.Authority)}
 }

@@ -124,17 +124,11 @@ func parseTemplateVersion(text string) (int64, error) {
 }
 
 func (m Model) volume(ctx context.Context) hostVolumeModel {
-	if m.Volume.IsUnknown() {
-		return hostVolumeModel{types.StringUnknown(), types.StringUnknown(), types.Int64Unknown()}
-	}
-	return tfkit.ObjectAs[hostVolumeModel](ctx, m.Volume, &diag.Diagnostics{}) // the schema fixes its shape
+	return tfkit.ObjectOrUnknowns[hostVolumeModel](ctx, m.Volume, &diag.Diagnostics{}) // the schema fixes its shape
 }
 
 func (m Model) group(ctx context.Context) hostGroupModel {
-	if m.Group.IsUnknown() {
-		return hostGroupModel{types.StringUnknown(), types.StringUnknown()}
-	}
-	return tfkit.ObjectAs[hostGroupModel](ctx, m.Group, &diag.Diagnostics{})
+	return tfkit.ObjectOrUnknowns[hostGroupModel](ctx, m.Group, &diag.Diagnostics{})
 }
 
 // addCloud converts the three blocks. Validators have reported what cannot be parsed.

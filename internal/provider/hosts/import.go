@@ -53,7 +53,7 @@ func DeclaredHost(arguments []byte, id string) json.RawMessage {
 	return nil
 }
 
-// ModelOf is the inverse of hostModel.host, in the shortest spelling. A roster does not tell whether a host key was given or pinned.
+// ModelOf is the inverse of Model.host, in the shortest spelling. A roster does not tell whether a host key was given or pinned.
 func ModelOf(h cluster.Host) Model {
 	if h.InGroup() {
 		h = h.OnInstance(cloud.Instance{})

@@ -20,7 +20,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
 
-// MemberHosts is the hosts that a resource was given, as far as they are known.
+// MemberHosts are the hosts that a cluster or a member was given, as far as they are known.
 type MemberHosts struct {
 	Specs []cluster.MemberSpec
 	// Uncertain is set when a value that a forecast reads is unknown. A new host's ID is not one of them.
@@ -38,6 +38,7 @@ type MemberHosts struct {
 // unknownVersion stands for a launch template version that only the apply will know, and that is most likely new.
 const unknownVersion = math.MaxInt64
 
+// Add reads the host of one member. Errors are reported below at.
 func (s *MemberHosts) Add(ctx context.Context, name string, object types.Object, at path.Path, diags *diag.Diagnostics) {
 	if object.IsNull() {
 		tfkit.AddInvalid(diags, at, errors.New("it is null: give an etcd_host"))
@@ -75,6 +76,7 @@ func (s *MemberHosts) Add(ctx context.Context, name string, object types.Object,
 	s.Specs = append(s.Specs, cluster.MemberSpec{Name: name, Host: h})
 }
 
+// OfMembers reads the members of an etcd_cluster, in the order of their names.
 func OfMembers(ctx context.Context, members types.Map, diags *diag.Diagnostics) MemberHosts {
 	s := MemberHosts{Uncertain: members.IsUnknown()}
 	elements := members.Elements()
@@ -111,7 +113,7 @@ func (s MemberHosts) MayRollGroups() bool {
 	})
 }
 
-// Located gives the seats whose address, ports and folder are known.
+// Located gives the members whose address, ports and folder are known.
 func (s MemberHosts) Located() []cluster.MemberSpec {
 	return slices.DeleteFunc(slices.Clone(s.Specs), func(spec cluster.MemberSpec) bool {
 		h := spec.Host
@@ -123,9 +125,9 @@ func (s MemberHosts) Located() []cluster.MemberSpec {
 
 // OrAsBefore fills in the hosts that keep their ID while other values are unknown, so that a forecast can still refuse.
 func (s MemberHosts) OrAsBefore(before []cluster.MemberSpec) []cluster.MemberSpec {
-	specs, placed := slices.Clone(s.Specs), s.Located()
+	specs, located := slices.Clone(s.Specs), s.Located()
 	for i, spec := range specs {
-		if j := slices.IndexFunc(before, func(b cluster.MemberSpec) bool { return b.Host.ID == spec.Host.ID }); j >= 0 && !slices.Contains(placed, spec) {
+		if j := slices.IndexFunc(before, func(b cluster.MemberSpec) bool { return b.Host.ID == spec.Host.ID }); j >= 0 && !slices.Contains(located, spec) {
 			specs[i].Host = before[j].Host
 		}
 	}

@@ -49,17 +49,11 @@ type hostLocalModel struct {
 }
 
 func (m Model) ssh(ctx context.Context) hostSSHModel {
-	if m.SSH.IsUnknown() {
-		return hostSSHModel{types.StringUnknown(), types.Int64Unknown(), types.StringUnknown(), types.StringUnknown()}
-	}
-	return tfkit.ObjectAs[hostSSHModel](ctx, m.SSH, &diag.Diagnostics{}) // the schema fixes its shape
+	return tfkit.ObjectOrUnknowns[hostSSHModel](ctx, m.SSH, &diag.Diagnostics{}) // the schema fixes its shape
 }
 
 func (m Model) directory(ctx context.Context) types.String {
-	if m.Local.IsUnknown() {
-		return types.StringUnknown()
-	}
-	return tfkit.ObjectAs[hostLocalModel](ctx, m.Local, &diag.Diagnostics{}).Directory
+	return tfkit.ObjectOrUnknowns[hostLocalModel](ctx, m.Local, &diag.Diagnostics{}).Directory
 }
 
 // host converts what is known, and leaves the rest zero. Errors are reported below at.

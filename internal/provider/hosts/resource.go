@@ -27,6 +27,7 @@ type hostResource struct {
 	provider *configured.Provider
 }
 
+// ResourceModel is an etcd_host with the arguments that other resources do not receive.
 type ResourceModel struct {
 	Model
 	Timeouts timeouts.Value `tfsdk:"timeouts"`

@@ -44,14 +44,14 @@ type storedObject[Model any] interface {
 	remove(ctx context.Context, c *admin.Cluster, claim admin.Claim) error
 }
 
-// plainObject is for a resident that has no results of its own, and whose next refresh shows what a failed write did.
+// plainObject is for a stored object that has no results of its own, and whose next refresh shows what a failed write did.
 type plainObject[Model any] struct{}
 
 func (plainObject[Model]) keepResults(Model) {}
 
 func (plainObject[Model]) failedToBecome(Model) {}
 
-// objectLocation says where a resident lives.
+// objectLocation says which cluster an object is stored in.
 type objectLocation struct {
 	Cluster   types.Object `tfsdk:"cluster"`
 	ID        types.String `tfsdk:"id"`
@@ -83,7 +83,7 @@ func (m objectLocation) claim() admin.Claim {
 	return claim
 }
 
-// objectResource is the life that all residents share. A change of cluster is never a replacement: Terraform
+// objectResource is the lifecycle that all stored objects share. A change of cluster is never a replacement: Terraform
 // would delete the object before a roll that only looks like one, and cannot take that back when the ref becomes known.
 type objectResource[Model any, Pointer storedObject[Model]] struct {
 	tfkit.Defaults[Model]

@@ -73,20 +73,21 @@ func sameLocation(a, b types.String) bool {
 
 func (r *snapshotResource) Create(ctx context.Context, plan snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
 	ref := handles.RefFrom(ctx, plan.Cluster, diags)
-	way, order := ref.Decode(diags), plan.Order(diags)
+	access, order := ref.Decode(diags), plan.Order(diags)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "create", tfkit.ChangeTimeout)
 	defer cancel()
 	if diags.HasError() {
 		return
 	}
-	saved, err := r.provider.Ops.TakeSnapshot(working, r.provider.RequestFor(ref, way), order)
-	if tfkit.Failed(diags, "Cannot take a snapshot of cluster \""+way.Name+"\"", err) {
+	saved, err := r.provider.Ops.TakeSnapshot(working, r.provider.RequestFor(ref, access), order)
+	if tfkit.Failed(diags, "Cannot take a snapshot of cluster \""+access.Name+"\"", err) {
 		return
 	}
 	plan.snapshotFacts = factsOf(saved)
 	call.Save(ctx, plan)
 }
 
+// Order converts the arguments, and reports those that contradict each other.
 func (m OrderModel) Order(diags *diag.Diagnostics) ops.SnapshotOrder {
 	order := ops.SnapshotOrder{
 		Destination: tfkit.ParseAt(diags, path.Root("destination"), m.Destination, snapshot.ParseLocation),

@@ -27,12 +27,14 @@ func Sentence(err error) string {
 	return text
 }
 
+// AddFindings reports each finding as a warning.
 func AddFindings(diags *diag.Diagnostics, findings []cluster.Finding) {
 	for _, finding := range findings {
 		diags.AddWarning(finding.Summary, Sentence(errors.New(finding.Detail)))
 	}
 }
 
+// AddInvalid reports an error, if there is one, at an argument.
 func AddInvalid(diags *diag.Diagnostics, at path.Path, err error) {
 	if err != nil {
 		diags.AddAttributeError(at, "Invalid "+at.String(), Sentence(err))

@@ -38,7 +38,7 @@ func CheckNotMonths(text string) error {
 	return nil
 }
 
-// WithDurations makes a timeouts block take what parseDuration does. The library's own validators know no days.
+// WithDurations makes a timeouts block take what ParseDuration does. The library's own validators know no days.
 func WithDurations(block schema.Block) schema.Block {
 	attributes := block.(schema.SingleNestedBlock).Attributes
 	for name, attribute := range attributes {
@@ -49,7 +49,7 @@ func WithDurations(block schema.Block) schema.Block {
 	return block
 }
 
-// ActionWithDurations is withOurDurations for an action, whose schema has types of its own.
+// ActionWithDurations is WithDurations for an action, whose schema has types of its own.
 func ActionWithDurations(block actionschema.Block) actionschema.Block {
 	attributes := block.(actionschema.SingleNestedBlock).Attributes
 	timeout := attributes["invoke"].(actionschema.StringAttribute)
@@ -68,6 +68,7 @@ func WithTimeout(ctx context.Context, timeouts types.Object, operation string, f
 	return context.WithTimeout(ctx, timeout)
 }
 
+// DurationUnless spells a duration as a person would, and is null for the usual one.
 func DurationUnless(d, usual time.Duration) types.String {
 	if d == usual {
 		return types.StringNull()
@@ -75,4 +76,5 @@ func DurationUnless(d, usual time.Duration) types.String {
 	return types.StringValue(strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String()))
 }
 
+// ChangeTimeout bounds an operation on a cluster, unless a timeouts block says otherwise.
 const ChangeTimeout = time.Hour

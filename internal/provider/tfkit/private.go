@@ -10,7 +10,7 @@ import (
 )
 
 // Private data holds only what the last refresh saw, for the plan to go by. Terraform loses it when a provider
-// is killed, so nothing depends on it but forecasts, leads and further evidence of a disk that went back in time.
+// is killed, so nothing depends on it but forecasts, hosts to ask and further evidence of a disk that went back in time.
 const (
 	ObservedKey = "observed_v1"
 	RosterKey   = "roster_v1"
@@ -18,15 +18,18 @@ const (
 	PlannedKey = "planned"
 )
 
+// PrivateData is a resource's private state.
 type PrivateData interface {
 	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
+// Storable lists what is kept in private state.
 type Storable interface {
 	cluster.Observed | cluster.Roster | bool
 }
 
+// Load reads private state. What cannot be decoded counts as absent.
 func Load[Value Storable](ctx context.Context, private PrivateData, key string) (value Value, present bool) {
 	stored, _ := private.GetKey(ctx, key) // it fails only for a reserved key
 	var none Value
@@ -36,6 +39,7 @@ func Load[Value Storable](ctx context.Context, private PrivateData, key string) 
 	return value, true
 }
 
+// Store writes private state.
 func Store[Value Storable](ctx context.Context, private PrivateData, key string, value Value, diags *diag.Diagnostics) {
 	encoded, err := json.Marshal(value)
 	if Failed(diags, "Cannot store what was observed", err) {

@@ -10,15 +10,18 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
+// PortValidators accept a TCP port.
 var PortValidators = []validator.Int64{int64validator.Between(1, 65535)}
 
 // StringCheck validates with the function that later reads the value, so the two cannot disagree.
 type StringCheck func(string) error
 
+// CheckedBy validates a string that is known and not null.
 func CheckedBy(check func(string) error) []validator.String {
 	return []validator.String{StringCheck(check)}
 }
 
+// ParsedBy is CheckedBy for a parser.
 func ParsedBy[Parsed any](parse func(string) (Parsed, error)) []validator.String {
 	return CheckedBy(func(text string) error {
 		_, err := parse(text)
@@ -36,6 +39,7 @@ func (c StringCheck) ValidateString(_ context.Context, req validator.StringReque
 	}
 }
 
+// ThenCheck adds a check of what a parser gives.
 func ThenCheck(read func(string) (string, error), check func(string) error) func(string) (string, error) {
 	return func(text string) (string, error) {
 		parsed, err := read(text)

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -44,6 +45,7 @@ func StringsOf(elements []attr.Value) []string {
 	return texts
 }
 
+// StringList gives a list that is empty, and never null, for no texts.
 func StringList(texts []string) types.List {
 	elements := make([]attr.Value, len(texts))
 	for i, text := range texts {
@@ -86,6 +88,7 @@ func ObjectFrom[Model any](ctx context.Context, objectType attr.Type, model Mode
 	return object
 }
 
+// IDValue gives one of etcd's IDs in hexadecimal, or null for zero.
 func IDValue(id cluster.ID) types.String {
 	if id == 0 {
 		return types.StringNull()
@@ -93,10 +96,12 @@ func IDValue(id cluster.ID) types.String {
 	return types.StringValue(id.String())
 }
 
+// TimeValue gives a time in RFC 3339 form, in UTC.
 func TimeValue(notAfter time.Time) types.String {
 	return types.StringValue(notAfter.UTC().Format(time.RFC3339))
 }
 
+// VersionValue is null for a version that is not known.
 func VersionValue(version cluster.Version) types.String {
 	if version.Minor == 0 {
 		return types.StringNull()
@@ -104,6 +109,7 @@ func VersionValue(version cluster.Version) types.String {
 	return types.StringValue(version.String())
 }
 
+// SetOrNull gives sorted texts as a set, or null for none.
 func SetOrNull(texts []string) types.Set {
 	if len(texts) == 0 {
 		return types.SetNull(types.StringType)
@@ -111,4 +117,18 @@ func SetOrNull(texts []string) types.Set {
 	return types.SetValueMust(types.StringType, StringList(slices.Compact(slices.Clone(texts))).Elements())
 }
 
+// NewID makes a random ID for a host, a cluster or an object in state.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// ObjectOrUnknowns is ObjectAs, except that an unknown object gives unknown fields.
+func ObjectOrUnknowns[Model any](ctx context.Context, object types.Object, diags *diag.Diagnostics) Model {
+	if object.IsUnknown() {
+		fields := map[string]attr.Value{}
+		for name, fieldType := range object.AttributeTypes(ctx) {
+			// Every type has an unknown value.
+			fields[name], _ = fieldType.ValueFromTerraform(ctx, tftypes.NewValue(fieldType.TerraformType(ctx), tftypes.UnknownValue))
+		}
+		object = types.ObjectValueMust(object.AttributeTypes(ctx), fields)
+	}
+	return ObjectAs[Model](ctx, object, diags)
+}

@@ -26,6 +26,7 @@ type adoptModel struct {
 	Drop      types.Set  `tfsdk:"drop"`
 }
 
+// Adopt declares the adopt block.
 func Adopt() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Creates the resource by taking over a running cluster, whose CA is in `pki`. It keeps its ID and data. A host whose `data_dir` holds " +

@@ -54,6 +54,7 @@ type backupModel struct {
 	MetricsDir  types.String `tfsdk:"metrics_dir"`
 }
 
+// Backup declares the backup block.
 func Backup() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Backups that the hosts take by themselves, with their own credentials. Without this block, each host keeps a few in its `data_dir`. " +
@@ -232,7 +233,7 @@ func CheckBackup(ctx context.Context, object types.Object, members hosts.MemberH
 	}
 }
 
-// BackupToObject is the inverse of BackupFromObject. What has its default value is null.
+// BackupToObject is the inverse of BackupFrom. What has its default value is null.
 func BackupToObject(ctx context.Context, b *cluster.Backup, diags *diag.Diagnostics) types.Object {
 	absent := types.ObjectNull(tfkit.AttributeTypes(Backup().Type()))
 	if b == nil || b.Equal(BackupFrom(ctx, absent, hosts.MemberHosts{}, diags)) {

@@ -37,6 +37,7 @@ type defragmentModel struct {
 	AllowPause       types.Bool   `tfsdk:"allow_pause"`
 }
 
+// Defragment declares the defragment block.
 func Defragment() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Defragmentation that the hosts do by themselves: one member at a time, only while every member serves and no apply runs. " +
@@ -90,7 +91,7 @@ func DefragFrom(ctx context.Context, object types.Object, diags *diag.Diagnostic
 	return defrag
 }
 
-// DefragToObject is the inverse of defragFromObject. What has its default value is null.
+// DefragToObject is the inverse of DefragFrom. What has its default value is null.
 func DefragToObject(defrag *cluster.Defrag) types.Object {
 	attrTypes := tfkit.AttributeTypes(Defragment().Type())
 	if defrag == nil {

@@ -52,6 +52,7 @@ func (FlagsCheck) ValidateMap(ctx context.Context, req validator.MapRequest, res
 	tfkit.AddInvalid(&resp.Diagnostics, req.Path, err)
 }
 
+// FlagsValue is the inverse of FlagsOf.
 func FlagsValue(flags cluster.Flags) types.Map {
 	if len(flags) == 0 {
 		return types.MapNull(types.StringType)

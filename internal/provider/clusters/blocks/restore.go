@@ -26,6 +26,7 @@ const (
 	maxBump     = 1 << 50
 )
 
+// RestoreModel is the restore block.
 type RestoreModel struct {
 	ID           types.String `tfsdk:"id"`
 	From         types.String `tfsdk:"from"`
@@ -35,6 +36,7 @@ type RestoreModel struct {
 	Member       types.String `tfsdk:"member"`
 }
 
+// Restore declares the restore block.
 func Restore() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Replaces the cluster's data, once for each `id`; a new cluster starts from it. The data that it replaces is set aside on the hosts. " +
