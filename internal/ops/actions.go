@@ -34,7 +34,8 @@ func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings
 		if err == nil {
 			findings = plan.AssessChore(action.Action, r.Wanted, observed)
 		} else if ctx.Err() != nil {
-			return fmt.Errorf("the action was interrupted or reached its timeout (%w). Invoked again, it starts over", ctx.Err())
+			return fmt.Errorf("the action was interrupted or reached its timeout (%w). Invoked again, it starts over",
+				ctx.Err())
 		}
 		return err
 	})
@@ -63,5 +64,6 @@ func (s snapshotTo) Snapshot(ctx context.Context, _ cluster.Host, _ cluster.Proc
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s (revision %d, %s)", saved.URL, saved.Manifest.Plain.Revision, cluster.Mebibytes(saved.Size)), nil
+	return fmt.Sprintf("%s (revision %d, %s)", saved.URL, saved.Manifest.Plain.Revision,
+		cluster.Mebibytes(saved.Size)), nil
 }

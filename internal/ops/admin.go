@@ -68,7 +68,8 @@ func asRecorded(r Request, observed cluster.Observed) cluster.Wanted {
 	wanted := cluster.Wanted{UID: r.Wanted.UID, Name: r.Wanted.Name, Token: roster.Token, Settings: roster.Settings}
 	for _, entry := range roster.Entries {
 		if entry.Owner == cluster.ClusterOwner && !entry.Leaving {
-			wanted.Members, wanted.Applied = append(wanted.Members, entry.MemberSpec), append(wanted.Applied, entry.Host.ID)
+			wanted.Members, wanted.Applied = append(wanted.Members, entry.MemberSpec),
+				append(wanted.Applied, entry.Host.ID)
 		}
 	}
 	return wanted

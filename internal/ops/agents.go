@@ -30,7 +30,9 @@ func AgentBuilds(prefix snapshot.Location) (map[string]AgentBuild, error) {
 			continue // a provider built for development may have only one
 		}
 		sum := fmt.Sprintf("%x", sha256.Sum256(program.Gzipped))
-		at := snapshot.Location{Bucket: prefix.Bucket, Path: path.Join(prefix.Path, userdata.NamePrefix+arch+"-"+sum+".gz")}
+		at := snapshot.Location{
+			Bucket: prefix.Bucket, Path: path.Join(prefix.Path, userdata.NamePrefix+arch+"-"+sum+".gz"),
+		}
 		builds[arch] = AgentBuild{URL: at.String(), SHA256: sum}
 	}
 	if len(builds) == 0 {

@@ -144,7 +144,9 @@ func (op *Operator) AddMember(ctx context.Context, r Request) (cluster.Observed,
 		return sameOwner && live && e.Host.Location() != spec.Host.Location()
 	})
 	if taken {
-		return observed, cluster.Refuse(cluster.Occupied, "cluster %q already has a member that an etcd_member added under the name %q, on another host. Choose another name.", r.Wanted.Name, spec.Name)
+		return observed, cluster.Refuse(cluster.Occupied,
+			"cluster %q already has a member that an etcd_member added under the name %q, on another host. "+
+				"Choose another name.", r.Wanted.Name, spec.Name)
 	}
 	return op.Converge(ctx, r)
 }
@@ -185,7 +187,8 @@ func (s *operation) recordTrust(ctx context.Context, wanted cluster.Wanted, obse
 		}
 		writing.Go(func() {
 			if err := s.RecordTrust(ctx, status.Host, applied); err != nil {
-				s.engine.Progress("the CAs of this apply were not recorded on " + status.Host.Address + ": " + err.Error())
+				s.engine.Progress("the CAs of this apply were not recorded on " + status.Host.Address + ": " +
+					err.Error())
 				return
 			}
 			observed.Hosts[i].AppliedTrust = &applied

@@ -32,7 +32,8 @@ type EndpointSettings struct {
 }
 
 // ErrNoEndpoints means that neither the settings nor the environment name a cluster.
-var ErrNoEndpoints = errors.New("no cluster is given. Set cluster to the ref of an etcd_cluster, or give the provider endpoints, in its block or in ETCDCTL_ENDPOINTS")
+var ErrNoEndpoints = errors.New("no cluster is given. Set cluster to the ref of an etcd_cluster, " +
+	"or give the provider endpoints, in its block or in ETCDCTL_ENDPOINTS")
 
 // Resolve reads the files and the environment. It contacts nothing.
 func (s EndpointSettings) Resolve(getenv func(string) string) (e admin.Endpoints, err error) {
@@ -70,12 +71,14 @@ func (s EndpointSettings) identity(getenv func(string) string) (admin.Identity, 
 	identity.Password = cmp.Or(s.Password, identity.Password)
 	switch {
 	case identity.Username != "" && identity.Password == "":
-		return identity, errors.New("a username is given, but no password. For a login by certificate, leave out the username")
+		return identity, errors.New("a username is given, but no password. " +
+			"For a login by certificate, leave out the username")
 	case identity.Username == "" && identity.Password != "":
 		return identity, errors.New("a password is given, but no username")
 	case strings.Contains(identity.Username, ":") && s.Username == nil:
 		// Errors quote the name, and this one most likely holds a password.
-		return identity, errors.New("ETCDCTL_USER holds a colon, and ETCDCTL_PASSWORD is set too. Give the password in one of them, or the name as username")
+		return identity, errors.New("ETCDCTL_USER holds a colon, and ETCDCTL_PASSWORD is set too. " +
+			"Give the password in one of them, or the name as username")
 	}
 	return identity, nil
 }
@@ -99,7 +102,8 @@ func (s EndpointSettings) tls(getenv func(string) string) (config *tls.Config, g
 		}
 	}
 	if (cert == "") != (key == "") {
-		return nil, false, errors.New("cert and key go together (or ETCDCTL_CERT and ETCDCTL_KEY), and only one is given")
+		return nil, false, errors.New("cert and key go together (or ETCDCTL_CERT and ETCDCTL_KEY), " +
+			"and only one is given")
 	} else if cert != "" {
 		login, err := pki.ReadLogin(cert, key, time.Now())
 		if err != nil {
@@ -127,15 +131,18 @@ func pemOrFile(setting *string, name, variable string, getenv func(string) strin
 	}
 	content, err := os.ReadFile(file)
 	if failure, is := errors.AsType[*fs.PathError](err); is && !strings.Contains(text, ".") && len(text) >= 64 {
-		return "", fmt.Errorf("%s is neither PEM nor a file that can be read (%w). If it is base64, unwrap it with base64decode()", name, failure.Err)
+		return "", fmt.Errorf("%s is neither PEM nor a file that can be read (%w). "+
+			"If it is base64, unwrap it with base64decode()", name, failure.Err)
 	} else if err != nil {
 		return "", fmt.Errorf("%s is neither PEM nor a file that can be read: %w", name, err)
 	}
 	if len(content) == 0 {
 		return "", fmt.Errorf("%s: the file %s is empty", name, file)
 	}
-	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(content)); err != nil || !strings.Contains(text, "-----") {
-		return "", fmt.Errorf("%s: the file %s holds no PEM. If it is DER or PKCS#12, convert it with openssl", name, file)
+	text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	if err != nil || !strings.Contains(text, "-----") {
+		return "", fmt.Errorf("%s: the file %s holds no PEM. If it is DER or PKCS#12, convert it with openssl",
+			name, file)
 	}
 	return text, nil
 }

@@ -17,10 +17,12 @@ import (
 // DefaultRoot holds the folders of members whose host sets no data_dir.
 const DefaultRoot = host.DefaultRoot
 
-// otherRefreshPatience is how long a dead host's refresh waits for another host's refresh to find a roster that names it.
+// otherRefreshPatience is how long a dead host's refresh waits for another host's refresh to
+// find a roster that names it.
 const otherRefreshPatience = 3 * time.Second
 
-// AwaitMachine waits for a new host's machine, and returns the host with its keys pinned. A group's instances are the cluster's to wait for.
+// AwaitMachine waits for a new host's machine, and returns the host with its keys pinned.
+// A group's instances are the cluster's to wait for.
 func (op *Operator) AwaitMachine(ctx context.Context, h cluster.Host) (cluster.Host, error) {
 	if h.IsLocal() {
 		return h, nil
@@ -50,8 +52,11 @@ func (op *Operator) NewBastionKey(ctx context.Context, h cluster.Host) string {
 	return key
 }
 
-// NewestRosterNaming returns the newest roster that names a host, for the day on which the host is dead. The error says why it cannot be reached.
-func (op *Operator) NewestRosterNaming(ctx context.Context, h cluster.Host, remembered cluster.Roster) (cluster.Roster, error) {
+// NewestRosterNaming returns the newest roster that names a host, for the day on which the host is dead.
+// The error says why it cannot be reached.
+func (op *Operator) NewestRosterNaming(
+	ctx context.Context, h cluster.Host, remembered cluster.Roster,
+) (cluster.Roster, error) {
 	s := op.begin(ctx, nil)
 	defer s.Close()
 	machines, err := s.engine.Locate(ctx, h, remembered)
@@ -142,7 +147,8 @@ func (op *Operator) Release(ctx context.Context, h cluster.Host, remembered clus
 }
 
 func (s *operation) release(ctx context.Context, h cluster.Host, roster cluster.Roster) error {
-	// Only what this process has read on a host counts. The remembered roster may be from before the cluster went into service.
+	// Only what this process has read on a host counts.
+	// The remembered roster may be from before the cluster went into service.
 	letGo := func() bool {
 		seen := s.rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)
 		return seen.Exists() && !seen.Needs(h.ID)

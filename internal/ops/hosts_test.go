@@ -15,7 +15,12 @@ func TestUnreachableHostIsReleasedOnlyOnFreshEvidence(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := cluster.Host{ID: "h", Address: "127.0.0.1", DataDir: "/data", SSH: cluster.SSHAccess{Port: int(closed.Addr().(*net.TCPAddr).AddrPort().Port())}}
+	h := cluster.Host{
+		ID:      "h",
+		Address: "127.0.0.1",
+		DataDir: "/data",
+		SSH:     cluster.SSHAccess{Port: int(closed.Addr().(*net.TCPAddr).AddrPort().Port())},
+	}
 	if err := closed.Close(); err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +31,8 @@ func TestUnreachableHostIsReleasedOnlyOnFreshEvidence(t *testing.T) {
 		"departed":  {UID: "uid", Epoch: 1, Phase: cluster.Running, Departed: []string{h.ID}},
 	} {
 		a := New(Config{Progress: func(context.Context, string) {}})
-		if refusal, refused := errors.AsType[*cluster.Refusal](a.Release(t.Context(), h, roster)); !refused || refusal.Reason != cluster.Pinned {
+		refusal, refused := errors.AsType[*cluster.Refusal](a.Release(t.Context(), h, roster))
+		if !refused || refusal.Reason != cluster.Pinned {
 			t.Errorf("%s, as remembered from an earlier run: got %v, want a refusal", what, refusal)
 		}
 		a.rosters.Add(roster)

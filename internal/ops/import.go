@@ -25,7 +25,13 @@ func (op *Operator) Declare(ctx context.Context, observed cluster.Observed, owne
 	defer cancel()
 	s := op.begin(ctx, nil)
 	defer s.Close()
-	declaration := cluster.Declaration{UID: observed.Roster.UID, Owner: owner, Epoch: observed.Roster.Epoch, At: time.Now().UTC(), Arguments: arguments}
+	declaration := cluster.Declaration{
+		UID:       observed.Roster.UID,
+		Owner:     owner,
+		Epoch:     observed.Roster.Epoch,
+		At:        time.Now().UTC(),
+		Arguments: arguments,
+	}
 	var writing sync.WaitGroup
 	for _, h := range hostsHeldBy(observed, owner) {
 		writing.Go(func() {
@@ -40,9 +46,10 @@ func (op *Operator) Declare(ctx context.Context, observed cluster.Observed, owne
 func hostsHeldBy(observed cluster.Observed, owner cluster.Owner) []cluster.Host {
 	var hosts []cluster.Host
 	for _, status := range observed.Hosts {
-		if holds(status, observed.Roster.UID) && slices.ContainsFunc(observed.Roster.Entries, func(e cluster.Entry) bool {
-			return e.Owner == owner && e.Host.ID == status.Marker.HostID
-		}) {
+		if holds(status, observed.Roster.UID) &&
+			slices.ContainsFunc(observed.Roster.Entries, func(e cluster.Entry) bool {
+				return e.Owner == owner && e.Host.ID == status.Marker.HostID
+			}) {
 			hosts = append(hosts, status.Host)
 		}
 	}
@@ -71,7 +78,8 @@ func (op *Operator) Discover(ctx context.Context, first cluster.Host) (Discovery
 	markers, err := s.Markers(ctx, first)
 	found := Discovery{markers: markers}
 	if err != nil {
-		return found, fmt.Errorf("%w\n\nAny other host of the cluster will do: name that one, and after a comma the member, if it is a host or member that you import", err)
+		return found, fmt.Errorf("%w\n\nAny other host of the cluster will do: "+
+			"name that one, and after a comma the member, if it is a host or member that you import", err)
 	}
 	folder, err := found.chooseFolder(first.DataDir)
 	if err != nil {
@@ -79,7 +87,9 @@ func (op *Operator) Discover(ctx context.Context, first cluster.Host) (Discovery
 	}
 	first.DataDir = folder
 	found.Observed = s.engine.Observe(ctx, found.markers[folder].Roster.UID, []cluster.Host{first})
-	if err := cmp.Or(ctx.Err(), s.checkFirstHost(ctx, first, found.Observed), found.check(found.markers[folder].Roster.Name)); err != nil {
+	err = cmp.Or(ctx.Err(), s.checkFirstHost(ctx, first, found.Observed),
+		found.check(found.markers[folder].Roster.Name))
+	if err != nil {
 		return found, err
 	}
 	found.CAs, err = s.LookUpCAs(found.trust())
@@ -94,12 +104,15 @@ func (d *Discovery) chooseFolder(searched string) (string, error) {
 	}
 	folders := slices.Sorted(maps.Keys(d.markers))
 	if len(folders) == 0 {
-		return "", fmt.Errorf("neither %s nor a folder in it has a marker. If the member has another data_dir, add that to the ID. "+
-			"A cluster that the provider did not set up is taken over with an adopt block, and a host without a member needs no import", searched)
+		return "", fmt.Errorf("neither %s nor a folder in it has a marker. "+
+			"If the member has another data_dir, add that to the ID. "+
+			"A cluster that the provider did not set up is taken over with an adopt block, "+
+			"and a host without a member needs no import", searched)
 	}
 	for _, folder := range folders {
 		if d.markers[folder].Roster.UID != d.markers[folders[0]].Roster.UID {
-			return "", fmt.Errorf("there are members of more than one cluster there. Add one's data_dir to the ID:%s", d.listFolders())
+			return "", fmt.Errorf("there are members of more than one cluster there. Add one's data_dir to the ID:%s",
+				d.listFolders())
 		}
 	}
 	return folders[0], nil
@@ -118,9 +131,11 @@ func (d Discovery) check(name string) error {
 	case d.Roster.Phase == cluster.Destroyed:
 		return fmt.Errorf("cluster %q has been destroyed. Its hosts are free, and need no import", name)
 	case d.Roster.Exists() && !d.Roster.InService():
-		return fmt.Errorf("the creation of cluster %q was never finished. Apply without the import, which resumes it or starts again", name)
+		return fmt.Errorf("the creation of cluster %q was never finished. "+
+			"Apply without the import, which resumes it or starts again", name)
 	case !slices.ContainsFunc(d.Hosts, func(status cluster.HostStatus) bool { return holds(status, d.Roster.UID) }):
-		return fmt.Errorf("this host has left cluster %q, and none that it knew of can be reached and is still a member. Name a present one", name)
+		return fmt.Errorf("this host has left cluster %q, "+
+			"and none that it knew of can be reached and is still a member. Name a present one", name)
 	}
 	return nil
 }
@@ -147,7 +162,8 @@ func (d Discovery) trust() []certs.Fingerprint {
 // Entry finds a member by its name or, without one, the member on the host from which the cluster was found.
 func (d Discovery) Entry(name string) (cluster.Entry, error) {
 	if name == "" && len(d.markers) > 1 {
-		return cluster.Entry{}, fmt.Errorf("there are several members there. Add a comma and one's name to the ID, or its data_dir:%s", d.listFolders())
+		return cluster.Entry{}, fmt.Errorf("there are several members there. "+
+			"Add a comma and one's name to the ID, or its data_dir:%s", d.listFolders())
 	}
 	hostID := slices.Collect(maps.Values(d.markers))[0].HostID
 	var names []string
@@ -161,9 +177,11 @@ func (d Discovery) Entry(name string) (cluster.Entry, error) {
 	case len(matches) > 0: // halfway through a roll, the one that stays
 		return matches[max(0, slices.IndexFunc(matches, func(e cluster.Entry) bool { return !e.Leaving }))], nil
 	case name == "":
-		return cluster.Entry{}, fmt.Errorf("this host has left cluster %q. It is free, and needs no import", d.Roster.Name)
+		return cluster.Entry{}, fmt.Errorf("this host has left cluster %q. It is free, and needs no import",
+			d.Roster.Name)
 	}
-	return cluster.Entry{}, fmt.Errorf("cluster %q has no member %q, only %s", d.Roster.Name, name, strings.Join(slices.Compact(names), ", "))
+	return cluster.Entry{}, fmt.Errorf("cluster %q has no member %q, only %s", d.Roster.Name, name,
+		strings.Join(slices.Compact(names), ", "))
 }
 
 // Declared returns the newest arguments that a resource left on its hosts, or nil.
@@ -184,12 +202,14 @@ func (op *Operator) Declared(ctx context.Context, d Discovery, owner cluster.Own
 // KeylessMaterial stands in for the cluster's authority until a refresh or an apply brings the real one.
 func (d Discovery) KeylessMaterial() (string, error) {
 	if len(d.CAs) == 0 {
-		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. Bring one back, or restore a snapshot into a new cluster", d.Roster.Name)
+		return "", fmt.Errorf("no host of cluster %q that can be reached has its certificates. "+
+			"Bring one back, or restore a snapshot into a new cluster", d.Roster.Name)
 	}
 	return pki.Keyless(d.Roster.PKI, d.CAs), nil
 }
 
-// checkFirstHost fails an import whose first login, which knew no key, was to a group's instance that the cluster knows by another.
+// checkFirstHost fails an import whose first login, which knew no key,
+// was to a group's instance that the cluster knows by another.
 func (s *operation) checkFirstHost(ctx context.Context, first cluster.Host, observed cluster.Observed) error {
 	for _, status := range observed.Hosts {
 		if status.Marker == nil {

@@ -30,8 +30,10 @@ func TestImportIDsOfHosts(t *testing.T) {
 		}
 	}
 	for id, want := range map[string]string{
-		"": "address is empty", "/srv/etcd": "address is empty", "@node.test": "user is empty", "local:": "it is empty", "node.test,": "not a usable name",
-		"node.test:ssh": "not a port", "node.test:70000": "not a port", "https://10.0.0.5:2379": "is a URL", "10.0.0.5,10.0.0.6,10.0.0.7": "not an IP address",
+		"": "address is empty", "/srv/etcd": "address is empty", "@node.test": "user is empty", "local:": "it is empty",
+		"node.test,":    "not a usable name",
+		"node.test:ssh": "not a port", "node.test:70000": "not a port", "https://10.0.0.5:2379": "is a URL",
+		"10.0.0.5,10.0.0.6,10.0.0.7": "not an IP address",
 	} {
 		if _, _, err := ParseHostID(id); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", id, err, want)
@@ -40,7 +42,9 @@ func TestImportIDsOfHosts(t *testing.T) {
 }
 
 func FuzzImportID(f *testing.F) {
-	for _, id := range []string{"admin@10.0.0.1:2222/srv/etcd,a", "[fd00::1]:/data/../x", "db.example", "local:/tmp/a, b"} {
+	for _, id := range []string{
+		"admin@10.0.0.1:2222/srv/etcd,a", "[fd00::1]:/data/../x", "db.example", "local:/tmp/a, b",
+	} {
 		f.Add(id)
 	}
 	f.Fuzz(func(t *testing.T, id string) {
@@ -49,8 +53,10 @@ func FuzzImportID(f *testing.F) {
 			return
 		}
 		address, err := cluster.ParseAddress(h.Address)
-		unfitFolder := !path.IsAbs(h.DataDir) || path.Clean(h.DataDir) != h.DataDir || strings.ContainsFunc(h.DataDir, unicode.IsControl)
-		if err != nil || address != h.Address || unfitFolder || h.SSH.Port < 0 || h.SSH.Port > 65535 || member != "" && cluster.CheckName(member) != nil {
+		unfitFolder := !path.IsAbs(h.DataDir) || path.Clean(h.DataDir) != h.DataDir ||
+			strings.ContainsFunc(h.DataDir, unicode.IsControl)
+		if err != nil || address != h.Address || unfitFolder || h.SSH.Port < 0 || h.SSH.Port > 65535 ||
+			member != "" && cluster.CheckName(member) != nil {
 			t.Fatalf("%q gave %+v and the member %q", id, h, member)
 		}
 	})

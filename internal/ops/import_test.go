@@ -24,20 +24,26 @@ func newMarkedMachine(t *testing.T) markedMachine {
 }
 
 func (m markedMachine) host(folder string) cluster.Host {
-	return cluster.Host{ID: folder, Address: "localhost", LocalDirectory: m.root, DataDir: filepath.Join(m.root, folder)}
+	return cluster.Host{
+		ID: folder, Address: "localhost", LocalDirectory: m.root, DataDir: filepath.Join(m.root, folder),
+	}
 }
 
 func (m markedMachine) roster(uid string, names ...string) cluster.Roster {
 	roster := cluster.Roster{UID: uid, Name: uid, Epoch: 1, Phase: cluster.Running}
 	for _, name := range names {
-		roster.Entries = append(roster.Entries, cluster.Entry{MemberSpec: cluster.MemberSpec{Name: name, Host: m.host(name)}})
+		roster.Entries = append(roster.Entries, cluster.Entry{
+			MemberSpec: cluster.MemberSpec{Name: name, Host: m.host(name)},
+		})
 	}
 	return roster
 }
 
 func (m markedMachine) write(folder, file string, content []byte) {
 	m.t.Helper()
-	if err := cmp.Or(os.MkdirAll(m.host(folder).DataDir, 0o700), os.WriteFile(filepath.Join(m.root, folder, file), content, 0o600)); err != nil {
+	err := cmp.Or(os.MkdirAll(m.host(folder).DataDir, 0o700),
+		os.WriteFile(filepath.Join(m.root, folder, file), content, 0o600))
+	if err != nil {
 		m.t.Fatal(err)
 	}
 }
@@ -58,7 +64,8 @@ func (m markedMachine) expect(folder, member, want string) {
 	if err == nil {
 		entry, err = found.Entry(member)
 	}
-	if id, isID := strings.CutPrefix(want, "host "); isID && (err != nil || entry.Host.ID != id) || !isID && (err == nil || !strings.Contains(err.Error(), want)) {
+	id, isID := strings.CutPrefix(want, "host ")
+	if isID && (err != nil || entry.Host.ID != id) || !isID && (err == nil || !strings.Contains(err.Error(), want)) {
 		m.t.Errorf("from %q, member %q is on %q (%v); want %q", folder, member, entry.Host.ID, err, want)
 	}
 }
@@ -117,7 +124,10 @@ func TestTheNewestDeclarationCounts(t *testing.T) {
 	later.Roster.Epoch, later.Hosts = 2, later.Hosts[1:2]
 	m.Declare(t.Context(), later, cluster.ClusterOwner, []byte(`"second"`))
 	expect(`"second"`)
-	for _, unusable := range []string{`{"format":99,"uid":"main","epoch":9,"arguments":1}`, `{"format":1,"uid":"other","epoch":9,"arguments":1}`, `{"format":1,"uid":"ma`} {
+	for _, unusable := range []string{
+		`{"format":99,"uid":"main","epoch":9,"arguments":1}`, `{"format":1,"uid":"other","epoch":9,"arguments":1}`,
+		`{"format":1,"uid":"ma`,
+	} {
 		m.write("b", "declared.json", []byte(unusable))
 		expect(`"first"`)
 	}

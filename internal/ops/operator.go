@@ -88,7 +88,8 @@ func (t *turns) take(ctx context.Context, uid, who string, change func() error) 
 		return fmt.Errorf("its turn did not come while other members were being changed: %w", ctx.Err())
 	}
 	if turn.failed != "" {
-		return fmt.Errorf("it was not attempted, because the change of %s failed first. Fix that, and apply again", turn.failed)
+		return fmt.Errorf("it was not attempted, because the change of %s failed first. Fix that, and apply again",
+			turn.failed)
 	}
 	err := change()
 	if err != nil {

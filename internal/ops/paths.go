@@ -30,7 +30,8 @@ func ParseLocalPath(text string) (string, error) {
 	if err != nil || filepath.IsAbs(expanded) {
 		return filepath.Clean(expanded), err
 	}
-	// A member is found by the path in its command line, which must not depend on the link through which the user came here.
+	// A member is found by the path in its command line, which must not depend on the link
+	// through which the user came here.
 	here, err := os.Getwd()
 	if err == nil {
 		here, err = filepath.EvalSymlinks(here)
@@ -44,14 +45,17 @@ func ParseRemotePath(text string) (string, error) {
 		return "", err
 	}
 	if !posix.IsAbs(text) {
-		return "", fmt.Errorf("%q is not an absolute path. The member runs as its own user, who has no home for ~ or a relative path to start from", text)
+		return "", fmt.Errorf("%q is not an absolute path. "+
+			"The member runs as its own user, who has no home for ~ or a relative path to start from", text)
 	}
 	return posix.Clean(text), nil
 }
 
 // CheckDataDir refuses a folder that holds other things, since a member's folder is cleared when it leaves.
 func CheckDataDir(dir string) error {
-	if slices.Contains([]string{"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", DefaultRoot}, dir) {
+	if slices.Contains([]string{
+		"/", "/etc", "/home", "/opt", "/root", "/tmp", "/usr", "/var", "/var/lib", DefaultRoot,
+	}, dir) {
 		return fmt.Errorf("%s is shared with other things: give the member a folder of its own below it", dir)
 	}
 	return nil

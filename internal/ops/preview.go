@@ -56,7 +56,8 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 	switch {
 	case refusal == nil:
 	case !changed && refusal.Reason == cluster.OutOfHistory:
-		// An empty plan would pass for a sound cluster, and a failed one would block a destroy. So it is the apply that fails.
+		// An empty plan would pass for a sound cluster, and a failed one would block a destroy.
+		// So it is the apply that fails.
 		preview.warn("The apply will be refused"+of, refusal.Message)
 		outlook.Work, outlook.Repairs = true, true
 	case !changed && observed.HasQuorum():
@@ -87,7 +88,8 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 
 func (p *Preview) warnOfPause(name string) {
 	p.warn(fmt.Sprintf("Cluster %q will pause", name),
-		"With one or two voters there is no quorum while a member restarts, so clients wait until it is back. Three voters restart with no pause.")
+		"With one or two voters there is no quorum while a member restarts, so clients wait until it is back. "+
+			"Three voters restart with no pause.")
 }
 
 func (p *Preview) warn(summary, detail string) {
@@ -106,9 +108,13 @@ func PreviewNewMember(name string, learner bool) Preview {
 	return Preview{Steps: steps}
 }
 
-// PreviewAdoption says what a Create with an adopt block would do to the cluster as it is now, or why it would be refused.
-// Only the members named in existing are looked at. Of several authorities, it goes by the first that is not turned down.
-func (op *Operator) PreviewAdoption(ctx context.Context, wanted cluster.Wanted, existing []string, inState []cluster.Host, authorities []*pki.Authority) (preview Preview) {
+// PreviewAdoption says what a Create with an adopt block would do to the cluster as it is now,
+// or why it would be refused.
+// Only the members named in existing are looked at.
+// Of several authorities, it goes by the first that is not turned down.
+func (op *Operator) PreviewAdoption(
+	ctx context.Context, wanted cluster.Wanted, existing []string, inState []cluster.Host, authorities []*pki.Authority,
+) (preview Preview) {
 	wanted.MayFound, wanted.Members = true, slices.Clone(wanted.Members)
 	var specs []cluster.MemberSpec
 	for i, spec := range wanted.Members {
@@ -128,7 +134,8 @@ func (op *Operator) PreviewAdoption(ctx context.Context, wanted cluster.Wanted, 
 		s.Close()
 		wanted.UID, looked.UID = uid, uid
 		preview = describeAdoption(wanted, looked, observed)
-		if preview.Refusal = cmp.Or(preview.Refusal, plan.CheckFormerHosts(wanted, observed, inState)); observed.ClusterID != 0 {
+		preview.Refusal = cmp.Or(preview.Refusal, plan.CheckFormerHosts(wanted, observed, inState))
+		if observed.ClusterID != 0 {
 			break
 		}
 	}
@@ -144,7 +151,8 @@ func describeAdoption(wanted, looked cluster.Wanted, observed cluster.Observed) 
 	case refusal != nil:
 		preview.warn("The adoption will be refused unless this clears up first", refusal.Message)
 	case members != "":
-		preview.warn(fmt.Sprintf("Cluster %q adopts a running cluster", wanted.Name), members+"\nAs things stand, the steps are:\n  "+strings.Join(outlook.Steps, "\n  "))
+		preview.warn(fmt.Sprintf("Cluster %q adopts a running cluster", wanted.Name),
+			members+"\nAs things stand, the steps are:\n  "+strings.Join(outlook.Steps, "\n  "))
 		if outlook.Pauses {
 			preview.warnOfPause(wanted.Name)
 		}

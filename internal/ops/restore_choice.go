@@ -42,7 +42,8 @@ func (op *Operator) ChooseSnapshot(ctx context.Context, request cluster.Restore,
 			err = errors.New("that file has changed since")
 		}
 		if err != nil {
-			return Choice{}, fmt.Errorf("an earlier apply began this restore from %s. Put that snapshot right, or give a new id to choose afresh: %w", request.From, err)
+			return Choice{}, fmt.Errorf("an earlier apply began this restore from %s. "+
+				"Put that snapshot right, or give a new id to choose afresh: %w", request.From, err)
 		}
 		return choice, nil
 	}
@@ -64,7 +65,9 @@ func (op *Operator) chooseSnapshot(ctx context.Context, request cluster.Restore,
 	return choice, nil
 }
 
-func (op *Operator) chooseIn(ctx context.Context, store snapshot.Store, named *snapshot.Snapshot, request cluster.Restore, target RestoreTarget) (Choice, error) {
+func (op *Operator) chooseIn(
+	ctx context.Context, store snapshot.Store, named *snapshot.Snapshot, request cluster.Restore, target RestoreTarget,
+) (Choice, error) {
 	limit := snapshot.Limit(request.To)
 	// A named snapshot needs no listing, to which there may be no access.
 	listed, err := snapshot.List(ctx, store, snapshot.Filter{Foreign: true})
@@ -81,7 +84,8 @@ func (op *Operator) chooseIn(ctx context.Context, store snapshot.Store, named *s
 		return Choice{}, remote.WithKeyAdvice(err)
 	}
 	if named == nil && target.isStrangerTo(found) {
-		return Choice{}, fmt.Errorf("the newest snapshot at %s is of another cluster. %s To give this cluster that data all the same, name one snapshot in from:\n%s",
+		return Choice{}, fmt.Errorf("the newest snapshot at %s is of another cluster. "+
+			"%s To give this cluster that data all the same, name one snapshot in from:\n%s",
 			store.URL(""), target.caveat(found), snapshot.Menu(op.menuOf(ctx, store, listed)))
 	}
 	if err := limit.Check(found); err != nil {
@@ -92,12 +96,20 @@ func (op *Operator) chooseIn(ctx context.Context, store snapshot.Store, named *s
 	}
 	contents, origin := found.Contents(), found.Origin()
 	return Choice{
-		Snapshot:    cluster.Snapshot{URL: found.URL, SHA256: contents.SHA256, Revision: contents.Revision, Time: origin.Time, ClusterName: origin.ClusterName},
+		Snapshot: cluster.Snapshot{
+			URL:         found.URL,
+			SHA256:      contents.SHA256,
+			Revision:    contents.Revision,
+			Time:        origin.Time,
+			ClusterName: origin.ClusterName,
+		},
 		Description: found.String(), Caveat: target.caveat(found),
 	}, nil
 }
 
-func (op *Operator) chooseAmong(ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot, limit snapshot.Limit, target RestoreTarget) (snapshot.Snapshot, error) {
+func (op *Operator) chooseAmong(
+	ctx context.Context, store snapshot.Store, listed []snapshot.Snapshot, limit snapshot.Limit, target RestoreTarget,
+) (snapshot.Snapshot, error) {
 	// Clusters of different names may share a folder. Those of one name are never told apart by their UID:
 	// after a cluster was created again by accident, its own snapshots are the empty ones.
 	sameName := snapshot.Filter{ClusterName: target.Name, Foreign: true}
@@ -108,8 +120,10 @@ func (op *Operator) chooseAmong(ctx context.Context, store snapshot.Store, liste
 	found, err := snapshot.Choose(ctx, store, listed, limit, op.config.SnapshotIdentities...)
 	wantsNewestOfLiveCluster := target.serves() && limit.IsZero()
 	if err == nil && wantsNewestOfLiveCluster && !target.isStrangerTo(found) {
-		return found, fmt.Errorf("cluster %q still serves, so the newest snapshot at %s may already hold the damage that you want to undo. "+
-			"Say how far to go back, with to_time or to_revision, or name one snapshot in from:\n%s", target.Name, store.URL(""), snapshot.Menu(op.menuOf(ctx, store, listed)))
+		return found, fmt.Errorf("cluster %q still serves, so the newest snapshot at %s may already hold the damage "+
+			"that you want to undo. "+
+			"Say how far to go back, with to_time or to_revision, or name one snapshot in from:\n%s", target.Name,
+			store.URL(""), snapshot.Menu(op.menuOf(ctx, store, listed)))
 	}
 	return found, err
 }
@@ -154,9 +168,11 @@ func (t RestoreTarget) caveat(s snapshot.Snapshot) string {
 	case t.UID == "":
 		return ""
 	case m != nil && m.ClusterUID != t.UID:
-		return fmt.Sprintf("It is ANOTHER CLUSTER's: that of %q with the UID %s, where this is %q with the UID %s.", m.ClusterName, m.ClusterUID, t.Name, t.UID)
+		return fmt.Sprintf("It is ANOTHER CLUSTER's: that of %q with the UID %s, where this is %q with the UID %s.",
+			m.ClusterName, m.ClusterUID, t.Name, t.UID)
 	case m == nil && (t.isStrangerTo(s) || !t.mayShareMembersWith(s)):
-		return "It knows none of this cluster's members, so it is ANOTHER CLUSTER's, or from before a restore or a replacement of every member."
+		return "It knows none of this cluster's members, so it is ANOTHER CLUSTER's, " +
+			"or from before a restore or a replacement of every member."
 	case m != nil && t.Observed.LastSeen.ClusterID != 0 && m.ClusterID != t.Observed.LastSeen.ClusterID.String():
 		return "A restore lies between it and the data that the cluster was last seen with."
 	}
@@ -177,14 +193,16 @@ func (t RestoreTarget) checkVersion(s snapshot.Snapshot) error {
 func (t RestoreTarget) checkUnused(id string, snapshots []snapshot.Snapshot) error {
 	for _, s := range snapshots {
 		if o := s.Origin(); o.ClusterUID == t.UID && o.Lineage != nil && slices.Contains(o.Lineage.Restores, id) {
-			return fmt.Errorf("cluster %q has been restored under the id %q before, as %s shows, so this configuration or Terraform's state may be an old one. "+
+			return fmt.Errorf("cluster %q has been restored under the id %q before, as %s shows, "+
+				"so this configuration or Terraform's state may be an old one. "+
 				"If you mean to restore again, give a new id", t.Name, id, s)
 		}
 	}
 	return nil
 }
 
-// UnfinishedCreate shows what an earlier Create of the cluster left on these hosts: the newest roster, and their folders.
+// UnfinishedCreate shows what an earlier Create of the cluster left on these hosts: the newest roster,
+// and their folders.
 func (op *Operator) UnfinishedCreate(ctx context.Context, name string, hosts []cluster.Host) (left cluster.Observed) {
 	s := op.begin(ctx, nil)
 	defer s.Close()

@@ -27,7 +27,8 @@ type SnapshotOrder struct {
 // TakeSnapshot streams a snapshot from a serving follower, or else the leader, into a store.
 func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotOrder) (snapshot.Snapshot, error) {
 	if order.Verify && len(order.Recipients) > 0 && len(op.config.SnapshotIdentities) == 0 {
-		return snapshot.Snapshot{}, errors.New("verify has to decrypt the snapshot: give the identity of one of its recipients in the provider's snapshot_identities")
+		return snapshot.Snapshot{}, errors.New("verify has to decrypt the snapshot: " +
+			"give the identity of one of its recipients in the provider's snapshot_identities")
 	}
 	s := op.begin(ctx, r.Authority)
 	defer s.Close()
@@ -47,11 +48,14 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 	s3 := op.config.S3
 	s3.KMSKeyID = order.KMSKeyID
 	store := s3.Open(order.Destination)
-	saved, err := snapshot.Save(ctx, store, stream, snapshot.SaveOptions{Recipients: order.Recipients, Origin: snapshot.Origin{
-		ClusterName: observed.Roster.Name, ClusterUID: observed.Roster.UID, ClusterID: observed.ClusterID.String(),
-		EtcdVersion: observed.Member(status.AnswersAs).Version.String(), Kind: snapshot.Manual,
-		Lineage: &snapshot.Lineage{Restores: observed.Roster.Restored, HighestRevision: observed.Roster.HighestRevision()},
-	}})
+	saved, err := snapshot.Save(ctx, store, stream,
+		snapshot.SaveOptions{Recipients: order.Recipients, Origin: snapshot.Origin{
+			ClusterName: observed.Roster.Name, ClusterUID: observed.Roster.UID, ClusterID: observed.ClusterID.String(),
+			EtcdVersion: observed.Member(status.AnswersAs).Version.String(), Kind: snapshot.Manual,
+			Lineage: &snapshot.Lineage{
+				Restores: observed.Roster.Restored, HighestRevision: observed.Roster.HighestRevision(),
+			},
+		}})
 	if err != nil {
 		return saved, err
 	}
@@ -61,8 +65,10 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 	}
 	if err := s.rehearse(ctx, status, at, store, saved); err != nil {
 		// It must not be there for a restore to pick as the latest.
-		return snapshot.Snapshot{}, errors.Join(fmt.Errorf("the rehearsal on %s failed, so the snapshot is not kept: %w", status.Host.Address, err),
-			snapshot.Delete(context.WithoutCancel(ctx), store, saved.Name))
+		return snapshot.Snapshot{},
+			errors.Join(fmt.Errorf("the rehearsal on %s failed, so the snapshot is not kept: %w",
+				status.Host.Address, err),
+				snapshot.Delete(context.WithoutCancel(ctx), store, saved.Name))
 	}
 	return saved, nil
 }
@@ -76,7 +82,8 @@ func snapshotSource(wanted cluster.Wanted, observed cluster.Observed) (cluster.H
 	if err != nil {
 		return cluster.HostStatus{}, err
 	}
-	follower := slices.IndexFunc(serving, func(status cluster.HostStatus) bool { return status.AnswersAs != observed.Leader })
+	follower := slices.IndexFunc(serving,
+		func(status cluster.HostStatus) bool { return status.AnswersAs != observed.Leader })
 	return serving[max(0, follower)], nil
 }
 
@@ -96,7 +103,9 @@ func servingVoters(wanted cluster.Wanted, observed cluster.Observed) ([]cluster.
 	return nil, errors.New("no host of a serving voter can be reached")
 }
 
-func (s *operation) rehearse(ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot) error {
+func (s *operation) rehearse(
+	ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot,
+) error {
 	revision := saved.Manifest.Plain.Revision
 	live, liveErr := s.Client.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
 	if liveErr != nil {
@@ -126,7 +135,8 @@ func judgeRehearsal(revision int64, restored, live cluster.Hash) (string, error)
 	case restored.Revision < revision:
 		return "", fmt.Errorf("it restores to revision %d, not %d", restored.Revision, revision)
 	case restored.Revision != live.Revision || restored.Compacted != live.Compacted:
-		return "the snapshot restores and serves; its hash cannot be compared, because the cluster was compacted or a lease expired meanwhile", nil
+		return "the snapshot restores and serves; its hash cannot be compared, " +
+			"because the cluster was compacted or a lease expired meanwhile", nil
 	case restored.Sum != live.Sum:
 		return "", fmt.Errorf("its keys at revision %d differ from the cluster's", revision)
 	}
@@ -153,8 +163,11 @@ func (op *Operator) DeleteSnapshot(ctx context.Context, url string) error {
 	return snapshot.Delete(ctx, store, name)
 }
 
-// ListSnapshots lists the snapshots in a folder or prefix, newest first. It also gives the one that a restore would take, or why there is none.
-func (op *Operator) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
+// ListSnapshots lists the snapshots in a folder or prefix, newest first.
+// It also gives the one that a restore would take, or why there is none.
+func (op *Operator) ListSnapshots(
+	ctx context.Context, in snapshot.Location, clusterName string,
+) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
 	store, filter := op.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
 	if all, err = snapshot.List(ctx, store, filter); err != nil {
 		return nil, latest, nil, err

@@ -71,10 +71,14 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 	}
 	m.readStateKeys(ctx, data, diags)
 	config := ops.Config{
-		Releases:     ops.ReleaseSource{Mirror: cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")), CacheDir: os.Getenv("TF_ETCD_CACHE_DIR")},
-		GoneMachines: append(tfkit.StringsOf(m.GoneMachines.Elements()), strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
-		SSH:          ops.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: ops.UsualKnownHosts()},
-		Progress:     func(ctx context.Context, line string) { tflog.Info(ctx, line) },
+		Releases: ops.ReleaseSource{
+			Mirror:   cmp.Or(m.ReleaseMirror.ValueString(), os.Getenv("TF_ETCD_RELEASE_MIRROR")),
+			CacheDir: os.Getenv("TF_ETCD_CACHE_DIR"),
+		},
+		GoneMachines: append(tfkit.StringsOf(m.GoneMachines.Elements()),
+			strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
+		SSH:      ops.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: ops.UsualKnownHosts()},
+		Progress: func(ctx context.Context, line string) { tflog.Info(ctx, line) },
 	}
 	if err := config.Releases.Validate(); err != nil && !data.MirrorUnknown {
 		diags.AddAttributeError(path.Root("release_mirror"), "Invalid release_mirror", tfkit.Sentence(err))
@@ -96,7 +100,9 @@ func (m sshModel) config(diags *diag.Diagnostics) ops.SSHConfig {
 	timeout, _ := tfkit.ParseDuration(m.ConnectTimeout.ValueString())
 	config := ops.SSHConfig{
 		User: m.User.ValueString(), Port: int(m.Port.ValueInt64()), Credentials: m.credentials(at, diags),
-		ProxyCommand: m.ProxyCommand.ValueString(), ConnectTimeout: cmp.Or(timeout, defaultConnectTimeout), KnownHostsFiles: ops.UsualKnownHosts(),
+		ProxyCommand:    m.ProxyCommand.ValueString(),
+		ConnectTimeout:  cmp.Or(timeout, defaultConnectTimeout),
+		KnownHostsFiles: ops.UsualKnownHosts(),
 	}
 	if !m.KnownHostsFile.IsNull() {
 		file, err := ops.FindKnownHosts(m.KnownHostsFile.ValueString())
@@ -111,7 +117,11 @@ func (m sshModel) config(diags *diag.Diagnostics) ops.SSHConfig {
 			diags.AddAttributeError(at, "Two ways to reach hosts", "Give either bastion or proxy_command, not both.")
 		}
 		config.Bastion = &ops.Bastion{
-			Address: address, Port: int(b.Port.ValueInt64()), User: b.User.ValueString(), Credentials: b.credentials(at, diags), HostKey: b.HostKey.ValueString(),
+			Address:     address,
+			Port:        int(b.Port.ValueInt64()),
+			User:        b.User.ValueString(),
+			Credentials: b.credentials(at, diags),
+			HostKey:     b.HostKey.ValueString(),
 		}
 	}
 	return config
@@ -119,7 +129,10 @@ func (m sshModel) config(diags *diag.Diagnostics) ops.SSHConfig {
 
 func (m loginModel) credentials(at path.Path, diags *diag.Diagnostics) ops.SSHCredentials {
 	credentials := ops.SSHCredentials{
-		PrivateKey: m.PrivateKey.ValueString(), Passphrase: m.Passphrase.ValueString(), Certificate: m.Certificate.ValueString(), Agent: m.Agent.ValueBool(),
+		PrivateKey:  m.PrivateKey.ValueString(),
+		Passphrase:  m.Passphrase.ValueString(),
+		Certificate: m.Certificate.ValueString(),
+		Agent:       m.Agent.ValueBool(),
 	}
 	if err := credentials.Validate(); err != nil {
 		diags.AddAttributeError(at, "Unusable SSH credentials in "+at.String(), tfkit.Sentence(err))

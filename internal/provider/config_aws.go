@@ -39,7 +39,9 @@ func awsBlock() schema.Block {
 				Optional: true, Validators: tfkit.CheckedBy(checkRegion),
 				MarkdownDescription: "The region of instances and volumes. Groups and target groups are looked up in the region of their ARN.",
 			},
-			"profile": schema.StringAttribute{Optional: true, MarkdownDescription: "A profile in the shared AWS configuration."},
+			"profile": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "A profile in the shared AWS configuration.",
+			},
 			"endpoint": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckAWSEndpoint),
 				MarkdownDescription: "One URL for every service. Defaults to `AWS_ENDPOINT_URL` and its variants for single services.",
@@ -48,9 +50,15 @@ func awsBlock() schema.Block {
 		Blocks: map[string]schema.Block{"assume_role": schema.SingleNestedBlock{
 			MarkdownDescription: "A role to assume with the credentials found.",
 			Attributes: map[string]schema.Attribute{
-				"role_arn":     schema.StringAttribute{Optional: true, Validators: tfkit.CheckedBy(ops.CheckRoleARN), MarkdownDescription: "Required."},
-				"external_id":  schema.StringAttribute{Optional: true, MarkdownDescription: "The external ID that the role's trust policy asks for."},
-				"session_name": schema.StringAttribute{Optional: true, MarkdownDescription: "Defaults to `terraform-provider-etcd`."},
+				"role_arn": schema.StringAttribute{
+					Optional: true, Validators: tfkit.CheckedBy(ops.CheckRoleARN), MarkdownDescription: "Required.",
+				},
+				"external_id": schema.StringAttribute{
+					Optional: true, MarkdownDescription: "The external ID that the role's trust policy asks for.",
+				},
+				"session_name": schema.StringAttribute{
+					Optional: true, MarkdownDescription: "Defaults to `terraform-provider-etcd`.",
+				},
 				"duration": schema.StringAttribute{
 					Optional: true, Validators: tfkit.ParsedBy(parseSessionLength),
 					MarkdownDescription: "From `15m`, the default, to `12h`. A session is renewed before it ends.",
@@ -82,12 +90,18 @@ func (m providerModel) addAWSSettings(ctx context.Context, config *ops.Config, d
 	aws := tfkit.ObjectAs[awsModel](ctx, m.AWS, diags)
 	role := tfkit.ObjectAs[assumeRoleModel](ctx, aws.AssumeRole, diags)
 	if tfkit.IsSet(aws.AssumeRole) && role.RoleARN.IsNull() {
-		tfkit.AddInvalid(diags, path.Root("aws").AtName("assume_role"), errors.New("role_arn is missing. Give it, or leave the block out"))
+		tfkit.AddInvalid(diags, path.Root("aws").AtName("assume_role"),
+			errors.New("role_arn is missing. Give it, or leave the block out"))
 	}
 	length, _ := parseSessionLength(role.Duration.ValueString())
 	config.AWS = ops.AWSConfig{
 		Region: aws.Region.ValueString(), Profile: aws.Profile.ValueString(), Endpoint: aws.Endpoint.ValueString(),
-		Role: ops.AWSRole{ARN: role.RoleARN.ValueString(), ExternalID: role.ExternalID.ValueString(), SessionName: role.SessionName.ValueString(), Duration: length},
+		Role: ops.AWSRole{
+			ARN:         role.RoleARN.ValueString(),
+			ExternalID:  role.ExternalID.ValueString(),
+			SessionName: role.SessionName.ValueString(),
+			Duration:    length,
+		},
 	}
 	config.S3.Account = config.AWS
 }

@@ -34,22 +34,29 @@ func endpointsAttributes() map[string]schema.Attribute {
 				"Without a scheme, they use TLS if any TLS setting is given. Defaults to `ETCDCTL_ENDPOINTS`.",
 		},
 		"ca_cert": schema.StringAttribute{
-			Optional: true, MarkdownDescription: "The CAs of `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CACERT`, then to the system's.",
+			Optional:            true,
+			MarkdownDescription: "The CAs of `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CACERT`, then to the system's.",
 		},
 		"cert": schema.StringAttribute{
-			Optional: true, MarkdownDescription: "A client certificate for `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CERT`.",
+			Optional:            true,
+			MarkdownDescription: "A client certificate for `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CERT`.",
 		},
 		"key": schema.StringAttribute{
-			Optional: true, Sensitive: true, MarkdownDescription: "The private key of `cert`, as PEM or the path of a file. Defaults to `ETCDCTL_KEY`.",
+			Optional: true, Sensitive: true,
+			MarkdownDescription: "The private key of `cert`, as PEM or the path of a file. Defaults to `ETCDCTL_KEY`.",
 		},
 		"insecure_skip_tls_verify": schema.BoolAttribute{
-			Optional: true, MarkdownDescription: "Accepts any certificate from `endpoints`. Defaults to `ETCDCTL_INSECURE_SKIP_TLS_VERIFY`.",
+			Optional:            true,
+			MarkdownDescription: "Accepts any certificate from `endpoints`. Defaults to `ETCDCTL_INSECURE_SKIP_TLS_VERIFY`.",
 		},
 		"username": schema.StringAttribute{
 			Optional:            true,
 			MarkdownDescription: "The user at `endpoints`, in the place of the common name of `cert`. Defaults to `ETCDCTL_USER` (`name` or `name:password`), then to `ETCDCTL_USERNAME`.",
 		},
-		"password": schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: "The password of `username`. Defaults to `ETCDCTL_PASSWORD`."},
+		"password": schema.StringAttribute{
+			Optional: true, Sensitive: true,
+			MarkdownDescription: "The password of `username`. Defaults to `ETCDCTL_PASSWORD`.",
+		},
 		"previous_password": schema.StringAttribute{
 			Optional: true, Sensitive: true,
 			MarkdownDescription: "Tried when `password` is rejected. Needed only for the apply in which an `etcd_user` changes the provider's own password.",
@@ -57,8 +64,11 @@ func endpointsAttributes() map[string]schema.Attribute {
 	}
 }
 
-func (m endpointsModel) open(ctx context.Context, patience time.Duration, diags *diag.Diagnostics) configured.Endpoints {
-	if !tfkit.Known(ctx, m.Endpoints, m.CACert, m.Cert, m.Key, m.SkipVerify, m.Username, m.Password, m.PreviousPassword) {
+func (m endpointsModel) open(
+	ctx context.Context, patience time.Duration, diags *diag.Diagnostics,
+) configured.Endpoints {
+	if !tfkit.Known(ctx, m.Endpoints, m.CACert, m.Cert, m.Key, m.SkipVerify, m.Username, m.Password,
+		m.PreviousPassword) {
 		return configured.Endpoints{Unknown: true}
 	}
 	endpoints, err := ops.EndpointSettings{

@@ -25,10 +25,18 @@ func s3Block() schema.Block {
 		MarkdownDescription: "How the machine that runs Terraform reaches S3, for snapshots and restores. Whatever is left out here " +
 			"comes from the `aws` block, and then from where the AWS CLI finds it. Nothing is looked up until an `s3://` location is used.",
 		Attributes: map[string]schema.Attribute{
-			"endpoint":   schema.StringAttribute{Optional: true, MarkdownDescription: "The URL of an S3-compatible server."},
-			"path_style": schema.BoolAttribute{Optional: true, MarkdownDescription: "Puts the bucket in the path rather than the host name, as most such servers need."},
-			"region":     schema.StringAttribute{Optional: true, MarkdownDescription: "The bucket's region."},
-			"profile":    schema.StringAttribute{Optional: true, MarkdownDescription: "A profile in the shared AWS configuration, used instead of the `aws` block's profile and role."},
+			"endpoint": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "The URL of an S3-compatible server.",
+			},
+			"path_style": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Puts the bucket in the path rather than the host name, as most such servers need.",
+			},
+			"region": schema.StringAttribute{Optional: true, MarkdownDescription: "The bucket's region."},
+			"profile": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "A profile in the shared AWS configuration, used instead of the `aws` block's profile and role.",
+			},
 		},
 	}
 }
@@ -43,7 +51,12 @@ func snapshotIdentitiesAttribute() schema.Attribute {
 // addSnapshotSettings takes what is known of the provider's settings for snapshots.
 func (m providerModel) addSnapshotSettings(ctx context.Context, config *ops.Config, diags *diag.Diagnostics) {
 	s3 := tfkit.ObjectAs[s3Model](ctx, m.S3, diags)
-	config.S3 = ops.S3Config{Endpoint: s3.Endpoint.ValueString(), PathStyle: s3.PathStyle.ValueBool(), Region: s3.Region.ValueString(), Profile: s3.Profile.ValueString()}
+	config.S3 = ops.S3Config{
+		Endpoint:  s3.Endpoint.ValueString(),
+		PathStyle: s3.PathStyle.ValueBool(),
+		Region:    s3.Region.ValueString(),
+		Profile:   s3.Profile.ValueString(),
+	}
 	tfkit.AddInvalid(diags, path.Root("s3"), config.S3.Validate())
 	if keys := tfkit.StringsOf(m.SnapshotIdentities.Elements()); len(keys) > 0 {
 		var err error

@@ -25,7 +25,8 @@ func (m providerModel) readStateKeys(ctx context.Context, data *configured.Provi
 		key, given = os.LookupEnv(configured.StateKeyVariable)
 	}
 	data.StateKeys = pki.Keys{Current: key, Previous: tfkit.StringsOf(m.PreviousStateKeys.Elements())}
-	const blankAdvice = "Such a key would protect nothing. Give a secret. If a blank key has sealed the CA before, list that in previous_state_keys for one apply."
+	const blankAdvice = "Such a key would protect nothing. Give a secret. " +
+		"If a blank key has sealed the CA before, list that in previous_state_keys for one apply."
 	switch {
 	case !given || strings.TrimSpace(key) != "":
 	case !m.StateKey.IsNull():

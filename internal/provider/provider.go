@@ -66,7 +66,8 @@ func (p *etcdProvider) EphemeralResources(context.Context) []func() ephemeral.Ep
 }
 
 func (p *etcdProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return factories(p, healing.NewUserDataDataSource, snapshots.NewDataSource, checks.NewStatusDataSource, keys.NewKeyDataSource, keys.NewKeysDataSource)
+	return factories(p, healing.NewUserDataDataSource, snapshots.NewDataSource, checks.NewStatusDataSource,
+		keys.NewKeyDataSource, keys.NewKeysDataSource)
 }
 
 func (p *etcdProvider) Actions(context.Context) []func() action.Action {

@@ -87,11 +87,24 @@ func sshBlock() schema.SingleNestedBlock {
 
 func loginAttributes(user string) map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"user":        schema.StringAttribute{Optional: true, MarkdownDescription: user},
-		"port":        schema.Int64Attribute{Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 22."},
-		"private_key": schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: "The key itself: RSA, ECDSA or Ed25519, in OpenSSH or PEM form."},
-		"passphrase":  schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: "The passphrase of `private_key`."},
-		"certificate": schema.StringAttribute{Optional: true, MarkdownDescription: "An OpenSSH user certificate, for `private_key` or for a key in the agent."},
-		"agent":       schema.BoolAttribute{Optional: true, MarkdownDescription: "Also offer the keys of the agent at `SSH_AUTH_SOCK`. Implied without `private_key`."},
+		"user": schema.StringAttribute{Optional: true, MarkdownDescription: user},
+		"port": schema.Int64Attribute{
+			Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 22.",
+		},
+		"private_key": schema.StringAttribute{
+			Optional: true, Sensitive: true,
+			MarkdownDescription: "The key itself: RSA, ECDSA or Ed25519, in OpenSSH or PEM form.",
+		},
+		"passphrase": schema.StringAttribute{
+			Optional: true, Sensitive: true, MarkdownDescription: "The passphrase of `private_key`.",
+		},
+		"certificate": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "An OpenSSH user certificate, for `private_key` or for a key in the agent.",
+		},
+		"agent": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Also offer the keys of the agent at `SSH_AUTH_SOCK`. Implied without `private_key`.",
+		},
 	}
 }

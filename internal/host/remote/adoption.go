@@ -41,6 +41,8 @@ func (s *Session) EndHandover(ctx context.Context, h cluster.Host) error {
 }
 
 // SnapshotOld implements engine.Adoption.
-func (s *Session) SnapshotOld(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, old cluster.Member) (string, error) {
+func (s *Session) SnapshotOld(
+	ctx context.Context, h cluster.Host, process cluster.ProcessConfig, old cluster.Member,
+) (string, error) {
 	return ask(ctx, s, h, func(n *host.Node) (string, error) { return n.SnapshotOld(ctx, process, old) })
 }

@@ -36,7 +36,9 @@ func (s *Session) CarryBackup(ctx context.Context, order engine.CarryOrder) (str
 		}
 	}
 	listed, err := snapshot.List(ctx, backups, snapshot.Filter{ClusterUID: order.ClusterUID})
-	newest := slices.IndexFunc(listed, func(s snapshot.Snapshot) bool { return s.Verified() && s.Manifest.Kind == snapshot.Scheduled })
+	newest := slices.IndexFunc(listed, func(s snapshot.Snapshot) bool {
+		return s.Verified() && s.Manifest.Kind == snapshot.Scheduled
+	})
 	if err != nil || newest < 0 {
 		return "", err
 	}
@@ -46,7 +48,11 @@ func (s *Session) CarryBackup(ctx context.Context, order engine.CarryOrder) (str
 		return "", err
 	}
 	// The manifest goes last, as in a save. After a kill between the two, the next run sends only that.
-	for _, part := range []struct{ name, sha256 string }{{backup.Name, backup.Manifest.SHA256}, {snapshot.ManifestName(backup.Name), fmt.Sprintf("%x", sha256.Sum256(manifest))}} {
+	for _, part := range []struct{ name, sha256 string }{
+		{backup.Name, backup.Manifest.SHA256}, {
+			snapshot.ManifestName(backup.Name), fmt.Sprintf("%x", sha256.Sum256(manifest)),
+		},
+	} {
 		if err := s.carryFile(ctx, backups, order, part.name, part.sha256); err != nil {
 			return "", fmt.Errorf("copying %s to %s: %w", part.name, order.Keeper.Address, err)
 		}
@@ -54,7 +60,9 @@ func (s *Session) CarryBackup(ctx context.Context, order engine.CarryOrder) (str
 	return path.Join(order.Folder, backup.Name) + " on " + order.Keeper.Address, nil
 }
 
-func (s *Session) carryFile(ctx context.Context, backups *hostBackups, order engine.CarryOrder, name, sum string) error {
+func (s *Session) carryFile(
+	ctx context.Context, backups *hostBackups, order engine.CarryOrder, name, sum string,
+) error {
 	file := backups.files[name]
 	if file.host == order.Keeper {
 		return nil
@@ -64,5 +72,7 @@ func (s *Session) carryFile(ctx context.Context, backups *hostBackups, order eng
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	return s.at(ctx, order.Keeper, func(n *host.Node) error { return n.ReceiveBackup(ctx, order.Folder, file.Object, sum, content) })
+	return s.at(ctx, order.Keeper, func(n *host.Node) error {
+		return n.ReceiveBackup(ctx, order.Folder, file.Object, sum, content)
+	})
 }

@@ -39,7 +39,9 @@ func (s *Session) Knock(ctx context.Context, at cluster.Endpoint, commonName str
 	defer cancel()
 	config, err := s.visitorTLS(cmp.Or(commonName, pki.PeerCommonName), names)
 	if err != nil {
-		return cluster.Contact{Address: at.Address, From: at.Via.Address, Barrier: cluster.TurnedAway, Problem: err.Error()}
+		return cluster.Contact{
+			Address: at.Address, From: at.Via.Address, Barrier: cluster.TurnedAway, Problem: err.Error(),
+		}
 	}
 	direct := false
 	outcome := contact(ctx, at.Address, config, func() (net.Conn, error) {
@@ -94,7 +96,8 @@ func contact(ctx context.Context, address string, config *tls.Config, dial func(
 	rejected, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch _, unknown := errors.AsType[x509.UnknownAuthorityError](err); {
 	case unverified && unknown:
-		outcome.Barrier, outcome.Problem = cluster.UnknownCA, fmt.Sprintf("shows a certificate from %q", rejected.UnverifiedCertificates[0].Issuer)
+		outcome.Barrier, outcome.Problem = cluster.UnknownCA,
+			fmt.Sprintf("shows a certificate from %q", rejected.UnverifiedCertificates[0].Issuer)
 	case unverified:
 		outcome.Barrier, outcome.Problem = cluster.BadCertificate, rejected.Err.Error()
 	case verified && ctx.Err() == nil:

@@ -19,7 +19,8 @@ import (
 // smallFile is above any manifest.
 const smallFile = 64 << 10
 
-// hostBackups shows folders on several hosts as one snapshot.Store, for reading. Names are random, so two files of one name are copies.
+// hostBackups shows folders on several hosts as one snapshot.Store, for reading.
+// Names are random, so two files of one name are copies.
 type hostBackups struct {
 	session *Session
 	files   map[string]hostFile

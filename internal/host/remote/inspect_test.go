@@ -18,14 +18,27 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	impostor := testbed.NewHost(t)
 	rosters := NewRosters()
 	s := Open(Config{Rosters: rosters, Unverified: NewRosters(), Machines: NewMachines(machine.SSHConfig{
-		User: testbed.User, ConnectTimeout: time.Minute, Credentials: machine.Credentials{PrivateKey: testbed.ClientKey().PrivatePEM},
+		User:           testbed.User,
+		ConnectTimeout: time.Minute,
+		Credentials:    machine.Credentials{PrivateKey: testbed.ClientKey().PrivatePEM},
 	})})
 	defer s.Close()
-	unpinned := cluster.Host{ID: "h", Address: impostor.Address, MachineID: "i-1", DataDir: "/etc", Placement: cloud.Placement{Group: cloud.GroupRef{ID: "group"}}}
+	unpinned := cluster.Host{
+		ID:        "h",
+		Address:   impostor.Address,
+		MachineID: "i-1",
+		DataDir:   "/etc",
+		Placement: cloud.Placement{Group: cloud.GroupRef{ID: "group"}},
+	}
 	rosterWith := func(key string, epoch uint64) (cluster.Host, cluster.Roster) {
 		h := unpinned
 		h.Group.InstanceKey = key
-		return h, cluster.Roster{UID: "uid", Epoch: epoch, Phase: cluster.Running, Entries: []cluster.Entry{{MemberSpec: cluster.MemberSpec{Name: "a", Host: h}}}}
+		return h, cluster.Roster{
+			UID:     "uid",
+			Epoch:   epoch,
+			Phase:   cluster.Running,
+			Entries: []cluster.Entry{{MemberSpec: cluster.MemberSpec{Name: "a", Host: h}}},
+		}
 	}
 	blank, err := s.Inspect(t.Context(), unpinned)
 	if err != nil {
@@ -42,12 +55,14 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	forgedMarker, _ := record.Marker.Encode(cluster.Marker{Roster: forged})
 	impostor.WriteFile(t, "/etc/marker.json", string(forgedMarker), 0o644)
 	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !rosters.Empty() || len(s.keyring.admins) > 0 {
-		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, rosters.newest, s.keyring.admins)
+		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, rosters.newest,
+			s.keyring.admins)
 	}
 	if _, err := s.Inspect(t.Context(), pinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
 		t.Errorf("a command with a pinned key: got %v", err)
 	}
-	if _, err := s.Dial(t.Context(), cluster.Endpoint{Address: "127.0.0.1:22", Via: pinned}); !errors.Is(err, machine.ErrHostKeyMismatch) {
+	_, err = s.Dial(t.Context(), cluster.Endpoint{Address: "127.0.0.1:22", Via: pinned})
+	if !errors.Is(err, machine.ErrHostKeyMismatch) {
 		t.Errorf("a route with a pinned key: got %v", err)
 	}
 

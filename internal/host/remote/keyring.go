@@ -32,13 +32,19 @@ type keyring struct {
 const operatorValidity = 48 * time.Hour
 
 func newKeyring(authority *pki.Authority, revoked func(certs.Serial) bool) *keyring {
-	k := &keyring{authority: authority, revoked: revoked, cas: map[certs.Fingerprint]pki.CA{}, admins: map[cluster.Location]*tls.Certificate{}}
+	k := &keyring{
+		authority: authority,
+		revoked:   revoked,
+		cas:       map[certs.Fingerprint]pki.CA{},
+		admins:    map[cluster.Location]*tls.Certificate{},
+	}
 	if authority == nil {
 		return k
 	}
 	k.addCAs(append(k.issuers(), authority.Public().ClientCAs...))
 	// An expired CA issues nothing, and says why when a member needs a certificate.
-	if client, err := authority.IssueClient(pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: operatorValidity}); err == nil {
+	client, err := authority.IssueClient(pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: operatorValidity})
+	if err == nil {
 		k.issued = keyPair([]byte(client.CertPEM + client.KeyPEM))
 	}
 	return k
@@ -65,7 +71,8 @@ func (k *keyring) learn(h cluster.Host, found host.Findings) {
 	k.admins[h.Location()] = keyPair(found.Admin)
 }
 
-// issuers are the CAs to try first for a member's certificates. The signer leads, since a renewed CA shares its key with the old one.
+// issuers are the CAs to try first for a member's certificates.
+// The signer leads, since a renewed CA shares its key with the old one.
 func (k *keyring) issuers() []pki.CA {
 	if k.authority == nil {
 		return nil
@@ -91,7 +98,8 @@ func (k *keyring) LookUpCAs(trust []certs.Fingerprint) ([]pki.CA, error) {
 	return cas, nil
 }
 
-// valid matters because a member refuses a revoked certificate only after the handshake, when it is too late to offer another.
+// valid matters because a member refuses a revoked certificate only after the handshake,
+// when it is too late to offer another.
 func (k *keyring) valid(leaf *x509.Certificate) bool {
 	return time.Now().Before(leaf.NotAfter) && !k.revoked(certs.Serial(pki.SerialOf(leaf)))
 }
@@ -105,12 +113,13 @@ func (k *keyring) TLS(at cluster.Endpoint) *tls.Config {
 		roots.AppendCertsFromPEM([]byte(ca.PEM))
 	}
 	candidates := slices.AppendSeq([]*tls.Certificate{k.admins[at.Via.Location()], k.issued}, maps.Values(k.admins))
-	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		for _, candidate := range candidates {
-			if candidate != nil && k.valid(candidate.Leaf) && request.SupportsCertificate(candidate) == nil {
-				return candidate, nil
+	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12,
+		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			for _, candidate := range candidates {
+				if candidate != nil && k.valid(candidate.Leaf) && request.SupportsCertificate(candidate) == nil {
+					return candidate, nil
+				}
 			}
-		}
-		return nil, fmt.Errorf("the provider has no valid certificate from a CA that %s trusts", at.Address)
-	}}
+			return nil, fmt.Errorf("the provider has no valid certificate from a CA that %s trusts", at.Address)
+		}}
 }

@@ -30,7 +30,8 @@ type Machines struct {
 	links    map[linkKey]*link
 }
 
-// linkKey holds every key that a login checks, so that nobody gets a connection that was made under another pin, or none.
+// linkKey holds every key that a login checks, so that nobody gets a connection that was made under another pin,
+// or none.
 type linkKey struct {
 	machineID, address, instanceKey string
 	access                          cluster.SSHAccess

@@ -78,7 +78,9 @@ func (s *Session) WriteMarker(ctx context.Context, h cluster.Host, marker cluste
 }
 
 // Certify implements engine.Hosts.
-func (s *Session) Certify(ctx context.Context, h cluster.Host, names []string, serials []certs.Serial, trust []certs.Fingerprint) error {
+func (s *Session) Certify(
+	ctx context.Context, h cluster.Host, names []string, serials []certs.Serial, trust []certs.Fingerprint,
+) error {
 	if s.authority == nil {
 		return errNoCAKey
 	}
@@ -99,7 +101,9 @@ func (s *Session) Certify(ctx context.Context, h cluster.Host, names []string, s
 }
 
 // Start implements engine.Hosts.
-func (s *Session) Start(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, bootstrap cluster.Bootstrap) error {
+func (s *Session) Start(
+	ctx context.Context, h cluster.Host, process cluster.ProcessConfig, bootstrap cluster.Bootstrap,
+) error {
 	trusted, err := s.LookUpCAs(process.AllCAs())
 	if err != nil {
 		return err

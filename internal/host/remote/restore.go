@@ -16,7 +16,9 @@ import (
 )
 
 // SeedFromSnapshot implements engine.Recovery.
-func (s *Session) SeedFromSnapshot(ctx context.Context, order engine.SeedOrder, from cluster.Snapshot) (cluster.Seed, error) {
+func (s *Session) SeedFromSnapshot(
+	ctx context.Context, order engine.SeedOrder, from cluster.Snapshot,
+) (cluster.Seed, error) {
 	if from.URL == "" {
 		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
 	}
@@ -71,7 +73,9 @@ func pastOf(name string, snapshots []snapshot.Snapshot) (past snapshot.Lineage) 
 }
 
 // withSource offers a snapshot to a host: by its path if the host is this machine, and otherwise as a stream.
-func withSource[Result any](h cluster.Host, local snapshot.Local, use func(host.SeedSource) (Result, error)) (none Result, _ error) {
+func withSource[Result any](
+	h cluster.Host, local snapshot.Local, use func(host.SeedSource) (Result, error),
+) (none Result, _ error) {
 	if h.IsLocal() {
 		return use(host.SeedSource{File: local.Path, Size: local.Size})
 	}
@@ -83,7 +87,9 @@ func withSource[Result any](h cluster.Host, local snapshot.Local, use func(host.
 	return use(host.SeedSource{Stream: file, Size: local.Size})
 }
 
-func (s *Session) prepareSeed(ctx context.Context, order engine.SeedOrder, source host.SeedSource, revision int64) (cluster.Seed, error) {
+func (s *Session) prepareSeed(
+	ctx context.Context, order engine.SeedOrder, source host.SeedSource, revision int64,
+) (cluster.Seed, error) {
 	bump := order.Bump
 	if bump > 0 {
 		bump += max(0, order.Floor-revision)
@@ -107,7 +113,9 @@ func (s *Session) CheckRoom(ctx context.Context, survivor, seed cluster.Host) er
 }
 
 // SeedFromSurvivor streams the database from one host to the other.
-func (s *Session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, survivor cluster.Host, process cluster.ProcessConfig) (seed cluster.Seed, err error) {
+func (s *Session) SeedFromSurvivor(
+	ctx context.Context, order engine.SeedOrder, survivor cluster.Host, process cluster.ProcessConfig,
+) (seed cluster.Seed, err error) {
 	err = s.withReplayed(ctx, survivor, process, func(source host.SeedSource, revision int64) (err error) {
 		seed, err = s.prepareSeed(ctx, order, source, revision)
 		return err
@@ -116,7 +124,10 @@ func (s *Session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, 
 }
 
 // withReplayed streams a member's database with its whole log applied, and adds the trailer that makes it a snapshot.
-func (s *Session) withReplayed(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, use func(source host.SeedSource, revision int64) error) error {
+func (s *Session) withReplayed(
+	ctx context.Context, h cluster.Host, process cluster.ProcessConfig,
+	use func(source host.SeedSource, revision int64) error,
+) error {
 	return s.at(ctx, h, func(n *host.Node) error {
 		replayed, err := n.Replay(ctx, process)
 		if err != nil {
@@ -125,7 +136,9 @@ func (s *Session) withReplayed(ctx context.Context, h cluster.Host, process clus
 		return n.ReadReplayed(ctx, func(database io.Reader) error {
 			sum := sha256.New()
 			trailer := &lazyReader{open: func() io.Reader { return bytes.NewReader(sum.Sum(nil)) }}
-			return use(host.SeedSource{Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size}, replayed.Revision)
+			return use(host.SeedSource{
+				Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size,
+			}, replayed.Revision)
 		})
 	})
 }

@@ -10,7 +10,9 @@ import (
 func TestManifestsRememberOnlyTheirOwnClustersPast(t *testing.T) {
 	of := func(name string, revision int64, lineage snapshot.Lineage) snapshot.Snapshot {
 		origin := snapshot.Origin{ClusterName: name, Lineage: &lineage}
-		return snapshot.Snapshot{Manifest: &snapshot.Manifest{Origin: origin, Plain: snapshot.Contents{Revision: revision}}}
+		return snapshot.Snapshot{
+			Manifest: &snapshot.Manifest{Origin: origin, Plain: snapshot.Contents{Revision: revision}},
+		}
 	}
 	past := pastOf("main", []snapshot.Snapshot{
 		of("main", 5, snapshot.Lineage{Restores: []string{"r1"}, HighestRevision: 80}),

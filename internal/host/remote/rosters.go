@@ -89,12 +89,16 @@ func (r *Rosters) Of(ctx context.Context, uid string, patience time.Duration) cl
 	return r.await(ctx, patience, func() cluster.Roster { return r.newest[uid] })
 }
 
-// Naming returns the best roster that mentions a host. It prefers a cluster that still lists the host to one that it has left.
-func (r *Rosters) Naming(ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration) cluster.Roster {
+// Naming returns the best roster that mentions a host.
+// It prefers a cluster that still lists the host to one that it has left.
+func (r *Rosters) Naming(
+	ctx context.Context, hostID string, remembered cluster.Roster, patience time.Duration,
+) cluster.Roster {
 	found := r.await(ctx, patience, func() (best cluster.Roster) {
 		for _, roster := range r.newest {
 			// What a host remembers may have come from a first login, to an instance that has since been exposed.
-			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch || roster.DisputesKeysOf(remembered)
+			current := roster.UID != remembered.UID || roster.Epoch >= remembered.Epoch ||
+				roster.DisputesKeysOf(remembered)
 			better := !best.Exists() || roster.Needs(hostID)
 			if current && roster.Mentions(hostID) && better {
 				best = roster

@@ -20,7 +20,9 @@ func (s *Session) SaveSafetySnapshot(ctx context.Context, order engine.SafetyOrd
 	case url != "":
 		return cluster.SafetySnapshot{URL: url, Host: order.Source.Address}, nil
 	case order.Keeper == cluster.Host{}:
-		return cluster.SafetySnapshot{}, errors.Join(errors.New("it did not reach S3, and this apply keeps no machine that could hold it"), backupErr)
+		return cluster.SafetySnapshot{},
+			errors.Join(errors.New("it did not reach S3, and this apply keeps no machine that could hold it"),
+				backupErr)
 	case backupErr != nil:
 		s.config.Progress("the snapshot goes to a host, because the backup destination failed: " + backupErr.Error())
 	}
@@ -60,7 +62,8 @@ func (s *Session) safetyToKeeper(ctx context.Context, order engine.SafetyOrder) 
 			if _, err := n.CheckReplayRoom(ctx); err != nil {
 				return err
 			}
-			return s.withReplayed(ctx, order.Source, order.Process, func(source host.SeedSource, _ int64) error { return receive(source) })
+			return s.withReplayed(ctx, order.Source, order.Process,
+				func(source host.SeedSource, _ int64) error { return receive(source) })
 		}
 		file, err := n.Snapshot(ctx, order.Process)
 		if err != nil {

@@ -18,7 +18,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
-// fallbackTimeout ends a direct connection attempt well before the probe does, so that a firewall does not pass for a silent member.
+// fallbackTimeout ends a direct connection attempt well before the probe does,
+// so that a firewall does not pass for a silent member.
 const fallbackTimeout = 2 * time.Second
 
 var errNoCAKey = errors.New("the CA's key is not at hand: check state_key")
@@ -102,7 +103,9 @@ func (s *Session) at(ctx context.Context, h cluster.Host, do func(*host.Node) er
 }
 
 // ask is at for work that has a result.
-func ask[Result any](ctx context.Context, s *Session, h cluster.Host, do func(*host.Node) (Result, error)) (result Result, err error) {
+func ask[Result any](
+	ctx context.Context, s *Session, h cluster.Host, do func(*host.Node) (Result, error),
+) (result Result, err error) {
 	err = s.at(ctx, h, func(n *host.Node) (err error) {
 		result, err = do(n)
 		return err
@@ -111,7 +114,9 @@ func ask[Result any](ctx context.Context, s *Session, h cluster.Host, do func(*h
 }
 
 // query calls a method of the host's folder that takes no argument and has a result.
-func query[Result any](ctx context.Context, s *Session, h cluster.Host, method func(*host.Node, context.Context) (Result, error)) (Result, error) {
+func query[Result any](
+	ctx context.Context, s *Session, h cluster.Host, method func(*host.Node, context.Context) (Result, error),
+) (Result, error) {
 	return ask(ctx, s, h, func(n *host.Node) (Result, error) { return method(n, ctx) })
 }
 
@@ -121,6 +126,9 @@ func run(ctx context.Context, s *Session, h cluster.Host, method func(*host.Node
 }
 
 // runWith calls a method of the host's folder that takes one argument.
-func runWith[Argument any](ctx context.Context, s *Session, h cluster.Host, method func(*host.Node, context.Context, Argument) error, argument Argument) error {
+func runWith[Argument any](
+	ctx context.Context, s *Session, h cluster.Host, method func(*host.Node, context.Context, Argument) error,
+	argument Argument,
+) error {
 	return s.at(ctx, h, func(n *host.Node) error { return method(n, ctx, argument) })
 }

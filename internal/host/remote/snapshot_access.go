@@ -29,6 +29,7 @@ func (a SnapshotAccess) StoreOf(url string) (snapshot.Store, string, error) {
 	parent, name := location.Split()
 	return a.Open(parent), name, nil
 }
+
 // WithKeyAdvice says where the key goes, if a snapshot could not be decrypted.
 func WithKeyAdvice(err error) error {
 	if errors.Is(err, snapshot.ErrWrongKey) {
@@ -37,8 +38,11 @@ func WithKeyAdvice(err error) error {
 	return err
 }
 
-// LocateSnapshot is snapshot.Locate for a restore's from, which may also mean the hosts' own backups. It names the hosts that it could not read.
-func (s *Session) LocateSnapshot(ctx context.Context, from string, hosts []cluster.Host) (store snapshot.Store, named *snapshot.Snapshot, unread []string, err error) {
+// LocateSnapshot is snapshot.Locate for a restore's from, which may also mean the hosts' own backups.
+// It names the hosts that it could not read.
+func (s *Session) LocateSnapshot(
+	ctx context.Context, from string, hosts []cluster.Host,
+) (store snapshot.Store, named *snapshot.Snapshot, unread []string, err error) {
 	name, onHosts := cluster.HostBackupName(from)
 	if !onHosts {
 		store, named, err = snapshot.Locate(ctx, s.config.Snapshots.Open, from)
@@ -70,11 +74,14 @@ func UnreadNote(unread []string) string {
 	if len(unread) == 0 {
 		return ""
 	}
-	return "\nThese hosts could not be read, and may hold other backups, newer ones too: " + strings.Join(unread, "; ") + "."
+	return "\nThese hosts could not be read, and may hold other backups, newer ones too: " +
+		strings.Join(unread, "; ") + "."
 }
 
 // Rehearse restores a snapshot into a scratch process on the host, and returns the hash of its keys.
-func (s *Session) Rehearse(ctx context.Context, h cluster.Host, process cluster.ProcessConfig, local snapshot.Local) (cluster.Hash, error) {
+func (s *Session) Rehearse(
+	ctx context.Context, h cluster.Host, process cluster.ProcessConfig, local snapshot.Local,
+) (cluster.Hash, error) {
 	return withSource(h, local, func(source host.SeedSource) (cluster.Hash, error) {
 		return ask(ctx, s, h, func(n *host.Node) (cluster.Hash, error) { return n.Rehearse(ctx, process, source) })
 	})

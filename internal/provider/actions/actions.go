@@ -31,7 +31,9 @@ func actionSchema(ctx context.Context, description string, attributes map[string
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{Required: true, MarkdownDescription: handles.RefIDDescription},
 			// An action has no sensitive attributes, and a write-only one is kept out of the plan.
-			"access": schema.StringAttribute{Required: true, WriteOnly: true, MarkdownDescription: handles.RefAccessDescription},
+			"access": schema.StringAttribute{
+				Required: true, WriteOnly: true, MarkdownDescription: handles.RefAccessDescription,
+			},
 		},
 	}
 	return schema.Schema{
@@ -42,7 +44,10 @@ func actionSchema(ctx context.Context, description string, attributes map[string
 }
 
 func allowPauseAttribute() schema.Attribute {
-	return schema.BoolAttribute{Optional: true, MarkdownDescription: "Also acts on a cluster of one or two voters, whose clients then wait until the member is back."}
+	return schema.BoolAttribute{
+		Optional:            true,
+		MarkdownDescription: "Also acts on a cluster of one or two voters, whose clients then wait until the member is back.",
+	}
 }
 
 func (m actionModel) common() actionModel { return m }

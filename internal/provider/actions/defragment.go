@@ -54,11 +54,21 @@ func (defragmentActionModel) schema(ctx context.Context) schema.Schema {
 func (m defragmentActionModel) work(diags *diag.Diagnostics) ops.Action {
 	compact := m.Compact.ValueBool() || m.Compact.IsNull() && !m.KeepRevisions.IsNull()
 	if m.Compact.Equal(types.BoolValue(false)) && tfkit.IsSet(m.KeepRevisions) {
-		tfkit.AddInvalid(diags, path.Root("keep_revisions"), errors.New("it limits a compaction, and compact is false. Remove one of the two"))
+		tfkit.AddInvalid(diags, path.Root("keep_revisions"),
+			errors.New("it limits a compaction, and compact is false. Remove one of the two"))
 	}
-	return ops.Action{Action: cluster.Action{Defragment: true, Compact: compact, KeepRevisions: m.KeepRevisions.ValueInt64(), AllowPause: m.AllowPause.ValueBool()}}
+	return ops.Action{
+		Action: cluster.Action{
+			Defragment:    true,
+			Compact:       compact,
+			KeepRevisions: m.KeepRevisions.ValueInt64(),
+			AllowPause:    m.AllowPause.ValueBool(),
+		},
+	}
 }
 
-func (defragmentAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+func (defragmentAction) ValidateConfig(
+	ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse,
+) {
 	tfkit.Decode[defragmentActionModel](ctx, req.Config, &resp.Diagnostics).work(&resp.Diagnostics)
 }

@@ -69,24 +69,31 @@ func (*clientCertificateResource) Schema(context.Context) schema.Schema {
 	}
 }
 
-func (r *clientCertificateResource) Validate(ctx context.Context, config renewedCertificateModel, diags *diag.Diagnostics) {
+func (r *clientCertificateResource) Validate(
+	ctx context.Context, config renewedCertificateModel, diags *diag.Diagnostics,
+) {
 	config.validate(diags)
 	validity, renewBefore := config.validity(diags), config.renewBefore(diags)
 	if validity > 0 && renewBefore >= validity {
 		diags.AddAttributeError(path.Root("renew_before"), "Invalid renew_before", fmt.Sprintf(
-			"With renew_before of %s and validity of %s, every apply would renew the certificate. Make renew_before the shorter.",
+			"With renew_before of %s and validity of %s, every apply would renew the certificate. "+
+				"Make renew_before the shorter.",
 			renewBefore, validity))
 	}
 }
 
-func (r *clientCertificateResource) Plan(ctx context.Context, plan *renewedCertificateModel, state renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+func (r *clientCertificateResource) Plan(
+	ctx context.Context, plan *renewedCertificateModel, state renewedCertificateModel,
+	call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics,
+) {
 	plan.markCertificateUnknown()
 	plan.CAPEM = types.StringUnknown()
 	if !call.Creating {
 		var stillVouches bool
 		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, plan, diags)
 		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, diags) {
-			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial, state.ExpiresAt
+			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial,
+				state.ExpiresAt
 		}
 	}
 	// A key that cannot sign should stop the plan, not the apply.
@@ -96,9 +103,12 @@ func (r *clientCertificateResource) Plan(ctx context.Context, plan *renewedCerti
 	}
 }
 
-// compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate, and plans ca_pem.
+// compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate,
+// and plans ca_pem.
 // Where it cannot tell yet, the second plan that Terraform makes during apply can.
-func compareClientAuthority(ctx context.Context, state, plan *renewedCertificateModel, diags *diag.Diagnostics) (bool, types.String) {
+func compareClientAuthority(
+	ctx context.Context, state, plan *renewedCertificateModel, diags *diag.Diagnostics,
+) (bool, types.String) {
 	before, after := handles.AuthorityFrom(ctx, state.PKI, diags), handles.AuthorityFrom(ctx, plan.PKI, diags)
 	if after.Material.IsUnknown() {
 		if after.ID.Equal(before.ID) && after.Revision.Equal(before.Revision) {
@@ -109,15 +119,22 @@ func compareClientAuthority(ctx context.Context, state, plan *renewedCertificate
 	old, _ := before.Public(diags)
 	wanted, _ := after.Public(diags)
 	leaf, _ := pki.ReadLeaf([]byte(state.CertPEM.ValueString()), nil) // a refresh finds one that cannot be read
-	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial), types.StringValue(wanted.ClientBundle)
+	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial),
+		types.StringValue(wanted.ClientBundle)
 }
 
-func (r *clientCertificateResource) Create(ctx context.Context, plan renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+func (r *clientCertificateResource) Create(
+	ctx context.Context, plan renewedCertificateModel, call *tfkit.Call[renewedCertificateModel],
+	diags *diag.Diagnostics,
+) {
 	r.Update(ctx, plan, renewedCertificateModel{}, call, diags)
 }
 
 // Update issues a certificate unless the plan has kept the present one.
-func (r *clientCertificateResource) Update(ctx context.Context, plan, _ renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+func (r *clientCertificateResource) Update(
+	ctx context.Context, plan, _ renewedCertificateModel, call *tfkit.Call[renewedCertificateModel],
+	diags *diag.Diagnostics,
+) {
 	if plan.CertPEM.IsUnknown() {
 		plan.issue(ctx, r.provider.StateKeys, r.provider.Now(), diags)
 	}
@@ -127,7 +144,10 @@ func (r *clientCertificateResource) Update(ctx context.Context, plan, _ renewedC
 }
 
 // Read consults the clock so that Plan need not: a saved plan must hold whenever it is applied.
-func (r *clientCertificateResource) Read(ctx context.Context, state renewedCertificateModel, call *tfkit.Call[renewedCertificateModel], diags *diag.Diagnostics) {
+func (r *clientCertificateResource) Read(
+	ctx context.Context, state renewedCertificateModel, call *tfkit.Call[renewedCertificateModel],
+	diags *diag.Diagnostics,
+) {
 	public, ok := handles.AuthorityFrom(ctx, state.PKI, diags).Public(diags)
 	if !ok {
 		return

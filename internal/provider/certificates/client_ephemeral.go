@@ -23,11 +23,15 @@ func NewClientCertificateEphemeral(p *configured.Provider) ephemeral.EphemeralRe
 	return &clientCertificateEphemeral{p}
 }
 
-func (e *clientCertificateEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+func (e *clientCertificateEphemeral) Metadata(
+	_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse,
+) {
 	resp.TypeName = req.ProviderTypeName + "_client_certificate"
 }
 
-func (e *clientCertificateEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+func (e *clientCertificateEphemeral) Schema(
+	_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse,
+) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "A certificate and key for a client of the cluster that are stored in neither state nor plan. " +
 			"Use it to configure another provider, or pass it to a write-only argument.\n\n" +
@@ -39,13 +43,18 @@ func (e *clientCertificateEphemeral) Schema(_ context.Context, _ ephemeral.Schem
 	}
 }
 
-func (e *clientCertificateEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	if config := tfkit.Decode[clientCertificateModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+func (e *clientCertificateEphemeral) ValidateConfig(
+	ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse,
+) {
+	config := tfkit.Decode[clientCertificateModel](ctx, req.Config, &resp.Diagnostics)
+	if !resp.Diagnostics.HasError() {
 		config.validate(&resp.Diagnostics)
 	}
 }
 
-func (e *clientCertificateEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+func (e *clientCertificateEphemeral) Open(
+	ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse,
+) {
 	model := tfkit.Decode[clientCertificateModel](ctx, req.Config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
@@ -56,8 +65,10 @@ func (e *clientCertificateEphemeral) Open(ctx context.Context, req ephemeral.Ope
 		model.markCertificateUnknown()
 		model.CAPEM = types.StringUnknown()
 		resp.Diagnostics.AddWarning("The client certificate is unknown until apply",
-			"state_key or previous_state_keys is not known yet, so the CA cannot sign during this plan. Terraform carries on, "+
-				"but OpenTofu refuses an unknown ephemeral value: there, first apply the change that those keys depend on.")
+			"state_key or previous_state_keys is not known yet, so the CA cannot sign during this plan. "+
+				"Terraform carries on, "+
+				"but OpenTofu refuses an unknown ephemeral value: "+
+				"there, first apply the change that those keys depend on.")
 	} else {
 		model.issue(ctx, e.provider.StateKeys, e.provider.Now(), &resp.Diagnostics)
 	}

@@ -88,7 +88,8 @@ func certificateDuration(name string, value types.String, diags *diag.Diagnostic
 	duration, err := tfkit.ParseDuration(value.ValueString())
 	if err != nil || duration < time.Second {
 		diags.AddAttributeError(path.Root(name), "Invalid "+name, fmt.Sprintf(
-			"%s is not a duration of a second or more. Use the units s, m (minutes), h, d and w: a year is \"365d\".", value))
+			"%s is not a duration of a second or more. Use the units s, m (minutes), h, d and w: a year is \"365d\".",
+			value))
 		return 0
 	}
 	return duration
@@ -101,7 +102,8 @@ func (m *clientCertificateModel) sameSubject(other *clientCertificateModel) bool
 }
 
 func (m *clientCertificateModel) markCertificateUnknown() {
-	m.CertPEM, m.KeyPEM, m.Serial, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
+	m.CertPEM, m.KeyPEM, m.Serial, m.ExpiresAt = types.StringUnknown(), types.StringUnknown(), types.StringUnknown(),
+		types.StringUnknown()
 	if tfkit.IsSet(m.CSRPEM) {
 		m.KeyPEM = types.StringNull()
 	}
@@ -109,7 +111,9 @@ func (m *clientCertificateModel) markCertificateUnknown() {
 
 // issue fills in the computed attributes with a new certificate.
 func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now time.Time, diags *diag.Diagnostics) {
-	request := pki.ClientRequest{CommonName: m.CommonName.ValueString(), PublicKey: m.publicKey(diags), Validity: m.validity(diags), Now: now}
+	request := pki.ClientRequest{
+		CommonName: m.CommonName.ValueString(), PublicKey: m.publicKey(diags), Validity: m.validity(diags), Now: now,
+	}
 	diags.Append(m.Organizations.ElementsAs(ctx, &request.Organizations, false)...)
 	authority := handles.AuthorityFrom(ctx, m.PKI, diags).Open(keys, diags)
 	if diags.HasError() {
@@ -120,7 +124,8 @@ func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now t
 		diags.AddError("Cannot issue the client certificate", err.Error()+".")
 		return
 	}
-	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), tfkit.StringOrNull(client.KeyPEM), types.StringValue(client.Serial)
+	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), tfkit.StringOrNull(client.KeyPEM),
+		types.StringValue(client.Serial)
 	m.CAPEM, m.ExpiresAt = types.StringValue(authority.Public().ClientBundle), tfkit.TimeValue(client.NotAfter)
 }
 
@@ -135,10 +140,12 @@ func withClientAttributes(own map[string]schema.Attribute) map[string]schema.Att
 			Optional:            true,
 			Validators:          clientOrganizationsValidators,
 		},
-		"csr_pem":    schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
-		"serial":     tfkit.ComputedString(clientSerialDescription),
-		"cert_pem":   tfkit.ComputedString(clientCertDescription),
-		"key_pem":    schema.StringAttribute{MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true},
+		"csr_pem":  schema.StringAttribute{MarkdownDescription: clientCSRDescription, Optional: true},
+		"serial":   tfkit.ComputedString(clientSerialDescription),
+		"cert_pem": tfkit.ComputedString(clientCertDescription),
+		"key_pem": schema.StringAttribute{
+			MarkdownDescription: clientKeyDescription, Computed: true, Sensitive: true,
+		},
 		"ca_pem":     tfkit.ComputedString(clientCADescription),
 		"expires_at": tfkit.ComputedString(clientExpiresAtDescription),
 	})

@@ -29,11 +29,16 @@ func TestClientCertificateRenewal(t *testing.T) {
 	h.run(t,
 		refusedAtPlan(config(`validity = "12m"`), "m is minutes"),
 		refusedAtPlan(config(`renew_before = "8760h"`), "every apply would renew"),
-		refusedAtPlan(strings.Replace(config(""), `common_name = "app"`, `common_name = "etcd-peer"`, 1), "reserved for members"),
+		refusedAtPlan(strings.Replace(config(""), `common_name = "app"`, `common_name = "etcd-peer"`, 1),
+			"reserved for members"),
 		acctest.TestStep{Config: config(month), Check: h.changed(1)},
 		acctest.TestStep{Config: config(organized), Check: h.changed(1, "cert")},
 		acctest.TestStep{PreConfig: h.advance(19), Config: config(organized), PlanOnly: true},
-		acctest.TestStep{PreConfig: h.advance(2), Config: config(organized), Check: acctest.ComposeTestCheckFunc(h.changed(1, "cert"), endsWithCA)},
+		acctest.TestStep{
+			PreConfig: h.advance(2),
+			Config:    config(organized),
+			Check:     acctest.ComposeTestCheckFunc(h.changed(1, "cert"), endsWithCA),
+		},
 		// Inside the window again, but a new certificate would last no longer.
 		acctest.TestStep{PreConfig: h.advance(23), Config: config(organized), PlanOnly: true},
 	)
@@ -54,7 +59,8 @@ func TestClientCertificateFromARequest(t *testing.T) {
 	}
 	// The request is unknown in each plan that changes it.
 	config := func(csr string) string {
-		return pkiConfig(withStateKey, "", "csr_pem = terraform_data.csr.output") + fmt.Sprintf(`resource "terraform_data" "csr" { input = %q }`, csr)
+		return pkiConfig(withStateKey, "", "csr_pem = terraform_data.csr.output") +
+			fmt.Sprintf(`resource "terraform_data" "csr" { input = %q }`, csr)
 	}
 	noKey := acctest.TestCheckNoResourceAttr(clientAddress, "key_pem")
 	h.run(t,
@@ -64,7 +70,8 @@ func TestClientCertificateFromARequest(t *testing.T) {
 		acctest.TestStep{Config: config(request()), Check: acctest.ComposeTestCheckFunc(h.changed(1, "cert"), noKey)},
 		acctest.TestStep{
 			Config: pkiConfig(withStateKey, `revoked_serials = ["0x0a1b"]`, ""),
-			Check:  acctest.ComposeTestCheckFunc(h.changed(3, "cert"), acctest.TestCheckResourceAttrSet(clientAddress, "key_pem")),
+			Check: acctest.ComposeTestCheckFunc(h.changed(3, "cert"),
+				acctest.TestCheckResourceAttrSet(clientAddress, "key_pem")),
 		},
 		// Another spelling is no change, and another serial none for this certificate.
 		acctest.TestStep{Config: pkiConfig(withStateKey, `revoked_serials = ["0A:1B"]`, ""), Check: h.changed(3)},
@@ -95,27 +102,29 @@ resource "terraform_data" "user" {
 	// OpenTofu lists the opening of an ephemeral resource in a plan that changes nothing.
 	openTofu := strings.Contains(filepath.Base(os.Getenv("TF_ACC_TERRAFORM_PATH")), "tofu")
 	step := func(nonce string) acctest.TestStep {
-		return acctest.TestStep{Config: config(nonce), ExpectNonEmptyPlan: openTofu, Check: func(state *terraform.State) error {
-			if strings.Contains(state.String(), "PRIVATE KEY") {
-				return errors.New("a private key is readable in state")
-			}
-			delivered, err := os.ReadFile(filepath.Join(dir, nonce))
-			if err != nil {
-				return err
-			}
-			cas, err := pki.ParseCAs([]byte(stateAttribute(state, pkiAddress, "ca_pem")))
-			if err != nil {
-				return err
-			}
-			leaf, err := pki.ReadLeaf(delivered, cas)
-			if err != nil {
-				return err
-			}
-			if leaf.CommonName != "app" || leaf.Issuer == "" || !strings.Contains(string(delivered), "PRIVATE KEY") {
-				return fmt.Errorf("delivered %+v, want a certificate for app from the CA, with its key", leaf)
-			}
-			return nil
-		}}
+		return acctest.TestStep{Config: config(nonce), ExpectNonEmptyPlan: openTofu,
+			Check: func(state *terraform.State) error {
+				if strings.Contains(state.String(), "PRIVATE KEY") {
+					return errors.New("a private key is readable in state")
+				}
+				delivered, err := os.ReadFile(filepath.Join(dir, nonce))
+				if err != nil {
+					return err
+				}
+				cas, err := pki.ParseCAs([]byte(stateAttribute(state, pkiAddress, "ca_pem")))
+				if err != nil {
+					return err
+				}
+				leaf, err := pki.ReadLeaf(delivered, cas)
+				if err != nil {
+					return err
+				}
+				if leaf.CommonName != "app" || leaf.Issuer == "" ||
+					!strings.Contains(string(delivered), "PRIVATE KEY") {
+					return fmt.Errorf("delivered %+v, want a certificate for app from the CA, with its key", leaf)
+				}
+				return nil
+			}}
 	}
 	// In the second plan the authority is known, and the key that opens it is not.
 	second := step("second")

@@ -75,8 +75,10 @@ func (h *pkiHarness) advance(days int64) func() {
 func (h *pkiHarness) run(t *testing.T, steps ...acctest.TestStep) {
 	t.Helper()
 	acctest.Test(t, acctest.TestCase{
-		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"etcd": providerserver.NewProtocol6WithError(provider.New("test", h.now)())},
-		Steps:                    steps,
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
+			"etcd": providerserver.NewProtocol6WithError(provider.New("test", h.now)()),
+		},
+		Steps: steps,
 	})
 }
 

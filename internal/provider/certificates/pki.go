@@ -34,37 +34,49 @@ func (r *pkiResource) Validate(ctx context.Context, config pkiModel, diags *diag
 	config.spec(caArguments.withKey, diags)
 }
 
-func (r *pkiResource) Plan(ctx context.Context, plan *pkiModel, state pkiModel, call *tfkit.Call[pkiModel], diags *diag.Diagnostics) {
+func (r *pkiResource) Plan(
+	ctx context.Context, plan *pkiModel, state pkiModel, call *tfkit.Call[pkiModel], diags *diag.Diagnostics,
+) {
 	config := call.Config(ctx)
 	if call.Creating {
 		if _, replacing := tfkit.Load[bool](ctx, call.Private, pkiExistsKey); replacing {
 			diags.AddError("An etcd_pki cannot be replaced",
-				"A replacement would be an unrelated CA, which no member or client trusts. Run again without -replace or replace_triggered_by. "+
+				"A replacement would be an unrelated CA, which no member or client trusts. "+
+					"Run again without -replace or replace_triggered_by. "+
 					"For a new CA, add one to generation or change ca_cert_pem: that rotates it with no outage.")
 			return
 		}
 		r.forecast(ctx, "", *plan, diags)
 		r.checkKeyStorage(*plan, pkiModel{}, true, diags)
 		r.provider.Run.NotePlannedCA(r.rehearse(ctx, pki.New, config, *plan))
-		plan.Authority = handles.Authority{ID: types.StringUnknown(), Revision: types.Int64Value(1), Material: types.StringUnknown()}.Object()
+		plan.Authority = handles.Authority{
+			ID: types.StringUnknown(), Revision: types.Int64Value(1), Material: types.StringUnknown(),
+		}.Object()
 	} else {
 		tfkit.Store(ctx, call.Private, pkiExistsKey, true, diags)
 		*plan = r.planUpdate(ctx, state, *plan, diags)
 		if !plan.sameCAs(state) || !plan.RevokedSerials.Equal(state.RevokedSerials) {
-			if current := r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.Authority, diags)); current != nil {
+			current := r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.Authority, diags))
+			if current != nil {
 				r.provider.Run.NotePlannedCA(r.rehearse(ctx, current.Update, config, *plan))
 			}
 		}
 	}
 }
 
-// rehearse builds an authority like the one that the apply will, or returns nil. The plan has the defaults, and only the configuration has write-only keys.
-func (r *pkiResource) rehearse(ctx context.Context, build func(pki.Spec, time.Time) (*pki.Authority, error), config, plan pkiModel) *pki.Authority {
+// rehearse builds an authority like the one that the apply will, or returns nil.
+// The plan has the defaults, and only the configuration has write-only keys.
+func (r *pkiResource) rehearse(
+	ctx context.Context, build func(pki.Spec, time.Time) (*pki.Authority, error), config, plan pkiModel,
+) *pki.Authority {
 	config.Generation, config.TrustPrevious = plan.Generation, plan.TrustPrevious
-	if !tfkit.Known(ctx, append(config.caArguments(), config.RevokedSerials, config.CAKeyPEMWriteOnly, config.PeerCAKeyPEMWriteOnly)...) {
+	if !tfkit.Known(ctx,
+		append(config.caArguments(), config.RevokedSerials, config.CAKeyPEMWriteOnly,
+			config.PeerCAKeyPEMWriteOnly)...) {
 		return nil
 	}
-	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.provider.Now()) // the forecast has reported any failure
+	// the forecast has reported any failure
+	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.provider.Now())
 	return authority
 }
 
@@ -118,8 +130,11 @@ func (r *pkiResource) needsReseal(stored handles.Authority, diags *diag.Diagnost
 }
 
 // forecast reports the refusals and warnings of a change, if its inputs are known.
-func (r *pkiResource) forecast(ctx context.Context, material string, plan pkiModel, diags *diag.Diagnostics) (change pki.Change, foreseen bool) {
-	if !tfkit.Known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM, plan.ClientCACertsPEM, plan.RevokedSerials) {
+func (r *pkiResource) forecast(
+	ctx context.Context, material string, plan pkiModel, diags *diag.Diagnostics,
+) (change pki.Change, foreseen bool) {
+	if !tfkit.Known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM, plan.ClientCACertsPEM,
+		plan.RevokedSerials) {
 		return pki.Change{}, false
 	}
 	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, diags), r.provider.Now())
@@ -150,7 +165,9 @@ func (r *pkiResource) Create(ctx context.Context, plan pkiModel, call *tfkit.Cal
 	}
 }
 
-func (r *pkiResource) Update(ctx context.Context, plan, state pkiModel, call *tfkit.Call[pkiModel], diags *diag.Diagnostics) {
+func (r *pkiResource) Update(
+	ctx context.Context, plan, state pkiModel, call *tfkit.Call[pkiModel], diags *diag.Diagnostics,
+) {
 	if tfkit.Known(ctx, plan.Authority) { // only revoked_serials has changed, and the plan has the material
 		call.Save(ctx, plan)
 		return
@@ -206,8 +223,9 @@ func (r *pkiResource) Read(ctx context.Context, state pkiModel, call *tfkit.Call
 	if state.CACertPEM.IsNull() {
 		wayOut = fmt.Sprintf("Rotate it by setting generation = %d", state.Generation.ValueInt64()+1)
 	}
-	diags.AddWarning(summary, fmt.Sprintf("The signing CA, and with it every certificate that it issued, ends at %s. %s.",
-		state.ExpiresAt.ValueString(), wayOut))
+	diags.AddWarning(summary,
+		fmt.Sprintf("The signing CA, and with it every certificate that it issued, ends at %s. %s.",
+			state.ExpiresAt.ValueString(), wayOut))
 }
 
 func addRefusedCAError(err error, diags *diag.Diagnostics) {

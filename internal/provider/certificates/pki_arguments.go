@@ -57,7 +57,8 @@ func (a caArguments) withKey(diags *diag.Diagnostics) *pki.OwnCA {
 	case !a.key.IsNull() && !a.keyWriteOnly.IsNull():
 		diags.AddAttributeError(path.Root(name), "Two CA keys", "Keep "+writeOnlyName+", and take "+keyName+" out.")
 	case a.cert.IsNull() && !key.IsNull():
-		diags.AddAttributeError(path.Root(name), "Missing "+certName, name+" needs the CA's certificate in "+certName+".")
+		diags.AddAttributeError(path.Root(name), "Missing "+certName,
+			name+" needs the CA's certificate in "+certName+".")
 	case own != nil && key.IsNull():
 		diags.AddAttributeError(path.Root(certName), "Missing CA key",
 			certName+" needs its private key in "+writeOnlyName+".")
@@ -77,10 +78,12 @@ func (a caArguments) checkStorage(before caArguments, newKey, sealing bool, diag
 	case a.key.IsNull():
 	case !alreadyStored:
 		diags.AddAttributeError(path.Root(key), key+" would be readable in state",
-			"Terraform stores this argument as given, even with a state key. Pass the key as "+writeOnly+" instead. "+configured.ReadableKeysAdvice)
+			"Terraform stores this argument as given, even with a state key. Pass the key as "+writeOnly+" instead. "+
+				configured.ReadableKeysAdvice)
 	case sealing:
 		diags.AddAttributeWarning(path.Root(key), key+" is readable in state",
-			"The state key does not cover this argument, which Terraform stores as given. Rename it to "+writeOnly+", which reissues nothing.")
+			"The state key does not cover this argument, which Terraform stores as given. Rename it to "+writeOnly+
+				", which reissues nothing.")
 	}
 }
 
@@ -108,7 +111,9 @@ func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, dia
 
 // caArguments are those in state that decide the CAs.
 func (m pkiModel) caArguments() []attr.Value {
-	return []attr.Value{m.Generation, m.TrustPrevious, m.CACertPEM, m.CAKeyPEM, m.PeerCACertPEM, m.PeerCAKeyPEM, m.ClientCACertsPEM}
+	return []attr.Value{
+		m.Generation, m.TrustPrevious, m.CACertPEM, m.CAKeyPEM, m.PeerCACertPEM, m.PeerCAKeyPEM, m.ClientCACertsPEM,
+	}
 }
 
 func (m pkiModel) sameCAs(other pkiModel) bool {

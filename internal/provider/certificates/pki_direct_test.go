@@ -40,7 +40,9 @@ func TestBadImportIDsOfAPKI(t *testing.T) {
 	} {
 		resp := resource.ImportStateResponse{State: tfsdk.State{Schema: typed.Schema(t.Context())}}
 		r.ImportState(t.Context(), resource.ImportStateRequest{ID: id}, &resp)
-		if errs := resp.Diagnostics.Errors(); len(errs) != 1 || !strings.Contains(errs[0].Detail(), want) || strings.Contains(errs[0].Summary(), "secret") {
+		errs := resp.Diagnostics.Errors()
+		if len(errs) != 1 || !strings.Contains(errs[0].Detail(), want) ||
+			strings.Contains(errs[0].Summary(), "secret") {
 			t.Errorf("%q gave %v, want %q", id, errs, want)
 		}
 	}
@@ -51,7 +53,11 @@ func TestPKIExpiryWarning(t *testing.T) {
 	ctx, clock := t.Context(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	r := &pkiResource{provider: &configured.Provider{Now: func() time.Time { return clock }}}
 	state := tfsdk.State{Schema: r.Schema(ctx)}
-	model := pkiModel{Generation: types.Int64Value(1), Authority: handles.Authority{}.Object(), RevokedSerials: types.SetNull(types.StringType)}
+	model := pkiModel{
+		Generation:     types.Int64Value(1),
+		Authority:      handles.Authority{}.Object(),
+		RevokedSerials: types.SetNull(types.StringType),
+	}
 	var diags diag.Diagnostics
 	r.apply(ctx, pki.New, model, &model, &diags)
 	if diags.Append(state.Set(ctx, model)...); diags.HasError() {

@@ -20,9 +20,11 @@ import (
 )
 
 const (
-	pkiIDForms = "no host has the CA's key, so the ID has to bring it: HOST,ca_cert_pem=FILE,ca_key_pem=FILE for your own CA, " +
+	pkiIDForms = "no host has the CA's key, so the ID has to bring it: " +
+		"HOST,ca_cert_pem=FILE,ca_key_pem=FILE for your own CA, " +
 		"or authority=FILE for a copy of the authority attribute in JSON. " +
-		"If the key is lost, do not import the etcd_pki: let Terraform create one, and set allow_pki_change = true on the cluster"
+		"If the key is lost, do not import the etcd_pki: " +
+		"let Terraform create one, and set allow_pki_change = true on the cluster"
 )
 
 // authorityCopy is the authority attribute as Terraform prints it in JSON.
@@ -33,15 +35,22 @@ type authorityCopy struct {
 }
 
 func (c authorityCopy) model() handles.Authority {
-	return handles.Authority{ID: types.StringValue(c.ID), Revision: types.Int64Value(c.Revision), Material: types.StringValue(c.Material)}
+	return handles.Authority{
+		ID: types.StringValue(c.ID), Revision: types.Int64Value(c.Revision), Material: types.StringValue(c.Material),
+	}
 }
 
-func (r *pkiResource) Import(ctx context.Context, id string, call *tfkit.Call[pkiModel], diags *diag.Diagnostics) error {
+func (r *pkiResource) Import(
+	ctx context.Context, id string, call *tfkit.Call[pkiModel], diags *diag.Diagnostics,
+) error {
 	if strings.Contains(id, "PRIVATE KEY") || strings.Contains(id, `"material"`) {
-		diags.AddError("The import ID holds a key", "Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
+		diags.AddError("The import ID holds a key",
+			"Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
 		return nil
 	}
-	hostID, files, err := readPKIID(id, func(name string) bool { return call.State.Schema.GetAttributes()[name] != nil })
+	hostID, files, err := readPKIID(id, func(name string) bool {
+		return call.State.Schema.GetAttributes()[name] != nil
+	})
 	if err != nil {
 		return err
 	}
@@ -68,7 +77,8 @@ func (r *pkiResource) Import(ctx context.Context, id string, call *tfkit.Call[pk
 	return err
 }
 
-// readPKIID returns the ID of a host, unless there is a copy of the authority, and the content of each file by its argument.
+// readPKIID returns the ID of a host, unless there is a copy of the authority,
+// and the content of each file by its argument.
 func readPKIID(id string, isAttribute func(string) bool) (hostID string, files map[string]string, err error) {
 	parts, files := strings.Split(id, ","), map[string]string{}
 	if !strings.Contains(parts[0], "=") {
@@ -103,7 +113,9 @@ func pkiModelOf(ctx context.Context, files map[string]string, state tfsdk.State,
 func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Diagnostics) error {
 	var copied authorityCopy
 	if json.Unmarshal([]byte(content), &copied) != nil || copied.Material == "" { // the decoder's error may quote a key
-		return errors.New("the file is not an authority. It must hold one JSON object with id, revision and material, as an etcd_pki has in authority and a cluster in pki")
+		return errors.New("the file is not an authority. " +
+			"It must hold one JSON object with id, revision and material, " +
+			"as an etcd_pki has in authority and a cluster in pki")
 	}
 	authority := copied.model().Open(r.provider.StateKeys, diags)
 	if authority == nil {
@@ -127,7 +139,9 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 }
 
 // importOwn gives the user's CA the identity by which the cluster knows it.
-func (r *pkiResource) importOwn(ctx context.Context, hostID string, config pkiModel, state *pkiModel, diags *diag.Diagnostics) error {
+func (r *pkiResource) importOwn(
+	ctx context.Context, hostID string, config pkiModel, state *pkiModel, diags *diag.Diagnostics,
+) error {
 	if r.provider.CheckNewKey("The imported CA key", diags); diags.HasError() {
 		return nil
 	}
@@ -149,14 +163,17 @@ func (r *pkiResource) importOwn(ctx context.Context, hostID string, config pkiMo
 	}
 	public, _ := handles.AuthorityFrom(ctx, state.Authority, diags).Public(diags)
 	if !slices.ContainsFunc(found.CAs, func(ca pki.CA) bool { return ca.Fingerprint == public.Signer.Fingerprint }) {
-		return fmt.Errorf("the members of cluster %q do not trust this CA certificate. Give the one that they have, or move to this one: "+
+		return fmt.Errorf("the members of cluster %q do not trust this CA certificate. "+
+			"Give the one that they have, or move to this one: "+
 			"let Terraform create the etcd_pki, and set allow_pki_change = true on the cluster", found.Roster.Name)
 	}
 	if slices.ContainsFunc(found.CAs, func(ca pki.CA) bool {
-		return !slices.ContainsFunc(slices.Concat(public.Trusted, public.ClientCAs), func(held pki.CA) bool { return held.Fingerprint == ca.Fingerprint })
+		return !slices.ContainsFunc(slices.Concat(public.Trusted, public.ClientCAs),
+			func(held pki.CA) bool { return held.Fingerprint == ca.Fingerprint })
 	}) {
-		diags.AddWarning("The members trust another CA too", "The imported etcd_pki holds only the CA that you gave, so the next apply retires the other, "+
-			"and shuts out the clients that still have its certificates.")
+		diags.AddWarning("The members trust another CA too",
+			"The imported etcd_pki holds only the CA that you gave, so the next apply retires the other, "+
+				"and shuts out the clients that still have its certificates.")
 	}
 	return nil
 }

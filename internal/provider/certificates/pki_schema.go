@@ -90,8 +90,12 @@ func (*pkiResource) Schema(context.Context) schema.Schema {
 					"Setting, changing or removing it takes one apply, which restarts each member twice and concerns no client.",
 				Optional: true,
 			},
-			"peer_ca_key_pem":    schema.StringAttribute{MarkdownDescription: "The key of `peer_ca_cert_pem`, given like `ca_key_pem`.", Optional: true, Sensitive: true},
-			"peer_ca_key_pem_wo": schema.StringAttribute{MarkdownDescription: "The same, given like `ca_key_pem_wo`.", Optional: true, Sensitive: true, WriteOnly: true},
+			"peer_ca_key_pem": schema.StringAttribute{
+				MarkdownDescription: "The key of `peer_ca_cert_pem`, given like `ca_key_pem`.", Optional: true, Sensitive: true,
+			},
+			"peer_ca_key_pem_wo": schema.StringAttribute{
+				MarkdownDescription: "The same, given like `ca_key_pem_wo`.", Optional: true, Sensitive: true, WriteOnly: true,
+			},
 			"client_ca_certs_pem": schema.StringAttribute{
 				MarkdownDescription: "Further CA certificates, in PEM, whose client certificates members accept. They need no key, and are not trusted on the peer port.",
 				Optional:            true,
@@ -103,7 +107,9 @@ func (*pkiResource) Schema(context.Context) schema.Schema {
 					"A revocation is final: a cluster keeps it when the serial is taken out again.",
 				ElementType: types.StringType,
 				Optional:    true,
-				Validators:  []validator.Set{setvalidator.NoNullValues(), setvalidator.SizeAtMost(pki.MaxRevokedSerials)},
+				Validators: []validator.Set{
+					setvalidator.NoNullValues(), setvalidator.SizeAtMost(pki.MaxRevokedSerials),
+				},
 			},
 			"id": tfkit.ComputedString(handles.AuthorityIDDescription),
 			"authority": schema.SingleNestedAttribute{
@@ -112,7 +118,9 @@ func (*pkiResource) Schema(context.Context) schema.Schema {
 				Attributes: map[string]schema.Attribute{
 					"id":       tfkit.ComputedString(handles.AuthorityIDDescription),
 					"revision": tfkit.ComputedInt64(handles.AuthorityRevisionDescription),
-					"material": schema.StringAttribute{MarkdownDescription: handles.AuthorityMaterialDescription, Computed: true, Sensitive: true},
+					"material": schema.StringAttribute{
+						MarkdownDescription: handles.AuthorityMaterialDescription, Computed: true, Sensitive: true,
+					},
 				},
 			},
 			"ca_pem": schema.StringAttribute{

@@ -16,11 +16,14 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
-func plansRevision(revision int64, action plancheck.ResourceActionType, more ...plancheck.PlanCheck) acctest.ConfigPlanChecks {
+func plansRevision(
+	revision int64, action plancheck.ResourceActionType, more ...plancheck.PlanCheck,
+) acctest.ConfigPlanChecks {
 	return acctest.ConfigPlanChecks{PreApply: append(more,
 		plancheck.ExpectResourceAction(pkiAddress, action),
 		plancheck.ExpectResourceAction(clientAddress, action),
-		plancheck.ExpectKnownValue(pkiAddress, tfjsonpath.New("authority").AtMapKey("revision"), knownvalue.Int64Exact(revision)),
+		plancheck.ExpectKnownValue(pkiAddress, tfjsonpath.New("authority").AtMapKey("revision"),
+			knownvalue.Int64Exact(revision)),
 	)}
 }
 
@@ -31,13 +34,15 @@ func TestPKIRotation(t *testing.T) {
 	h.run(t,
 		acctest.TestStep{
 			Config: config(""), Check: h.changed(1),
-			ConfigPlanChecks: plansRevision(1, plancheck.ResourceActionCreate, plancheck.ExpectUnknownValue(pkiAddress, id)),
+			ConfigPlanChecks: plansRevision(1, plancheck.ResourceActionCreate,
+				plancheck.ExpectUnknownValue(pkiAddress, id)),
 		},
 		refusedAtPlan(config("generation = 3"), "cannot go from 1 to 3"),
 		refusedAtPlan(config("generation = 2\ntrust_previous = false"), "Rotate with trust_previous = true"),
 		acctest.TestStep{
 			Config: config("generation = 2"), Check: h.changed(2, "bundle", "cert"),
-			ConfigPlanChecks: plansRevision(2, plancheck.ResourceActionUpdate, plancheck.ExpectKnownValue(pkiAddress, id, knownvalue.NotNull())),
+			ConfigPlanChecks: plansRevision(2, plancheck.ResourceActionUpdate,
+				plancheck.ExpectKnownValue(pkiAddress, id, knownvalue.NotNull())),
 		},
 		acctest.TestStep{Config: config(""), Check: h.changed(3, "cert")},
 		acctest.TestStep{Config: config("trust_previous = false"), Check: h.changed(4, "bundle")},
@@ -48,13 +53,15 @@ func TestPKIUnknownInputsAndReplacement(t *testing.T) {
 	h := newPKIHarness(t)
 	// The output of terraform_data is unknown whenever its input changes.
 	config := func(generation int, nonce, pkiExtra string) string {
-		return pkiConfig(allowReadable, "generation = terraform_data.input.output.generation\n"+pkiExtra, "validity = terraform_data.input.output.validity") +
+		return pkiConfig(allowReadable, "generation = terraform_data.input.output.generation\n"+pkiExtra,
+			"validity = terraform_data.input.output.validity") +
 			fmt.Sprintf(`resource "terraform_data" "input" { input = { generation = %d, validity = "48h", nonce = %q } }`, generation, nonce)
 	}
 	h.run(t,
 		acctest.TestStep{Config: config(1, "a", ""), Check: h.changed(1)},
 		acctest.TestStep{Config: config(1, "b", ""), Check: h.changed(1)},
-		refusedAtPlan(config(1, "c", "lifecycle { replace_triggered_by = [terraform_data.input] }"), "etcd_pki cannot be replaced"),
+		refusedAtPlan(config(1, "c", "lifecycle { replace_triggered_by = [terraform_data.input] }"),
+			"etcd_pki cannot be replaced"),
 		acctest.TestStep{Config: config(2, "c", ""), Check: h.changed(2, "bundle", "cert")},
 	)
 }
@@ -89,8 +96,12 @@ func TestPKIStateKey(t *testing.T) {
 		// The key is in state already, so only a new one is refused.
 		acctest.TestStep{Config: config(""), PlanOnly: true},
 		refusedAtPlan(pkiConfig("", "generation = 2", ""), "export TF_ETCD_STATE_KEY="),
-		reseal(config("state_key = terraform_data.key.output")+fmt.Sprintf(`resource "terraform_data" "key" { input = %q }`, first), first),
-		acctest.TestStep{Config: config("state_key = %q", first+"\r\n"), ConfigPlanChecks: plansRevision(1, plancheck.ResourceActionNoop)},
+		reseal(config("state_key = terraform_data.key.output")+
+			fmt.Sprintf(`resource "terraform_data" "key" { input = %q }`, first), first),
+		acctest.TestStep{
+			Config:           config("state_key = %q", first+"\r\n"),
+			ConfigPlanChecks: plansRevision(1, plancheck.ResourceActionNoop),
+		},
 		refusedAtPlan(config(""), "has no state_key"),
 		refusedAtPlan(config("state_key = %q", second), "neither state_key nor any of previous_state_keys"),
 		reseal(config("state_key = %q\nprevious_state_keys = [%q]", second, first), second),
@@ -101,7 +112,8 @@ func TestPKIStateKey(t *testing.T) {
 
 func TestPKIStateKeyThatTurnsOutToBeNull(t *testing.T) {
 	h := newPKIHarness(t)
-	config := pkiConfig("state_key = terraform_data.key.output.key", "", "") + `resource "terraform_data" "key" { input = { key = null } }`
+	config := pkiConfig("state_key = terraform_data.key.output.key", "", "") +
+		`resource "terraform_data" "key" { input = { key = null } }`
 	h.run(t, acctest.TestStep{Config: config, ExpectError: regexp.MustCompile("Refusing to store")})
 }
 
@@ -128,7 +140,8 @@ func TestPKIOwnCA(t *testing.T) {
 		refusedAtPlan(pkiConfig("", fmt.Sprintf("ca_cert_pem = %q", cert), ""), "Missing CA key"),
 		acctest.TestStep{
 			Config: own(allowReadable, cert, "ca_key_pem", key),
-			Check:  acctest.ComposeTestCheckFunc(h.changed(1), acctest.TestCheckResourceAttr(pkiAddress, "ca_pem", cert)),
+			Check: acctest.ComposeTestCheckFunc(h.changed(1),
+				acctest.TestCheckResourceAttr(pkiAddress, "ca_pem", cert)),
 		},
 		acctest.TestStep{Config: own("", cert, "ca_key_pem", key), PlanOnly: true},
 		acctest.TestStep{Config: own(withStateKey, cert, "ca_key_pem", key), Check: h.changed(1)},

@@ -50,7 +50,9 @@ func (g *gateEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, res
 				MarkdownDescription: "The `name` of the `etcd_cluster` that every such plan must include. Write the name itself: a reference to the cluster would be a cycle.",
 			},
 			"member": schema.StringAttribute{
-				Optional: true, Validators: append(tfkit.CheckedBy(cluster.CheckName), stringvalidator.AtLeastOneOf(path.MatchRoot("cluster"))),
+				Optional: true,
+				Validators: append(tfkit.CheckedBy(cluster.CheckName),
+					stringvalidator.AtLeastOneOf(path.MatchRoot("cluster"))),
 				MarkdownDescription: "The `name` of an `etcd_member` that every such plan must include, for a gate on that member's machine.",
 			},
 		},
@@ -75,8 +77,10 @@ func (g *gateEphemeral) Close(ctx context.Context, req ephemeral.CloseRequest, r
 	require := func(what configured.FactKind, resourceType, name string) {
 		if name != "" && !g.provider.Run.Saw(what, name, "") {
 			resp.Diagnostics.AddError(fmt.Sprintf("This plan leaves out the %s %q", resourceType, name), fmt.Sprintf(
-				"It includes machines behind an etcd_gate but not the %s named %q, so it could destroy machines that the quorum needs.\n\n"+
-					"Run without -target or -exclude, or add that %[1]s as a target. If the plan had neither, check the name in the gate; "+
+				"It includes machines behind an etcd_gate but not the %s named %q, "+
+					"so it could destroy machines that the quorum needs.\n\n"+
+					"Run without -target or -exclude, or add that %[1]s as a target. "+
+					"If the plan had neither, check the name in the gate; "+
 					"if another error stopped the plan, fix that one.", resourceType, name))
 		}
 	}

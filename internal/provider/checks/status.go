@@ -125,20 +125,34 @@ func (d *statusDataSource) status(ctx context.Context, ref types.Object) (admin.
 
 func (m *healthModel) set(status admin.Status) {
 	o := status.Observed
-	m.Reachable, m.HasQuorum, m.Healthy = types.BoolValue(o.ClusterID != 0), types.BoolValue(o.HasQuorum()), types.BoolValue(status.Healthy)
-	m.FailuresTolerated, m.ClusterID = types.Int64Value(int64(max(0, o.Tally().Tolerated()))), tfkit.IDValue(o.ClusterID)
-	m.Problems, m.Alarms, m.Versions = tfkit.StringList(status.Problems), tfkit.StringList(status.Alarms()), tfkit.StringList(status.Versions())
+	m.Reachable, m.HasQuorum, m.Healthy = types.BoolValue(o.ClusterID != 0), types.BoolValue(o.HasQuorum()),
+		types.BoolValue(status.Healthy)
+	m.FailuresTolerated, m.ClusterID = types.Int64Value(int64(max(0, o.Tally().Tolerated()))),
+		tfkit.IDValue(o.ClusterID)
+	m.Problems, m.Alarms, m.Versions = tfkit.StringList(status.Problems), tfkit.StringList(status.Alarms()),
+		tfkit.StringList(status.Versions())
 	m.CertificateExpiry, m.LastBackup = tfkit.TimeOrNull(status.FirstExpiry()), tfkit.TimeOrNull(status.LastBackup)
 	m.Members = []memberHealth{}
-	for _, member := range slices.SortedFunc(slices.Values(o.Members), func(a, b cluster.Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) }) {
+	for _, member := range slices.SortedFunc(slices.Values(o.Members), func(a, b cluster.Member) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	}) {
 		if member.ID == o.Leader {
 			m.Leader = tfkit.StringOrNull(member.Name)
 		}
 		m.Members = append(m.Members, memberHealth{
-			ID: tfkit.IDValue(member.ID), Name: tfkit.StringOrNull(member.Name), ClientURL: tfkit.StringOrNull(member.ClientURL), PeerURL: tfkit.StringOrNull(member.PeerURL),
-			Learner: types.BoolValue(member.Learner), Leader: types.BoolValue(member.ID == o.Leader), Serving: types.BoolValue(member.Serving),
-			Problem: tfkit.StringOrNull(member.Problem), Version: tfkit.VersionValue(member.Version), CertificateExpiry: tfkit.TimeOrNull(status.Expiries[member.ID]),
-			DBSize: tfkit.Int64OrNull(max(0, member.Space.Size)), DBSizeInUse: tfkit.Int64OrNull(max(0, member.Space.InUse)), DBQuota: tfkit.Int64OrNull(max(0, member.Space.Quota)),
+			ID:                tfkit.IDValue(member.ID),
+			Name:              tfkit.StringOrNull(member.Name),
+			ClientURL:         tfkit.StringOrNull(member.ClientURL),
+			PeerURL:           tfkit.StringOrNull(member.PeerURL),
+			Learner:           types.BoolValue(member.Learner),
+			Leader:            types.BoolValue(member.ID == o.Leader),
+			Serving:           types.BoolValue(member.Serving),
+			Problem:           tfkit.StringOrNull(member.Problem),
+			Version:           tfkit.VersionValue(member.Version),
+			CertificateExpiry: tfkit.TimeOrNull(status.Expiries[member.ID]),
+			DBSize:            tfkit.Int64OrNull(max(0, member.Space.Size)),
+			DBSizeInUse:       tfkit.Int64OrNull(max(0, member.Space.InUse)),
+			DBQuota:           tfkit.Int64OrNull(max(0, member.Space.Quota)),
 		})
 	}
 }

@@ -17,21 +17,28 @@ import (
 const adoptionPreviewTimeout = 2 * time.Minute
 
 // previewAdoption looks at the running cluster. It warns or refuses, and shapes no planned value.
-func (r *clusterResource) previewAdoption(ctx context.Context, plan clusterModel, wanted cluster.Wanted, diags *diag.Diagnostics) {
+func (r *clusterResource) previewAdoption(
+	ctx context.Context, plan clusterModel, wanted cluster.Wanted, diags *diag.Diagnostics,
+) {
 	if !plan.Restore.IsNull() {
-		diags.AddAttributeError(path.Root("adopt"), "Both adopt and restore", "A new etcd_cluster either takes over a running cluster or starts from a snapshot. Remove one of the two blocks.")
+		diags.AddAttributeError(path.Root("adopt"), "Both adopt and restore",
+			"A new etcd_cluster either takes over a running cluster or starts from a snapshot. "+
+				"Remove one of the two blocks.")
 		return
 	}
 	authorities := r.provider.AuthoritiesFor(handles.AuthorityFrom(ctx, plan.PKI, diags))
-	argumentsKnown := !plan.Members.IsUnknown() && tfkit.Known(ctx, plan.settingValues(ctx, forAdoption, plan.Name, plan.Adopt)...)
+	argumentsKnown := !plan.Members.IsUnknown() &&
+		tfkit.Known(ctx, plan.settingValues(ctx, forAdoption, plan.Name, plan.Adopt)...)
 	if len(authorities) == 0 || r.provider.SSHUnknown || !argumentsKnown {
-		diags.AddWarning("Cannot look at the cluster to adopt yet", "Some of the arguments are not known until the apply, which makes every check before it touches anything.")
+		diags.AddWarning("Cannot look at the cluster to adopt yet",
+			"Some of the arguments are not known until the apply, which makes every check before it touches anything.")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, adoptionPreviewTimeout)
 	defer cancel()
 	wanted.Settings.TargetGroups = nil
-	preview := r.provider.Ops.PreviewAdoption(ctx, wanted, existingMachines(ctx, plan.Members), r.provider.Run.HostsInState(), authorities)
+	preview := r.provider.Ops.PreviewAdoption(ctx, wanted, existingMachines(ctx, plan.Members),
+		r.provider.Run.HostsInState(), authorities)
 	if tfkit.AddFindings(diags, preview.Warnings); preview.Refusal != nil {
 		diags.AddError("Refusing to adopt "+plan.describe(), tfkit.Sentence(preview.Refusal))
 	}
@@ -45,7 +52,8 @@ func existingMachines(ctx context.Context, members types.Map) []string {
 		h := tfkit.ObjectAs[hosts.Model](ctx, object, &diag.Diagnostics{}) // hosts.OfMembers has reported any fault
 		plainMachine := !object.IsUnknown() && h.Group.IsNull() && h.Volume.IsNull()
 		if plainMachine &&
-			tfkit.Known(ctx, h.Address, h.MachineID, h.ClientPort, h.PeerPort, h.MetricsPort, h.DataDir, h.BinaryDir, h.SSH, h.Local) {
+			tfkit.Known(ctx, h.Address, h.MachineID, h.ClientPort, h.PeerPort, h.MetricsPort, h.DataDir, h.BinaryDir,
+				h.SSH, h.Local) {
 			names = append(names, name)
 		}
 	}
@@ -56,6 +64,7 @@ func existingMachines(ctx context.Context, members types.Map) []string {
 func warnOfIdleAdopt(plan, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) {
 	foundedHere := observed.Roster.Exists() && observed.Roster.Adoption == nil
 	if !plan.Adopt.IsNull() && state.Adopt.IsNull() && foundedHere {
-		diags.AddAttributeWarning(path.Root("adopt"), "Nothing will be adopted by "+plan.describe(), "The block takes effect when an etcd_cluster is created, and "+plan.describe()+" exists already.")
+		diags.AddAttributeWarning(path.Root("adopt"), "Nothing will be adopted by "+plan.describe(),
+			"The block takes effect when an etcd_cluster is created, and "+plan.describe()+" exists already.")
 	}
 }

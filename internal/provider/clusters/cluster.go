@@ -34,9 +34,14 @@ func (r *clusterResource) Validate(ctx context.Context, config clusterModel, dia
 }
 
 // Create saves no state when it fails, so nothing is tainted. The next Create resumes from the hosts' markers.
-func (r *clusterResource) Create(ctx context.Context, plan clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
+func (r *clusterResource) Create(
+	ctx context.Context, plan clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics,
+) {
 	plan.ID = types.StringValue(tfkit.NewID())
-	request := ops.Request{Wanted: plan.wanted(ctx, diags), Authority: handles.AuthorityFrom(ctx, plan.PKI, diags).Open(r.provider.StateKeys, diags)}
+	request := ops.Request{
+		Wanted:    plan.wanted(ctx, diags),
+		Authority: handles.AuthorityFrom(ctx, plan.PKI, diags).Open(r.provider.StateKeys, diags),
+	}
 	request.Wanted.UID, request.Wanted.Applied = tfkit.NewID(), nil
 	request.Wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "create", tfkit.ChangeTimeout)
@@ -48,9 +53,12 @@ func (r *clusterResource) Create(ctx context.Context, plan clusterModel, call *t
 	if err != nil {
 		detail := tfkit.Sentence(err)
 		if observed.Roster.Adoption != nil {
-			detail += "\n\nThe adoption has begun, and is not in state yet. Apply again on the same hosts to go on. Until a member of the provider's votes, destroying the etcd_hosts gives it up."
+			detail += "\n\nThe adoption has begun, and is not in state yet. Apply again on the same hosts to go on. " +
+				"Until a member of the provider's votes, destroying the etcd_hosts gives it up."
 		} else if observed.Roster.InService() {
-			detail += "\n\nThe cluster is running, but is not in state yet. Apply again on the same hosts, without backup or target_group_arns if need be, before you destroy it or change its machines."
+			detail += "\n\nThe cluster is running, but is not in state yet. " +
+				"Apply again on the same hosts, without backup or target_group_arns if need be, " +
+				"before you destroy it or change its machines."
 		}
 		diags.AddError("Cannot create "+plan.describe(), detail)
 		return
@@ -65,16 +73,22 @@ func (r *clusterResource) Create(ctx context.Context, plan clusterModel, call *t
 	r.provider.Declare(ctx, call.State, call.Private, cluster.ClusterOwner, diags)
 }
 
-// request leads to the cluster that state describes. The CA's key is optional there, because hosts hold certificates of their own.
-func (r *clusterResource) request(ctx context.Context, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics) ops.Request {
+// request leads to the cluster that state describes.
+// The CA's key is optional there, because hosts hold certificates of their own.
+func (r *clusterResource) request(
+	ctx context.Context, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) ops.Request {
 	return ops.Request{
-		Wanted: state.wanted(ctx, diags), Authority: r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.PKI, diags)),
+		Wanted:     state.wanted(ctx, diags),
+		Authority:  r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.PKI, diags)),
 		OtherHosts: lastHosts(ctx, private), LastSeen: state.lastSeen(ctx, private, diags),
 	}
 }
 
 // Read warns and never fails, or drops the cluster, whatever it finds.
-func (r *clusterResource) Read(ctx context.Context, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
+func (r *clusterResource) Read(
+	ctx context.Context, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics,
+) {
 	r.completeImport(ctx, &state, call.Private, diags)
 	request := r.request(ctx, state, call.Private, diags)
 	if diags.HasError() {
@@ -97,10 +111,17 @@ func (r *clusterResource) Read(ctx context.Context, state clusterModel, call *tf
 	}
 }
 
-// Update keeps the old arguments in state when it fails: the next plan then has an update, and Terraform keeps the old machines until that succeeds.
-func (r *clusterResource) Update(ctx context.Context, plan, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
+// Update keeps the old arguments in state when it fails: the next plan then has an update,
+// and Terraform keeps the old machines until that succeeds.
+func (r *clusterResource) Update(
+	ctx context.Context, plan, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics,
+) {
 	before := r.request(ctx, state, call.Private, diags)
-	request := ops.Request{Wanted: plan.wanted(ctx, diags), OtherHosts: append(ops.HostsOf(before.Wanted.Members), before.OtherHosts...), LastSeen: before.LastSeen}
+	request := ops.Request{
+		Wanted:     plan.wanted(ctx, diags),
+		OtherHosts: append(ops.HostsOf(before.Wanted.Members), before.OtherHosts...),
+		LastSeen:   before.LastSeen,
+	}
 	request.Wanted.StateTrust = stateTrust(before.Wanted.Trust, request.Wanted.Trust)
 	request.Wanted.Applied, request.Wanted.Restore = before.Wanted.Applied, plan.restoreRequest(ctx, state, diags)
 	if diags.HasError() {
@@ -136,17 +157,22 @@ func (r *clusterResource) Update(ctx context.Context, plan, state clusterModel, 
 	r.provider.Declare(ctx, call.State, call.Private, cluster.ClusterOwner, diags)
 }
 
-func (r *clusterResource) converge(ctx context.Context, plan, state clusterModel, request ops.Request, diags *diag.Diagnostics) (cluster.Observed, error) {
+func (r *clusterResource) converge(
+	ctx context.Context, plan, state clusterModel, request ops.Request, diags *diag.Diagnostics,
+) (cluster.Observed, error) {
 	request.Authority = handles.AuthorityFrom(ctx, plan.PKI, diags).Open(r.provider.StateKeys, diags)
 	ctx, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "update", tfkit.ChangeTimeout)
 	defer cancel()
-	if err := hosts.OfMembers(ctx, plan.Members, diags).CheckPins(hosts.OfMembers(ctx, state.Members, diags), r.provider); err != nil || diags.HasError() {
+	err := hosts.OfMembers(ctx, plan.Members, diags).CheckPins(hosts.OfMembers(ctx, state.Members, diags), r.provider)
+	if err != nil || diags.HasError() {
 		return cluster.Observed{}, err
 	}
 	return r.provider.Ops.Converge(ctx, request)
 }
 
-func (r *clusterResource) Delete(ctx context.Context, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
+func (r *clusterResource) Delete(
+	ctx context.Context, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics,
+) {
 	request := r.request(ctx, state, call.Private, diags)
 	ctx, cancel := tfkit.WithTimeout(ctx, state.Timeouts.Object, "delete", tfkit.ChangeTimeout)
 	defer cancel()
@@ -156,11 +182,13 @@ func (r *clusterResource) Delete(ctx context.Context, state clusterModel, call *
 	// Terraform gives no private data to the Delete of a tainted object.
 	_, asked := tfkit.Load[cluster.Observed](ctx, call.Private, tfkit.ObservedKey)
 	if state.DeletionProtection.ValueBool() || !asked {
-		if roster := r.provider.Ops.Observe(ctx, request).Roster; roster.Exists() && roster.Token != request.Wanted.Token {
+		roster := r.provider.Ops.Observe(ctx, request).Roster
+		if roster.Exists() && roster.Token != request.Wanted.Token {
 			return // its replacement has taken the cluster over, untouched
 		}
 		if checkProtection(ctx, state, call.Private, diags); !diags.HasError() {
-			diags.AddError("Refusing to destroy "+state.describe(), "This looks like a replacement. "+neverReplaced+" To destroy it, run without -refresh=false.")
+			diags.AddError("Refusing to destroy "+state.describe(),
+				"This looks like a replacement. "+neverReplaced+" To destroy it, run without -refresh=false.")
 		}
 		return
 	}
@@ -169,9 +197,11 @@ func (r *clusterResource) Delete(ctx context.Context, state clusterModel, call *
 		return
 	}
 	for _, entry := range observed.Roster.Entries {
-		if status := observed.StatusOf(entry.Host); !status.Reachable() && !status.Gone && observed.Roster.Phase == cluster.Destroyed {
+		status := observed.StatusOf(entry.Host)
+		if !status.Reachable() && !status.Gone && observed.Roster.Phase == cluster.Destroyed {
 			diags.AddWarning(fmt.Sprintf("Member %q was not stopped", entry.Name), fmt.Sprintf(
-				"Its host cannot be reached (%s). If that machine comes back, stop the member there. Its data stays in %s.", status.Unreachable, entry.Host.DataDir))
+				"Its host cannot be reached (%s). If that machine comes back, stop the member there. "+
+					"Its data stays in %s.", status.Unreachable, entry.Host.DataDir))
 		}
 	}
 }

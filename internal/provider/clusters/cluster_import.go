@@ -24,7 +24,9 @@ import (
 const unknownRevision = -1
 
 // Import writes nothing to the hosts: the object takes the token that they record.
-func (r *clusterResource) Import(ctx context.Context, id string, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) error {
+func (r *clusterResource) Import(
+	ctx context.Context, id string, call *tfkit.Call[clusterModel], diags *diag.Diagnostics,
+) error {
 	found, member, err := r.provider.Discover(ctx, id)
 	if err != nil {
 		return err
@@ -37,14 +39,20 @@ func (r *clusterResource) Import(ctx context.Context, id string, call *tfkit.Cal
 		return err
 	}
 	roster := found.Roster
-	state, declared := tfkit.LoadArguments[clusterModel](ctx, r.provider.Ops.Declared(ctx, found, cluster.ClusterOwner), *call.State, diags)
+	state, declared := tfkit.LoadArguments[clusterModel](ctx, r.provider.Ops.Declared(ctx, found, cluster.ClusterOwner),
+		*call.State, diags)
 	if !declared {
 		state.setMembers(ctx, roster, diags)
 		state.setSettings(ctx, roster.Settings, diags)
 		state.DeletionProtection = types.BoolValue(true)
 	}
-	state.Name, state.ID, state.Steps = types.StringValue(roster.Name), types.StringValue(roster.Token), tfkit.StringList(nil)
-	state.PKI = handles.Authority{ID: types.StringValue(roster.PKI), Revision: types.Int64Value(unknownRevision), Material: types.StringValue(material)}.Object()
+	state.Name, state.ID, state.Steps = types.StringValue(roster.Name), types.StringValue(roster.Token),
+		tfkit.StringList(nil)
+	state.PKI = handles.Authority{
+		ID:       types.StringValue(roster.PKI),
+		Revision: types.Int64Value(unknownRevision),
+		Material: types.StringValue(material),
+	}.Object()
 	state.setAddresses(ctx, roster.UID, hosts.OfMembers(ctx, state.Members, diags).Specs, diags)
 	r.provider.Run.Note(configured.ClusterImported, roster.UID)
 	configured.MarkImported(ctx, found, call.Private, diags)
@@ -62,11 +70,16 @@ func (m *clusterModel) setMembers(ctx context.Context, roster cluster.Roster, di
 	m.Members = types.MapValueMust(hostType, members)
 }
 
-// completeImport begins a refresh. It gives an imported cluster its etcd_pki's authority, and offers the ref to what depends on it.
-func (r *clusterResource) completeImport(ctx context.Context, state *clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics) {
+// completeImport begins a refresh.
+// It gives an imported cluster its etcd_pki's authority, and offers the ref to what depends on it.
+func (r *clusterResource) completeImport(
+	ctx context.Context, state *clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
 	r.provider.RefuseTwin(ctx, state.describe(), "cluster "+state.ID.ValueString(), private, diags)
-	uid, authority := handles.RefFrom(ctx, state.Ref, diags).ID.ValueString(), handles.AuthorityFrom(ctx, state.PKI, diags)
-	if real, seen := r.provider.Run.Authorities.Load(authority.ID.ValueString()); seen && pki.IsKeyless(authority.Material.ValueString()) {
+	uid, authority := handles.RefFrom(ctx, state.Ref, diags).ID.ValueString(),
+		handles.AuthorityFrom(ctx, state.PKI, diags)
+	real, seen := r.provider.Run.Authorities.Load(authority.ID.ValueString())
+	if seen && pki.IsKeyless(authority.Material.ValueString()) {
 		state.PKI = real.Object()
 		state.setAddresses(ctx, uid, hosts.OfMembers(ctx, state.Members, diags).Specs, diags)
 	}
@@ -74,14 +87,22 @@ func (r *clusterResource) completeImport(ctx context.Context, state *clusterMode
 }
 
 // refuseRestoreOnImport keeps a restore that this cluster has never done out of the plan that imports it.
-func (r *clusterResource) refuseRestoreOnImport(ctx context.Context, plan, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics) {
-	if plan.Restore.IsNull() || !r.provider.Run.Saw(configured.ClusterImported, handles.RefFrom(ctx, state.Ref, diags).ID.ValueString()) {
+func (r *clusterResource) refuseRestoreOnImport(
+	ctx context.Context, plan, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
+	if plan.Restore.IsNull() ||
+		!r.provider.Run.Saw(configured.ClusterImported, handles.RefFrom(ctx, state.Ref, diags).ID.ValueString()) {
 		return
 	}
-	done := append(tfkit.StringList(configured.LastObserved(ctx, private).Roster.Restored).Elements(), tfkit.ObjectAs[blocks.RestoreModel](ctx, state.Restore, diags).ID)
-	if id := tfkit.ObjectAs[blocks.RestoreModel](ctx, plan.Restore, diags).ID; id.IsNull() || !slices.ContainsFunc(done, id.Equal) {
-		diags.AddAttributeError(path.Root("restore"), "Refusing to restore "+plan.describe()+" while importing it", fmt.Sprintf(
-			"Its hosts know of no restore with the id %s, so this block would replace its data. If it is left over, take it out. "+
-				"If you mean it, import the cluster first, without the block or with terraform import, and restore in a later apply.", id))
+	done := append(tfkit.StringList(configured.LastObserved(ctx, private).Roster.Restored).Elements(),
+		tfkit.ObjectAs[blocks.RestoreModel](ctx, state.Restore, diags).ID)
+	id := tfkit.ObjectAs[blocks.RestoreModel](ctx, plan.Restore, diags).ID
+	if id.IsNull() || !slices.ContainsFunc(done, id.Equal) {
+		diags.AddAttributeError(path.Root("restore"), "Refusing to restore "+plan.describe()+" while importing it",
+			fmt.Sprintf(
+				"Its hosts know of no restore with the id %s, so this block would replace its data. "+
+					"If it is left over, take it out. "+
+					"If you mean it, import the cluster first, without the block or with terraform import, "+
+					"and restore in a later apply.", id))
 	}
 }

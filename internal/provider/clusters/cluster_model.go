@@ -40,7 +40,11 @@ type clusterModel struct {
 }
 
 var memberStatusType = types.ObjectType{AttrTypes: map[string]attr.Type{
-	"id": types.StringType, "condition": types.StringType, "version": types.StringType, "client_url": types.StringType, "peer_url": types.StringType,
+	"id":         types.StringType,
+	"condition":  types.StringType,
+	"version":    types.StringType,
+	"client_url": types.StringType,
+	"peer_url":   types.StringType,
 }}
 
 // wanted converts a model whose arguments are all known.
@@ -50,7 +54,10 @@ func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) clust
 	return cluster.Wanted{
 		UID: handles.RefFrom(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
 		Members: specs, Applied: ops.HostIDs(specs), Settings: m.settings(ctx, cluster.Settings{}, diags),
-		Trust: trust, StateTrust: trust, MayChangePKI: m.AllowPKIChange.ValueBool(), Adopt: blocks.AdoptRequest(ctx, m.Adopt, diags),
+		Trust:        trust,
+		StateTrust:   trust,
+		MayChangePKI: m.AllowPKIChange.ValueBool(),
+		Adopt:        blocks.AdoptRequest(ctx, m.Adopt, diags),
 	}
 }
 
@@ -69,11 +76,17 @@ func (m clusterModel) changesCluster(ctx context.Context, state clusterModel, di
 func (m clusterModel) describe() string { return "cluster " + m.Name.String() }
 
 // setAddresses fills in what follows from the arguments alone.
-func (m *clusterModel) setAddresses(ctx context.Context, uid string, specs []cluster.MemberSpec, diags *diag.Diagnostics) {
+func (m *clusterModel) setAddresses(
+	ctx context.Context, uid string, specs []cluster.MemberSpec, diags *diag.Diagnostics,
+) {
 	if !tfkit.Known(ctx, m.Endpoints) {
 		m.Endpoints = endpointsOf(specs)
 	}
-	m.Ref = handles.NewRef(uid, handles.Access{Name: m.Name.ValueString(), Hosts: ops.HostsOf(specs), Authority: handles.AuthorityFrom(ctx, m.PKI, diags).Material.ValueString()}).Object()
+	m.Ref = handles.NewRef(uid, handles.Access{
+		Name:      m.Name.ValueString(),
+		Hosts:     ops.HostsOf(specs),
+		Authority: handles.AuthorityFrom(ctx, m.PKI, diags).Material.ValueString(),
+	}).Object()
 }
 
 func endpointsOf(specs []cluster.MemberSpec) types.List {
@@ -93,12 +106,17 @@ func (m *clusterModel) setStatus(report cluster.Report) {
 	for _, status := range report.Members {
 		specs = append(specs, status.Spec)
 		statuses[status.Spec.Name] = types.ObjectValueMust(memberStatusType.AttrTypes, map[string]attr.Value{
-			"id": tfkit.IDValue(status.MemberID), "condition": types.StringValue(string(status.Condition)), "version": tfkit.VersionValue(status.Version),
-			"client_url": types.StringValue(status.Spec.Host.ClientURL()), "peer_url": types.StringValue(status.Spec.Host.PeerURL()),
+			"id":         tfkit.IDValue(status.MemberID),
+			"condition":  types.StringValue(string(status.Condition)),
+			"version":    tfkit.VersionValue(status.Version),
+			"client_url": types.StringValue(status.Spec.Host.ClientURL()),
+			"peer_url":   types.StringValue(status.Spec.Host.PeerURL()),
 		})
 	}
 	// Only an observation tells where a group's instance is.
-	if !slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool { return spec.Host.InGroup() && spec.Host.MachineID == "" }) {
+	if !slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool {
+		return spec.Host.InGroup() && spec.Host.MachineID == ""
+	}) {
 		m.Endpoints = endpointsOf(specs)
 	}
 	m.Healthy, m.MemberStatus = types.BoolValue(report.Healthy), types.MapValueMust(memberStatusType, statuses)

@@ -21,8 +21,12 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
 
-// Plan decides from state, configuration and the snapshots that a restore names, because Terraform calls it again during the apply and demands the same answer.
-func (r *clusterResource) Plan(ctx context.Context, plan *clusterModel, state clusterModel, call *tfkit.Call[clusterModel], diags *diag.Diagnostics) {
+// Plan decides from state, configuration and the snapshots that a restore names,
+// because Terraform calls it again during the apply and demands the same answer.
+func (r *clusterResource) Plan(
+	ctx context.Context, plan *clusterModel, state clusterModel, call *tfkit.Call[clusterModel],
+	diags *diag.Diagnostics,
+) {
 	r.provider.Run.Note(configured.ClusterPlanned, plan.Name.ValueString())
 	members := hosts.OfMembers(ctx, plan.Members, diags)
 	tfkit.AddInvalid(diags, path.Root("members"), cluster.CheckMembers(members.Located()))
@@ -49,7 +53,10 @@ func (r *clusterResource) Plan(ctx context.Context, plan *clusterModel, state cl
 	}
 }
 
-func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, members hosts.MemberHosts, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func (r *clusterResource) planCreate(
+	ctx context.Context, plan *clusterModel, members hosts.MemberHosts, private tfkit.PrivateData,
+	diags *diag.Diagnostics,
+) {
 	authority := handles.AuthorityFrom(ctx, plan.PKI, diags)
 	if _, replacing := tfkit.Load[bool](ctx, private, tfkit.PlannedKey); replacing {
 		diags.AddError("An etcd_cluster cannot be replaced", neverReplaced)
@@ -57,21 +64,30 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	}
 	// A tainted cluster is refreshed, and then planned as if it were new.
 	identities := plan.identities(ctx, diags)
-	if r.provider.Run.Note(configured.ToBeCreated, identities...); r.provider.Run.Saw(configured.InState, identities...) {
+	r.provider.Run.Note(configured.ToBeCreated, identities...)
+	if r.provider.Run.Saw(configured.InState, identities...) {
 		refuseSecondObject(diags)
 		return
 	}
-	if r.refuseSecondCluster(ctx, plan.Name.ValueString(), authority.ID.ValueString(), members, diags); diags.HasError() {
+	r.refuseSecondCluster(ctx, plan.Name.ValueString(), authority.ID.ValueString(), members, diags)
+	if diags.HasError() {
 		return
 	}
-	wanted := cluster.Wanted{UID: "new", Name: plan.Name.ValueString(), Members: members.Specs, Settings: plan.settings(ctx, cluster.Settings{}, diags), Trust: ops.WithNewCA(certs.Trust{})}
+	wanted := cluster.Wanted{
+		UID:      "new",
+		Name:     plan.Name.ValueString(),
+		Members:  members.Specs,
+		Settings: plan.settings(ctx, cluster.Settings{}, diags),
+		Trust:    ops.WithNewCA(certs.Trust{}),
+	}
 	var preview ops.Preview
 	restore := r.planFirstRestore(ctx, plan, members, diags)
 	wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
 	if wanted.Adopt = blocks.AdoptRequest(ctx, plan.Adopt, diags); wanted.Adopt != nil {
 		r.previewAdoption(ctx, *plan, wanted, diags)
 	}
-	argumentsKnown := !plan.TargetGroupARNs.IsUnknown() && tfkit.Known(ctx, plan.settingValues(ctx, forCreation, plan.Restore, plan.Adopt)...)
+	argumentsKnown := !plan.TargetGroupARNs.IsUnknown() &&
+		tfkit.Known(ctx, plan.settingValues(ctx, forCreation, plan.Restore, plan.Adopt)...)
 	uncertain := members.Uncertain || restore.deferred || !argumentsKnown
 	if !uncertain {
 		preview = ops.PreviewCreate(wanted)
@@ -83,7 +99,10 @@ func (r *clusterResource) planCreate(ctx context.Context, plan *clusterModel, me
 	}
 }
 
-func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, state clusterModel, members hosts.MemberHosts, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func (r *clusterResource) planUpdate(
+	ctx context.Context, plan *clusterModel, state clusterModel, members hosts.MemberHosts, private tfkit.PrivateData,
+	diags *diag.Diagnostics,
+) {
 	checkIdentity(ctx, *plan, state, diags)
 	r.refuseRestoreOnImport(ctx, *plan, state, private, diags)
 	before := state.wanted(ctx, diags)
@@ -103,7 +122,8 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 	if plan.mayRestore(ctx, state, diags) {
 		plan.ClusterID = types.StringUnknown()
 	} else if preview.Work && observed.Roster.Restoring != nil {
-		plan.ClusterID, plan.RestoreIDs, plan.LastRestore = types.StringUnknown(), types.ListUnknown(types.StringType), types.ObjectUnknown(lastRestoreTypes())
+		plan.ClusterID, plan.RestoreIDs, plan.LastRestore = types.StringUnknown(), types.ListUnknown(types.StringType),
+			types.ObjectUnknown(lastRestoreTypes())
 	}
 	restore.warn(ctx, *plan, state, preview.Restores, observed, diags)
 	warnOfLostSafetySnapshot(*plan, members, observed.Roster, diags)
@@ -128,29 +148,38 @@ func (r *clusterResource) planUpdate(ctx context.Context, plan *clusterModel, st
 func checkIdentity(ctx context.Context, plan, state clusterModel, diags *diag.Diagnostics) {
 	if !plan.Name.IsUnknown() && !plan.Name.Equal(state.Name) {
 		diags.AddAttributeError(path.Root("name"), "A cluster's name cannot be changed",
-			fmt.Sprintf("Its hosts and its backups know it as %s. Put that name back. For a cluster of another name, declare a new etcd_cluster on its own hosts.", state.Name))
+			fmt.Sprintf("Its hosts and its backups know it as %s. Put that name back. "+
+				"For a cluster of another name, declare a new etcd_cluster on its own hosts.", state.Name))
 	}
 	sameCA := handles.AuthorityFrom(ctx, plan.PKI, diags).ID.Equal(handles.AuthorityFrom(ctx, state.PKI, diags).ID)
 	changeForbidden := !plan.AllowPKIChange.ValueBool() && !plan.AllowPKIChange.IsUnknown()
 	if !sameCA && !plan.PKI.IsUnknown() && changeForbidden {
 		diags.AddAttributeError(path.Root("pki"), "Refusing to move "+plan.describe()+" to an unrelated CA",
-			"pki is no longer the etcd_pki that the cluster was made with, and the move would lock out every client of the old one. "+
-				"If the etcd_pki is tainted, run terraform untaint; if the state has lost it and you have its key, import it. To rotate the CA, raise its generation. To move all the same, set allow_pki_change = true.")
+			"pki is no longer the etcd_pki that the cluster was made with, "+
+				"and the move would lock out every client of the old one. "+
+				"If the etcd_pki is tainted, run terraform untaint; if the state has lost it and you have its key, "+
+				"import it. To rotate the CA, raise its generation. To move all the same, set allow_pki_change = true.")
 	}
 }
 
-// previewUpdate forecasts with earlier values in the place of unknown ones. If there were any, it is uncertain: its refusals count, but not its steps.
-func previewUpdate(ctx context.Context, plan, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics) (preview ops.Preview, uncertain bool) {
+// previewUpdate forecasts with earlier values in the place of unknown ones.
+// If there were any, it is uncertain: its refusals count, but not its steps.
+func previewUpdate(
+	ctx context.Context, plan, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) (preview ops.Preview, uncertain bool) {
 	before := state.wanted(ctx, diags)
 	wanted, members := before, hosts.OfMembers(ctx, plan.Members, diags)
-	if !plan.Members.IsUnknown() && !slices.ContainsFunc(slices.Collect(maps.Values(plan.Members.Elements())), attr.Value.IsUnknown) {
+	if !plan.Members.IsUnknown() &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(plan.Members.Elements())), attr.Value.IsUnknown) {
 		wanted.Members = members.OrAsBefore(before.Members)
 	}
-	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true // checkIdentity and refuseOldState see to that
+	// checkIdentity and refuseOldState see to that
+	wanted.Settings, wanted.MayChangePKI = plan.settings(ctx, before.Settings, diags), true
 	wanted.Restore = plan.restoreRequest(ctx, state, diags)
 	wanted.Adopt = blocks.AdoptRequest(ctx, plan.Adopt, diags)
 	var trustUnknown bool
-	wanted.Trust, trustUnknown = plannedTrust(handles.AuthorityFrom(ctx, plan.PKI, diags), handles.AuthorityFrom(ctx, state.PKI, diags), before.Trust, diags)
+	wanted.Trust, trustUnknown = plannedTrust(handles.AuthorityFrom(ctx, plan.PKI, diags),
+		handles.AuthorityFrom(ctx, state.PKI, diags), before.Trust, diags)
 
 	assumed := ops.Assume(before)
 	observed, refreshed := tfkit.Load[cluster.Observed](ctx, private, tfkit.ObservedKey)
@@ -162,7 +191,9 @@ func previewUpdate(ctx context.Context, plan, state clusterModel, private tfkit.
 	return preview, members.HidesSteps(before.Members) || trustUnknown || !argumentsKnown
 }
 
-func plannedTrust(after, before handles.Authority, trust certs.Trust, diags *diag.Diagnostics) (planned certs.Trust, unknown bool) {
+func plannedTrust(
+	after, before handles.Authority, trust certs.Trust, diags *diag.Diagnostics,
+) (planned certs.Trust, unknown bool) {
 	switch sameID := after.ID.Equal(before.ID); {
 	case sameID && after.Revision.Equal(before.Revision):
 		return trust, false
@@ -175,9 +206,12 @@ func plannedTrust(after, before handles.Authority, trust certs.Trust, diags *dia
 	return ops.TrustOf(public), false
 }
 
-func (r *clusterResource) checkRelease(ctx context.Context, plan clusterModel, members hosts.MemberHosts, diags *diag.Diagnostics) {
+func (r *clusterResource) checkRelease(
+	ctx context.Context, plan clusterModel, members hosts.MemberHosts, diags *diag.Diagnostics,
+) {
 	version, err := cluster.ParseVersion(plan.Version.ValueString())
-	downloads := slices.ContainsFunc(members.Specs, func(spec cluster.MemberSpec) bool { return spec.Host.BinaryDir == "" })
+	downloads := slices.ContainsFunc(members.Specs,
+		func(spec cluster.MemberSpec) bool { return spec.Host.BinaryDir == "" })
 	inputsKnown := !members.Uncertain && !r.provider.MirrorUnknown
 	if err == nil && downloads && inputsKnown {
 		tfkit.AddInvalid(diags, path.Root("version"), r.provider.Ops.CheckVersion(ctx, version))

@@ -24,13 +24,19 @@ func (*clusterResource) Schema(ctx context.Context) schema.Schema {
 		MarkdownDescription: "An etcd cluster with mutual TLS on both ports. It is never replaced: every change is made in place, one member at a time. " +
 			"Give it `lifecycle { create_before_destroy = true }`, so that Terraform creates new machines first and destroys old ones last.",
 		Attributes: map[string]schema.Attribute{
-			"name": schema.StringAttribute{Required: true, Validators: tfkit.CheckedBy(cluster.CheckName), MarkdownDescription: "The cluster's name. It cannot be changed."},
-			"pki":  handles.AuthorityInputAttribute("The `authority` of an `etcd_pki`."),
+			"name": schema.StringAttribute{
+				Required: true, Validators: tfkit.CheckedBy(cluster.CheckName),
+				MarkdownDescription: "The cluster's name. It cannot be changed.",
+			},
+			"pki": handles.AuthorityInputAttribute("The `authority` of an `etcd_pki`."),
 			"members": schema.MapNestedAttribute{
 				Required:            true,
 				MarkdownDescription: "One `etcd_host` for each of 1 to 9 voters, passed whole. The keys are the members' names.",
 				NestedObject:        schema.NestedAttributeObject{Attributes: hosts.InputAttributes()},
-				Validators:          []validator.Map{mapvalidator.SizeBetween(1, cluster.MaxVoters), mapvalidator.KeysAre(tfkit.CheckedBy(cluster.CheckName)...)},
+				Validators: []validator.Map{
+					mapvalidator.SizeBetween(1, cluster.MaxVoters),
+					mapvalidator.KeysAre(tfkit.CheckedBy(cluster.CheckName)...),
+				},
 			},
 			"deletion_protection": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(true),
@@ -41,19 +47,26 @@ func (*clusterResource) Schema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Allows `pki` to change to another `etcd_pki`, or to go back to an [old state](../guides/certificates.md#an-old-state). Quorum is kept, but clients need certificates from the new CA once the apply ends.",
 			},
 
-			"id":           tfkit.ComputedString("Identifies this object in Terraform's state. The hosts record it, and only its holder can destroy the cluster."),
-			"cluster_id":   tfkit.ComputedString("etcd's cluster ID, in hexadecimal. Only a restore changes it."),
-			"endpoints":    schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The client URLs of `members`, in the order of their names."},
-			"healthy":      tfkit.ComputedBool("Whether, at the last refresh, every host answered and every member served with no alarm."),
-			"steps":        schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription},
+			"id":         tfkit.ComputedString("Identifies this object in Terraform's state. The hosts record it, and only its holder can destroy the cluster."),
+			"cluster_id": tfkit.ComputedString("etcd's cluster ID, in hexadecimal. Only a restore changes it."),
+			"endpoints": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The client URLs of `members`, in the order of their names.",
+			},
+			"healthy": tfkit.ComputedBool("Whether, at the last refresh, every host answered and every member served with no alarm."),
+			"steps": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription,
+			},
 			"last_restore": lastRestoreAttribute(),
 			"restore_ids":  restoreIDsAttribute(),
 			"ref": schema.SingleNestedAttribute{
 				Computed:            true,
 				MarkdownDescription: "What other resources take as `cluster`.",
 				Attributes: map[string]schema.Attribute{
-					"id":     tfkit.ComputedString(handles.RefIDDescription),
-					"access": schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: handles.RefAccessDescription},
+					"id": tfkit.ComputedString(handles.RefIDDescription),
+					"access": schema.StringAttribute{
+						Computed: true, Sensitive: true, MarkdownDescription: handles.RefAccessDescription,
+					},
 				},
 			},
 			"member_status": schema.MapNestedAttribute{
@@ -68,7 +81,9 @@ func (*clusterResource) Schema(ctx context.Context) schema.Schema {
 				}},
 			},
 		},
-		Blocks: map[string]schema.Block{"restore": blocks.Restore(), "adopt": blocks.Adopt(), "timeouts": changeTimeouts(ctx)},
+		Blocks: map[string]schema.Block{
+			"restore": blocks.Restore(), "adopt": blocks.Adopt(), "timeouts": changeTimeouts(ctx),
+		},
 	})
 }
 

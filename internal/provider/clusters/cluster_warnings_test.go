@@ -21,7 +21,8 @@ func TestAZoneThatHoldsTheQuorumIsWarnedOf(t *testing.T) {
 		}
 		var diags diag.Diagnostics
 		warnOfLayout(clusterModel{}, specs, &diags)
-		warned := slices.ContainsFunc(diags.Warnings(), func(d diag.Diagnostic) bool { return strings.Contains(d.Detail(), want) })
+		warned := slices.ContainsFunc(diags.Warnings(),
+			func(d diag.Diagnostic) bool { return strings.Contains(d.Detail(), want) })
 		if warned != (want != "") {
 			t.Errorf("%s: got %v, want %q", zones, diags, want)
 		}

@@ -21,12 +21,22 @@ import (
 
 // everySetting has no zero field, so that a new setting fails the test until an import knows it.
 var everySetting = cluster.Settings{
-	Version: cluster.Version{Minor: 6, Patch: 18}, Flags: cluster.Flags{"snapshot-count": "5"}, ExtraSANs: []string{"*.a.test", "b.test"}, StableEndpoint: "[fd00::1]:443",
-	Replacement: cluster.DestroyBeforeCreate, CertificateValidity: 90 * time.Minute, TargetGroups: []string{"arn:a", "arn:b"},
-	ClientListeners: []string{"https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"},
+	Version:             cluster.Version{Minor: 6, Patch: 18},
+	Flags:               cluster.Flags{"snapshot-count": "5"},
+	ExtraSANs:           []string{"*.a.test", "b.test"},
+	StableEndpoint:      "[fd00::1]:443",
+	Replacement:         cluster.DestroyBeforeCreate,
+	CertificateValidity: 90 * time.Minute,
+	TargetGroups:        []string{"arn:a", "arn:b"},
+	ClientListeners:     []string{"https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"},
 	Backup: &cluster.Backup{
-		Destination: "s3://backups/main", Every: 10 * time.Second, Keep: 48, MaxAge: time.Hour, Recipients: []string{"age1"},
-		Bucket: cloud.Bucket{EncryptionKey: "key", Endpoint: "https://s3.test", Region: "region", PathStyle: true}, MetricsDir: "/metrics",
+		Destination: "s3://backups/main",
+		Every:       10 * time.Second,
+		Keep:        48,
+		MaxAge:      time.Hour,
+		Recipients:  []string{"age1"},
+		Bucket:      cloud.Bucket{EncryptionKey: "key", Endpoint: "https://s3.test", Region: "region", PathStyle: true},
+		MetricsDir:  "/metrics",
 	},
 	Defrag: &cluster.Defrag{Every: 48 * time.Hour, MinUnusedPercent: 10, MinUnusedMiB: 10},
 }
@@ -38,25 +48,49 @@ func TestImportKeepsEverySetting(t *testing.T) {
 		}
 	}
 	given := []cluster.Host{
-		{ID: "a", Address: "a.test", MachineID: "i-0a", ClientPort: 1, PeerPort: 2, DataDir: "/a", Placement: cloud.Placement{Instance: cloud.InstanceRef{InCloud: true}, Volume: cloud.Volume{CloudID: "vol-0a", GiB: 8}}},
-		{ID: "b", ClientPort: 1, PeerPort: 2, DataDir: "/b", Placement: cloud.Placement{Instance: cloud.InstanceRef{InCloud: true}, Group: cloud.GroupRef{ID: "arn:group", Version: 3}}},
+		{
+			ID:         "a",
+			Address:    "a.test",
+			MachineID:  "i-0a",
+			ClientPort: 1,
+			PeerPort:   2,
+			DataDir:    "/a",
+			Placement: cloud.Placement{
+				Instance: cloud.InstanceRef{InCloud: true}, Volume: cloud.Volume{CloudID: "vol-0a", GiB: 8},
+			},
+		},
+		{
+			ID:         "b",
+			ClientPort: 1,
+			PeerPort:   2,
+			DataDir:    "/b",
+			Placement: cloud.Placement{
+				Instance: cloud.InstanceRef{InCloud: true}, Group: cloud.GroupRef{ID: "arn:group", Version: 3},
+			},
+		},
 	}
 	roster := cluster.Roster{Entries: []cluster.Entry{
-		{MemberSpec: cluster.MemberSpec{Name: "a", Host: given[0]}}, {MemberSpec: cluster.MemberSpec{Name: "b", Host: given[1]}},
-		{MemberSpec: cluster.MemberSpec{Name: "b", Host: given[0]}, Leaving: true}, {MemberSpec: cluster.MemberSpec{Name: "x"}, Owner: "member/x"},
+		{
+			MemberSpec: cluster.MemberSpec{Name: "a", Host: given[0]},
+		}, {MemberSpec: cluster.MemberSpec{Name: "b", Host: given[1]}},
+		{
+			MemberSpec: cluster.MemberSpec{Name: "b", Host: given[0]}, Leaving: true,
+		}, {MemberSpec: cluster.MemberSpec{Name: "x"}, Owner: "member/x"},
 	}}
 	ctx, diags, state := t.Context(), &diag.Diagnostics{}, tfsdk.State{Schema: new(clusterResource).Schema(t.Context())}
 	model, _ := tfkit.LoadArguments[clusterModel](ctx, nil, state, diags)
 	model.setMembers(ctx, roster, diags)
 	model.setSettings(ctx, everySetting, diags)
-	model.PKI, model.ClusterID = handles.Authority{Material: types.StringValue("secret")}.Object(), types.StringValue("computed")
+	model.PKI, model.ClusterID = handles.Authority{Material: types.StringValue("secret")}.Object(),
+		types.StringValue("computed")
 	diags.Append(state.Set(ctx, model)...)
 
 	arguments, err := tfkit.EncodeArguments(ctx, state)
 	if err != nil || strings.Contains(string(arguments), "secret") || strings.Contains(string(arguments), "computed") {
 		t.Fatalf("the declaration is %s (%v)", arguments, err)
 	}
-	model, loaded := tfkit.LoadArguments[clusterModel](ctx, append([]byte(`{"of_a_later_release":1,`), arguments[1:]...), state, diags)
+	model, loaded := tfkit.LoadArguments[clusterModel](ctx,
+		append([]byte(`{"of_a_later_release":1,`), arguments[1:]...), state, diags)
 	if got := model.settings(ctx, cluster.Settings{}, diags); !loaded || !reflect.DeepEqual(got, everySetting) {
 		t.Errorf("the settings came back as %+v", got)
 	}
@@ -66,7 +100,8 @@ func TestImportKeepsEverySetting(t *testing.T) {
 	var hostSchema resource.SchemaResponse
 	hosts.NewResource(nil).Schema(ctx, resource.SchemaRequest{}, &hostSchema)
 	for _, want := range given {
-		declared, loaded := tfkit.LoadArguments[hosts.ResourceModel](ctx, hosts.DeclaredHost(arguments, want.ID), tfsdk.State{Schema: hostSchema.Schema}, diags)
+		declared, loaded := tfkit.LoadArguments[hosts.ResourceModel](ctx, hosts.DeclaredHost(arguments, want.ID),
+			tfsdk.State{Schema: hostSchema.Schema}, diags)
 		if !loaded || !reflect.DeepEqual(declared.Model, hosts.ModelOf(want)) {
 			t.Errorf("the host %s came back as %+v", want.ID, declared)
 		}

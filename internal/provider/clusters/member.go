@@ -27,9 +27,13 @@ func NewMemberResource(p *configured.Provider) resource.Resource {
 }
 
 // request leads to the member's cluster. Only a change needs the CA's key.
-func (r *memberResource) request(ctx context.Context, m memberModel, private tfkit.PrivateData, needsKey bool, diags *diag.Diagnostics) ops.Request {
+func (r *memberResource) request(
+	ctx context.Context, m memberModel, private tfkit.PrivateData, needsKey bool, diags *diag.Diagnostics,
+) ops.Request {
 	wanted, access := m.wanted(ctx, diags)
-	request := ops.Request{Wanted: wanted, OtherHosts: append(lastHosts(ctx, private), access.Hosts...), LastSeen: lastSeen(ctx, private)}
+	request := ops.Request{
+		Wanted: wanted, OtherHosts: append(lastHosts(ctx, private), access.Hosts...), LastSeen: lastSeen(ctx, private),
+	}
 	if request.Authority = r.provider.OpenIfPossible(access.PKI()); needsKey && !diags.HasError() {
 		request.Authority = access.PKI().Open(r.provider.StateKeys, diags)
 	}
@@ -39,7 +43,9 @@ func (r *memberResource) request(ctx context.Context, m memberModel, private tfk
 func memberKey(wanted cluster.Wanted) string { return wanted.UID + " " + string(wanted.Owner) }
 
 // Create saves no state when it fails. The next Create finds what is left under the same owner.
-func (r *memberResource) Create(ctx context.Context, plan memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) Create(
+	ctx context.Context, plan memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	plan.ID = types.StringValue(string(ops.MemberOwner(plan.Name.ValueString())))
 	request := r.request(ctx, plan, call.Private, true, diags)
 	request.Wanted.Applied = nil
@@ -58,12 +64,16 @@ func (r *memberResource) Create(ctx context.Context, plan memberModel, call *tfk
 	r.provider.Declare(ctx, call.State, call.Private, request.Wanted.Owner, diags)
 }
 
-func (r *memberResource) Read(ctx context.Context, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) Read(
+	ctx context.Context, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	r.completeImport(ctx, &state, call.Private, diags)
 	request := r.request(ctx, state, call.Private, false, diags)
 	r.provider.Run.Note(configured.MemberPlanned, state.Name.ValueString())
 	r.provider.Run.Note(configured.InState, memberKey(request.Wanted))
-	if diags.HasError() || r.provider.CannotRefresh(state.describe(), append(ops.HostsOf(request.Wanted.Members), request.OtherHosts...), diags) {
+	if diags.HasError() ||
+		r.provider.CannotRefresh(state.describe(), append(ops.HostsOf(request.Wanted.Members), request.OtherHosts...),
+			diags) {
 		return
 	}
 	observed := r.provider.Ops.Observe(ctx, request)
@@ -73,7 +83,9 @@ func (r *memberResource) Read(ctx context.Context, state memberModel, call *tfki
 	}
 }
 
-func (r *memberResource) Update(ctx context.Context, plan, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) Update(
+	ctx context.Context, plan, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	if !plan.Healthy.IsUnknown() { // only the way to the cluster has changed
 		if call.Save(ctx, plan); !plan.Timeouts.Equal(state.Timeouts) {
 			r.provider.Declare(ctx, call.State, call.Private, cluster.Owner(plan.ID.ValueString()), diags)
@@ -82,7 +94,8 @@ func (r *memberResource) Update(ctx context.Context, plan, state memberModel, ca
 	}
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, call.Private, true, diags)
-	request.Wanted.Applied, request.OtherHosts = before.Applied, append(request.OtherHosts, ops.HostsOf(before.Members)...)
+	request.Wanted.Applied, request.OtherHosts = before.Applied,
+		append(request.OtherHosts, ops.HostsOf(before.Members)...)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "update", tfkit.ChangeTimeout)
 	defer cancel()
 	if diags.HasError() {
@@ -104,7 +117,9 @@ func (r *memberResource) Update(ctx context.Context, plan, state memberModel, ca
 	r.provider.Declare(ctx, call.State, call.Private, request.Wanted.Owner, diags)
 }
 
-func (r *memberResource) Delete(ctx context.Context, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) Delete(
+	ctx context.Context, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	request := r.request(ctx, state, call.Private, false, diags)
 	ctx, cancel := tfkit.WithTimeout(ctx, state.Timeouts.Object, "delete", tfkit.ChangeTimeout)
 	defer cancel()
@@ -114,36 +129,45 @@ func (r *memberResource) Delete(ctx context.Context, state memberModel, call *tf
 	}
 	if err := r.provider.Ops.RemoveMember(ctx, request); err != nil {
 		diags.AddError("Cannot remove "+state.describe(), tfkit.Sentence(err)+
-			"\n\nIf the whole cluster is to be destroyed, destroy that first: remove this etcd_member from state, and the cluster stops its member with the others.")
+			"\n\nIf the whole cluster is to be destroyed, destroy that first: "+
+			"remove this etcd_member from state, and the cluster stops its member with the others.")
 	}
 }
 
-func (r *memberResource) Import(ctx context.Context, id string, call *tfkit.Call[memberModel], diags *diag.Diagnostics) error {
+func (r *memberResource) Import(
+	ctx context.Context, id string, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) error {
 	found, entry, err := r.provider.DiscoverEntry(ctx, id)
 	if err != nil {
 		return err
 	}
 	if entry.Owner == cluster.ClusterOwner {
-		return fmt.Errorf("%q is in the members of cluster %q, and comes with the import of that etcd_cluster. Only what an etcd_member added can be imported as one", entry.Name, found.Roster.Name)
+		return fmt.Errorf("%q is in the members of cluster %q, and comes with the import of that etcd_cluster. "+
+			"Only what an etcd_member added can be imported as one", entry.Name, found.Roster.Name)
 	}
 	material, err := found.KeylessMaterial()
 	if err != nil {
 		return err
 	}
-	state, declared := tfkit.LoadArguments[memberModel](ctx, r.provider.Ops.Declared(ctx, found, entry.Owner), *call.State, diags)
+	state, declared := tfkit.LoadArguments[memberModel](ctx, r.provider.Ops.Declared(ctx, found, entry.Owner),
+		*call.State, diags)
 	if !declared {
 		state.Host = tfkit.ObjectFrom(ctx, state.Host.Type(ctx), hosts.ModelOf(entry.Host), diags)
 		state.Name, state.Learner = types.StringValue(entry.Name), types.BoolValue(entry.Learner)
 	}
 	state.ID, state.Steps = types.StringValue(string(entry.Owner)), tfkit.StringList(nil)
-	state.Cluster = handles.NewRef(found.Roster.UID, handles.Access{Name: found.Roster.Name, Hosts: found.Roster.Hosts(), Authority: material}).Object()
+	state.Cluster = handles.NewRef(found.Roster.UID, handles.Access{
+		Name: found.Roster.Name, Hosts: found.Roster.Hosts(), Authority: material,
+	}).Object()
 	configured.MarkImported(ctx, found, call.Private, diags)
 	call.Save(ctx, state)
 	return nil
 }
 
 // completeImport begins a refresh.
-func (r *memberResource) completeImport(ctx context.Context, state *memberModel, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func (r *memberResource) completeImport(
+	ctx context.Context, state *memberModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
 	ref := handles.RefFrom(ctx, state.Cluster, diags)
 	r.provider.RefuseTwin(ctx, state.describe(), ref.ID.ValueString()+" "+state.ID.ValueString(), private, diags)
 	state.Cluster = r.provider.CompleteRef(ref).Object()

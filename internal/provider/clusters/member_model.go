@@ -38,8 +38,14 @@ func (*memberResource) Schema(ctx context.Context) schema.Schema {
 			"Its provider needs SSH access to a majority of the cluster's hosts, and the cluster's `state_key`.",
 		Attributes: map[string]schema.Attribute{
 			"cluster": handles.RefInputAttribute(),
-			"name":    schema.StringAttribute{Required: true, Validators: tfkit.CheckedBy(cluster.CheckName), MarkdownDescription: "The member's name, unique in its cluster."},
-			"host":    schema.SingleNestedAttribute{Required: true, Attributes: hosts.InputAttributes(), MarkdownDescription: "An `etcd_host`, passed whole. A change moves the member."},
+			"name": schema.StringAttribute{
+				Required: true, Validators: tfkit.CheckedBy(cluster.CheckName),
+				MarkdownDescription: "The member's name, unique in its cluster.",
+			},
+			"host": schema.SingleNestedAttribute{
+				Required: true, Attributes: hosts.InputAttributes(),
+				MarkdownDescription: "An `etcd_host`, passed whole. A change moves the member.",
+			},
 			"learner": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				MarkdownDescription: "Keeps the member from voting. etcd 3.5 allows one learner and every newcomer joins as one, so there a lasting learner blocks other joins. " +
@@ -50,7 +56,9 @@ func (*memberResource) Schema(ctx context.Context) schema.Schema {
 			"member_id": tfkit.ComputedString("etcd's member ID, in hexadecimal."),
 			"endpoint":  tfkit.ComputedString("The member's client URL."),
 			"healthy":   tfkit.ComputedBool("Whether, at the last refresh, its host answered and it served."),
-			"steps":     schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription},
+			"steps": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription,
+			},
 		},
 		Blocks: map[string]schema.Block{"timeouts": changeTimeouts(ctx)},
 	}
@@ -77,11 +85,17 @@ func (m memberModel) wanted(ctx context.Context, diags *diag.Diagnostics) (clust
 	public, _ := access.PKI().Public(diags)
 	specs := m.memberHosts(ctx, diags).Specs
 	return cluster.Wanted{
-		UID: ref.ID.ValueString(), Name: access.Name, Owner: cluster.Owner(m.ID.ValueString()), Members: specs, Applied: ops.HostIDs(specs), Trust: ops.TrustOf(public),
+		UID:     ref.ID.ValueString(),
+		Name:    access.Name,
+		Owner:   cluster.Owner(m.ID.ValueString()),
+		Members: specs,
+		Applied: ops.HostIDs(specs),
+		Trust:   ops.TrustOf(public),
 	}, access
 }
 
 func (m *memberModel) setStatus(report cluster.Report) {
 	status := report.Members[0]
-	m.MemberID, m.Healthy, m.Endpoint = tfkit.IDValue(status.MemberID), types.BoolValue(report.Healthy), types.StringValue(status.Spec.Host.ClientURL())
+	m.MemberID, m.Healthy, m.Endpoint = tfkit.IDValue(status.MemberID), types.BoolValue(report.Healthy),
+		types.StringValue(status.Spec.Host.ClientURL())
 }

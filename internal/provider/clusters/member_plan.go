@@ -16,7 +16,9 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
 
-func (r *memberResource) Plan(ctx context.Context, plan *memberModel, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) Plan(
+	ctx context.Context, plan *memberModel, state memberModel, call *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	r.provider.Run.Note(configured.MemberPlanned, plan.Name.ValueString())
 	planned := plan.memberHosts(ctx, diags)
 	if diags.HasError() {
@@ -34,11 +36,16 @@ func (r *memberResource) Plan(ctx context.Context, plan *memberModel, state memb
 }
 
 func refuseSecondMember(diags *diag.Diagnostics) {
-	diags.AddError("An etcd_member cannot be replaced", "The state already holds a member that was added to this cluster under this name, and every change to it is made in place. "+
-		"Run again without -replace; if it is tainted, run terraform untaint; if the resource was renamed, add a moved block.")
+	diags.AddError("An etcd_member cannot be replaced",
+		"The state already holds a member that was added to this cluster under this name, "+
+			"and every change to it is made in place. "+
+			"Run again without -replace; if it is tainted, run terraform untaint; "+
+			"if the resource was renamed, add a moved block.")
 }
 
-func (r *memberResource) PlanDestroy(ctx context.Context, state memberModel, _ *tfkit.Call[memberModel], diags *diag.Diagnostics) {
+func (r *memberResource) PlanDestroy(
+	ctx context.Context, state memberModel, _ *tfkit.Call[memberModel], diags *diag.Diagnostics,
+) {
 	wanted, _ := state.wanted(ctx, diags)
 	seen, key := &r.provider.Run, memberKey(wanted)
 	seen.Note(configured.MemberPlanned, state.Name.ValueString())
@@ -47,22 +54,33 @@ func (r *memberResource) PlanDestroy(ctx context.Context, state memberModel, _ *
 	}
 }
 
-func (r *memberResource) planCreate(ctx context.Context, plan *memberModel, private tfkit.PrivateData, diags *diag.Diagnostics) {
-	key := memberKey(cluster.Wanted{UID: handles.RefFrom(ctx, plan.Cluster, diags).ID.ValueString(), Owner: ops.MemberOwner(plan.Name.ValueString())})
+func (r *memberResource) planCreate(
+	ctx context.Context, plan *memberModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
+	key := memberKey(cluster.Wanted{
+		UID:   handles.RefFrom(ctx, plan.Cluster, diags).ID.ValueString(),
+		Owner: ops.MemberOwner(plan.Name.ValueString()),
+	})
 	r.provider.Run.Note(configured.ToBeCreated, key)
-	if _, replacing := tfkit.Load[bool](ctx, private, tfkit.PlannedKey); replacing || r.provider.Run.Saw(configured.InState, key) {
+	_, replacing := tfkit.Load[bool](ctx, private, tfkit.PlannedKey)
+	if replacing || r.provider.Run.Saw(configured.InState, key) {
 		refuseSecondMember(diags)
 		return
 	}
 	preview := ops.PreviewNewMember(plan.Name.ValueString(), plan.Learner.ValueBool())
-	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, !tfkit.Known(ctx, plan.Name, plan.Learner), plan.describe(), diags)
+	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, !tfkit.Known(ctx, plan.Name, plan.Learner),
+		plan.describe(), diags)
 }
 
-func planMemberUpdate(ctx context.Context, plan *memberModel, state memberModel, planned hosts.MemberHosts, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func planMemberUpdate(
+	ctx context.Context, plan *memberModel, state memberModel, planned hosts.MemberHosts, private tfkit.PrivateData,
+	diags *diag.Diagnostics,
+) {
 	wanted, _ := state.wanted(ctx, diags)
 	if uid := handles.RefFrom(ctx, plan.Cluster, diags).ID; !uid.IsUnknown() && uid.ValueString() != wanted.UID {
 		diags.AddAttributeError(path.Root("cluster"), "A member cannot move to another cluster",
-			fmt.Sprintf("%s belongs to cluster %q. Destroy this etcd_member, and declare a new one for the other cluster.", state.Name, wanted.Name))
+			fmt.Sprintf("%s belongs to cluster %q. "+
+				"Destroy this etcd_member, and declare a new one for the other cluster.", state.Name, wanted.Name))
 	}
 	if diags.HasError() {
 		return

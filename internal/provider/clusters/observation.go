@@ -14,7 +14,10 @@ import (
 )
 
 // recordObservation keeps an observation for the next plan, warns of what is wrong, and returns the report.
-func recordObservation(ctx context.Context, wanted cluster.Wanted, observed cluster.Observed, private tfkit.PrivateData, diags *diag.Diagnostics) cluster.Report {
+func recordObservation(
+	ctx context.Context, wanted cluster.Wanted, observed cluster.Observed, private tfkit.PrivateData,
+	diags *diag.Diagnostics,
+) cluster.Report {
 	tfkit.Store(ctx, private, tfkit.ObservedKey, observed, diags)
 	report := ops.Assess(wanted, observed)
 	tfkit.AddFindings(diags, report.Findings)
@@ -25,7 +28,8 @@ func lastHosts(ctx context.Context, private tfkit.PrivateData) []cluster.Host {
 	observed := configured.LastObserved(ctx, private)
 	hosts := observed.Roster.Hosts()
 	for _, status := range observed.Hosts {
-		// A refresh that found nothing must not lose the hosts that it knew, nor any refresh the key of an instance that healed.
+		// A refresh that found nothing must not lose the hosts that it knew,
+		// nor any refresh the key of an instance that healed.
 		if !observed.Roster.Exists() || status.Host.InGroup() && !status.Gone {
 			hosts = append(hosts, status.Host)
 		}
@@ -58,8 +62,11 @@ func numberSteps(previous types.List, steps []string) types.List {
 	return tfkit.StringList(numbered)
 }
 
-// plannedSteps reports a preview and returns its steps, which must come out the same when Terraform plans again during the apply.
-func plannedSteps(previous types.List, preview ops.Preview, uncertain bool, what string, diags *diag.Diagnostics) types.List {
+// plannedSteps reports a preview and returns its steps, which must come out the same when Terraform
+// plans again during the apply.
+func plannedSteps(
+	previous types.List, preview ops.Preview, uncertain bool, what string, diags *diag.Diagnostics,
+) types.List {
 	tfkit.AddFindings(diags, preview.Warnings)
 	if preview.Refusal != nil {
 		diags.AddError("Refusing to change "+what, tfkit.Sentence(preview.Refusal))

@@ -63,21 +63,29 @@ func lastRestoreTypes() map[string]attr.Type {
 // plannedRestore leaves unknown what only the apply can tell.
 func plannedRestore(id string, s cluster.Snapshot) lastRestoreModel {
 	return lastRestoreModel{
-		ID: types.StringValue(id), Snapshot: tfkit.StringOrNull(s.URL), SHA256: tfkit.StringOrNull(s.SHA256), ClusterName: tfkit.StringOrNull(s.ClusterName),
+		ID:            types.StringValue(id),
+		Snapshot:      tfkit.StringOrNull(s.URL),
+		SHA256:        tfkit.StringOrNull(s.SHA256),
+		ClusterName:   tfkit.StringOrNull(s.ClusterName),
 		StartRevision: types.Int64Unknown(), SafetyURL: types.StringUnknown(), SafetyHost: types.StringUnknown(),
 		Revision: tfkit.Int64OrNull(s.Revision), TakenAt: tfkit.TimeOrNull(s.Time),
 	}
 }
 
 func (m lastRestoreModel) withOutcome(done cluster.RestoreRecord) lastRestoreModel {
-	m.StartRevision, m.SafetyURL, m.SafetyHost = types.Int64Value(done.StartRevision), tfkit.StringOrNull(done.Safety.URL), tfkit.StringOrNull(done.Safety.Host)
+	m.StartRevision, m.SafetyURL, m.SafetyHost = types.Int64Value(done.StartRevision),
+		tfkit.StringOrNull(done.Safety.URL), tfkit.StringOrNull(done.Safety.Host)
 	return m
 }
 
 func (m lastRestoreModel) snapshot() cluster.Snapshot {
 	taken, _ := time.Parse(time.RFC3339, m.TakenAt.ValueString()) // zero for null
 	return cluster.Snapshot{
-		URL: m.Snapshot.ValueString(), SHA256: m.SHA256.ValueString(), Revision: m.Revision.ValueInt64(), Time: taken, ClusterName: m.ClusterName.ValueString(),
+		URL:         m.Snapshot.ValueString(),
+		SHA256:      m.SHA256.ValueString(),
+		Revision:    m.Revision.ValueInt64(),
+		Time:        taken,
+		ClusterName: m.ClusterName.ValueString(),
 	}
 }
 
@@ -92,17 +100,21 @@ func (m clusterModel) usedRestoreIDs(ctx context.Context, diags *diag.Diagnostic
 }
 
 // lastSeen adds what a state's attributes say of restores to its private data, which a kill can lose.
-func (m clusterModel) lastSeen(ctx context.Context, private tfkit.PrivateData, diags *diag.Diagnostics) cluster.LastSeen {
+func (m clusterModel) lastSeen(
+	ctx context.Context, private tfkit.PrivateData, diags *diag.Diagnostics,
+) cluster.LastSeen {
 	seen := lastSeen(ctx, private)
 	seen.UID = cmp.Or(seen.UID, handles.RefFrom(ctx, m.Ref, diags).ID.ValueString())
 	seen.Restored = cluster.JoinRestoreIDs(seen.Restored, m.usedRestoreIDs(ctx, diags))
-	seen.HighestRevision = max(seen.HighestRevision, tfkit.ObjectAs[lastRestoreModel](ctx, m.LastRestore, diags).StartRevision.ValueInt64())
+	seen.HighestRevision = max(seen.HighestRevision,
+		tfkit.ObjectAs[lastRestoreModel](ctx, m.LastRestore, diags).StartRevision.ValueInt64())
 	return seen
 }
 
 // noteRestores adds an observation to a state. Hosts that are lost, or have gone back in time, take nothing away.
 func (m *clusterModel) noteRestores(ctx context.Context, observed cluster.Observed, diags *diag.Diagnostics) {
-	if ids := cluster.JoinRestoreIDs(m.usedRestoreIDs(ctx, diags), observed.LastSeen.Restored, observed.Roster.Restored); len(ids) > 0 {
+	ids := cluster.JoinRestoreIDs(m.usedRestoreIDs(ctx, diags), observed.LastSeen.Restored, observed.Roster.Restored)
+	if len(ids) > 0 {
 		m.RestoreIDs = tfkit.StringList(ids)
 	}
 	recorded, done := tfkit.ObjectAs[lastRestoreModel](ctx, m.LastRestore, diags).ID, observed.Roster.LastRestore
@@ -113,7 +125,9 @@ func (m *clusterModel) noteRestores(ctx context.Context, observed cluster.Observ
 }
 
 // finishRestores fills in what the plan left unknown, after a successful apply.
-func (m *clusterModel) finishRestores(ctx context.Context, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics) {
+func (m *clusterModel) finishRestores(
+	ctx context.Context, state clusterModel, observed cluster.Observed, diags *diag.Diagnostics,
+) {
 	if state.ID.IsNull() { // a Create has no state, and the nulls of an empty model have no types
 		state.RestoreIDs, state.LastRestore = types.ListNull(types.StringType), types.ObjectNull(lastRestoreTypes())
 	}
@@ -124,13 +138,16 @@ func (m *clusterModel) finishRestores(ctx context.Context, state clusterModel, o
 	if m.LastRestore.IsUnknown() {
 		m.LastRestore = state.LastRestore
 	} else if !tfkit.Known(ctx, m.LastRestore) {
-		m.LastRestore = tfkit.ObjectAs[lastRestoreModel](ctx, m.LastRestore, diags).withOutcome(observed.Roster.LastRestore).object(ctx, diags)
+		m.LastRestore = tfkit.ObjectAs[lastRestoreModel](ctx, m.LastRestore,
+			diags).withOutcome(observed.Roster.LastRestore).object(ctx, diags)
 	}
 }
 
 // restoreRequest is nil without a block, with one that is not yet known, or with an id that state records as used.
 // So a block that was left in place or put back restores nothing, even on hosts that have forgotten it.
-func (m clusterModel) restoreRequest(ctx context.Context, state clusterModel, diags *diag.Diagnostics) *cluster.Restore {
+func (m clusterModel) restoreRequest(
+	ctx context.Context, state clusterModel, diags *diag.Diagnostics,
+) *cluster.Restore {
 	if !tfkit.Known(ctx, m.Restore) || !m.mayRestore(ctx, state, diags) {
 		return nil
 	}

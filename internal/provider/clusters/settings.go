@@ -58,7 +58,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			name: "flags", argument: &m.Flags, field: &s.Flags,
 			attribute: schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators: []validator.Map{mapvalidator.KeysAre(tfkit.ParsedBy(cluster.ParseFlagName)...), blocks.FlagsCheck{}},
+				Validators: []validator.Map{
+					mapvalidator.KeysAre(tfkit.ParsedBy(cluster.ParseFlagName)...), blocks.FlagsCheck{},
+				},
 				MarkdownDescription: "etcd's command-line options, such as `{ quota-backend-bytes = \"8589934592\" }`, but for those that the provider owns: " +
 					"names, folders, URLs, certificates, membership and log outputs. Everyone on a host can read them. At most 32 KiB in all.",
 			},
@@ -122,7 +124,8 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 		setting[types.String, time.Duration]{
 			name: "certificate_validity", argument: &m.CertificateValidity, field: &s.CertificateValidity,
 			attribute: schema.StringAttribute{
-				Optional: true, Validators: append(tfkit.ParsedBy(parseValidity), tfkit.StringCheck(tfkit.CheckNotMonths)),
+				Optional:   true,
+				Validators: append(tfkit.ParsedBy(parseValidity), tfkit.StringCheck(tfkit.CheckNotMonths)),
 				MarkdownDescription: "How long members' certificates last. By default they last as long as their CA, and are revoked when their host leaves. " +
 					"If you set this, only an apply renews them, with no restart, once a third of it is left.",
 			},
@@ -133,12 +136,18 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 		setting[types.String, cluster.Replacement]{
 			name: "host_replacement", argument: &m.HostReplacement, field: &s.Replacement,
 			attribute: schema.StringAttribute{
-				Optional: true, Computed: true, Default: stringdefault.StaticString(string(cluster.CreateBeforeDestroy)),
-				Validators: []validator.String{stringvalidator.OneOf(string(cluster.CreateBeforeDestroy), string(cluster.DestroyBeforeCreate))},
+				Optional: true,
+				Computed: true,
+				Default:  stringdefault.StaticString(string(cluster.CreateBeforeDestroy)),
+				Validators: []validator.String{
+					stringvalidator.OneOf(string(cluster.CreateBeforeDestroy), string(cluster.DestroyBeforeCreate)),
+				},
 				MarkdownDescription: "`create_before_destroy` (the default) for machines that can exist twice. `destroy_before_create` for fixed addresses: " +
 					"leave out the `lifecycle` block then, and change one machine in each apply.",
 			},
-			read:              func(value types.String) cluster.Replacement { return cluster.Replacement(value.ValueString()) },
+			read: func(value types.String) cluster.Replacement {
+				return cluster.Replacement(value.ValueString())
+			},
 			write:             func(order cluster.Replacement) types.String { return types.StringValue(string(order)) },
 			ignoredByAdoption: true,
 		},
@@ -149,7 +158,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 				members := hosts.OfMembers(ctx, m.Members, &diag.Diagnostics{}) // the plan reports on members
 				return blocks.BackupFrom(ctx, block, members, diags)
 			},
-			write:          func(backup *cluster.Backup) types.Object { return blocks.BackupToObject(ctx, backup, diags) },
+			write: func(backup *cluster.Backup) types.Object {
+				return blocks.BackupToObject(ctx, backup, diags)
+			},
 			shapesCreation: true,
 		},
 		setting[types.Object, *cluster.Defrag]{

@@ -24,7 +24,8 @@ func (p *Provider) Discover(ctx context.Context, id string) (found ops.Discovery
 		return found, "", err
 	}
 	if p.CannotLogInYet(first) {
-		return found, "", errors.New("the provider's ssh settings are not known yet, and an import has to log in. First apply or import what they depend on")
+		return found, "", errors.New("the provider's ssh settings are not known yet, and an import has to log in. " +
+			"First apply or import what they depend on")
 	}
 	found, err = p.Ops.Discover(ctx, first)
 	return found, member, err
@@ -46,22 +47,29 @@ func MarkImported(ctx context.Context, found ops.Discovery, private tfkit.Privat
 	tfkit.Store(ctx, private, tfkit.ObservedKey, cluster.Observed{Roster: found.Roster}, diags)
 }
 
-// RefuseTwin fails the second refresh of one thing in a run. Taking either twin out of the configuration would destroy what the other stands for.
-func (p *Provider) RefuseTwin(ctx context.Context, what, identity string, private tfkit.PrivateData, diags *diag.Diagnostics) {
+// RefuseTwin fails the second refresh of one thing in a run.
+// Taking either twin out of the configuration would destroy what the other stands for.
+func (p *Provider) RefuseTwin(
+	ctx context.Context, what, identity string, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
 	if imported, _ := tfkit.Load[bool](ctx, private, ImportedKey); imported {
 		p.Run.Note(refreshedImport, identity)
 	}
 	_, again := p.Run.facts.LoadOrStore(fact{refreshed, identity}, true)
 	if again && p.Run.Saw(refreshedImport, identity) {
-		diags.AddError("Two resources stand for "+what, "It was imported though the state holds it, or imported twice, and destroying either resource would act on both. "+
-			"Take the import out, or drop one of the two with terraform state rm. To rename a resource, use a moved block.")
+		diags.AddError("Two resources stand for "+what,
+			"It was imported though the state holds it, or imported twice, "+
+				"and destroying either resource would act on both. "+
+				"Take the import out, or drop one of the two with terraform state rm. "+
+				"To rename a resource, use a moved block.")
 	}
 }
 
 // CompleteRef exchanges the ref that an import made up for the cluster's own, if this run has seen it.
 func (p *Provider) CompleteRef(ref handles.Ref) handles.Ref {
 	access := ref.Decode(&diag.Diagnostics{})
-	if real, seen := p.Run.Refs.Load(ref.ID.ValueString()); seen && (access.Authority == "" || pki.IsKeyless(access.Authority)) {
+	real, seen := p.Run.Refs.Load(ref.ID.ValueString())
+	if seen && (access.Authority == "" || pki.IsKeyless(access.Authority)) {
 		ref.Access = tfkit.StringOrNull(real)
 	}
 	return ref
@@ -69,7 +77,9 @@ func (p *Provider) CompleteRef(ref handles.Ref) handles.Ref {
 
 // Declare leaves the arguments of a successful apply on the owner's hosts. The roster has neither their spelling nor
 // those that only Terraform acts on, and Terraform shows a diff for any that an import gets wrong.
-func (p *Provider) Declare(ctx context.Context, state *tfsdk.State, private tfkit.PrivateData, owner cluster.Owner, diags *diag.Diagnostics) {
+func (p *Provider) Declare(
+	ctx context.Context, state *tfsdk.State, private tfkit.PrivateData, owner cluster.Owner, diags *diag.Diagnostics,
+) {
 	if diags.HasError() {
 		return
 	}

@@ -44,7 +44,9 @@ func (p *Provider) CannotRefresh(what string, hosts []cluster.Host, diags *diag.
 	if !p.cannotReachYet(hosts) {
 		return false
 	}
-	diags.AddWarning("Cannot refresh "+what, "The provider's ssh or aws settings are not known until the apply, so this plan goes by what was last seen. The apply looks for itself before every step.")
+	diags.AddWarning("Cannot refresh "+what,
+		"The provider's ssh or aws settings are not known until the apply, so this plan goes by what was last seen. "+
+			"The apply looks for itself before every step.")
 	return true
 }
 

@@ -24,7 +24,8 @@ const (
 	ClusterPlanned FactKind = iota
 	MemberPlanned
 	// InState and ToBeCreated are of each thing that identifies a cluster or a member. Both at once mean a replacement.
-	// Terraform plans the halves of a renamed resource in any order, so each notes its own before it looks for the other.
+	// Terraform plans the halves of a renamed resource in any order,
+	// so each notes its own before it looks for the other.
 	InState
 	ToBeCreated
 	// Created is of a cluster's UID, or of a member's key.
@@ -42,8 +43,9 @@ const (
 // that a cluster being created was also refreshed, or that -target left a cluster out. The zero value is ready for use.
 type Run struct {
 	facts syncMap[fact, bool]
-	// Authorities and Refs hold those that were refreshed, by ID. No host has the CA's key, so an imported object gets it
-	// from the resource that it refers to, which Terraform refreshes first.
+	// Authorities and Refs hold those that were refreshed, by ID.
+	// No host has the CA's key, so an imported object gets it from the resource that it refers to,
+	// which Terraform refreshes first.
 	Authorities syncMap[string, handles.Authority]
 	Refs        syncMap[string, string]
 	locks       syncMap[string, *sync.Mutex]
@@ -91,7 +93,8 @@ func (s *Run) HostsInState() []cluster.Host {
 	return slices.Clone(s.hosts)
 }
 
-// NotePlannedCA lets the first plan reach a cluster with a CA that is not yet in state. Nil stands for one that is not known.
+// NotePlannedCA lets the first plan reach a cluster with a CA that is not yet in state.
+// Nil stands for one that is not known.
 func (s *Run) NotePlannedCA(authority *pki.Authority) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +109,9 @@ func (p *Provider) AuthoritiesFor(authority handles.Authority) []*pki.Authority 
 		defer p.Run.mu.Unlock()
 		candidates = slices.Clone(p.Run.plannedCAs)
 		if id := authority.ID; !id.IsUnknown() {
-			candidates = slices.DeleteFunc(candidates, func(a *pki.Authority) bool { return a != nil && a.Public().ID != id.ValueString() })
+			candidates = slices.DeleteFunc(candidates, func(a *pki.Authority) bool {
+				return a != nil && a.Public().ID != id.ValueString()
+			})
 		}
 	}
 	if slices.Contains(candidates, nil) {

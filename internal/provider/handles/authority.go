@@ -44,7 +44,9 @@ func AuthorityInputAttribute(description string) schema.SingleNestedAttribute {
 		Attributes: map[string]schema.Attribute{
 			"id":       schema.StringAttribute{MarkdownDescription: AuthorityIDDescription, Required: true},
 			"revision": schema.Int64Attribute{MarkdownDescription: AuthorityRevisionDescription, Required: true},
-			"material": schema.StringAttribute{MarkdownDescription: AuthorityMaterialDescription, Required: true, Sensitive: true},
+			"material": schema.StringAttribute{
+				MarkdownDescription: AuthorityMaterialDescription, Required: true, Sensitive: true,
+			},
 		},
 	}
 }
@@ -56,7 +58,9 @@ func AuthorityFrom(ctx context.Context, object types.Object, diags *diag.Diagnos
 
 // Object gives the attribute's value.
 func (m Authority) Object() types.Object {
-	return types.ObjectValueMust(authorityAttrTypes, map[string]attr.Value{"id": m.ID, "revision": m.Revision, "material": m.Material})
+	return types.ObjectValueMust(authorityAttrTypes, map[string]attr.Value{
+		"id": m.ID, "revision": m.Revision, "material": m.Material,
+	})
 }
 
 // Open returns nil after reporting why the authority cannot be opened.
@@ -64,9 +68,12 @@ func (m Authority) Open(keys pki.Keys, diags *diag.Diagnostics) *pki.Authority {
 	authority, err := pki.Open(m.Material.ValueString(), keys)
 	if _, locked := errors.AsType[*pki.KeyError](err); locked {
 		diags.AddError("Cannot unseal the CA", fmt.Sprintf(
-			"The etcd_pki %s cannot be used: %s.\n\nIf the key is lost, a destroy with -refresh=false skips this check.", m.ID, err))
+			"The etcd_pki %s cannot be used: "+
+				"%s.\n\nIf the key is lost, a destroy with -refresh=false skips this check.", m.ID, err))
 	} else if err != nil && pki.IsKeyless(m.Material.ValueString()) {
-		diags.AddError("The CA's key is not at hand", "This comes from a cluster that was imported, and hosts do not hold the key. Apply that etcd_cluster first, which gives it its pki.")
+		diags.AddError("The CA's key is not at hand",
+			"This comes from a cluster that was imported, and hosts do not hold the key. "+
+				"Apply that etcd_cluster first, which gives it its pki.")
 	} else if err != nil {
 		AddUnreadableAuthorityError(err, diags)
 	}

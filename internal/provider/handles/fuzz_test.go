@@ -20,7 +20,8 @@ func FuzzRef(f *testing.F) {
 			return
 		}
 		written := NewRef("uid", found)
-		if again := NewRef("uid", written.Decode(&diags)); found.Format < 1 || diags.HasError() || !again.Access.Equal(written.Access) {
+		again := NewRef("uid", written.Decode(&diags))
+		if found.Format < 1 || diags.HasError() || !again.Access.Equal(written.Access) {
 			t.Fatalf("%s came back as %s, %v", written.Access, again.Access, diags)
 		}
 	})

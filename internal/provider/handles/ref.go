@@ -52,8 +52,10 @@ func RefInputAttribute() schema.SingleNestedAttribute {
 		Required:            true,
 		MarkdownDescription: "The `ref` of an `etcd_cluster`, from this state or another.",
 		Attributes: map[string]schema.Attribute{
-			"id":     schema.StringAttribute{Required: true, MarkdownDescription: RefIDDescription},
-			"access": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: RefAccessDescription},
+			"id": schema.StringAttribute{Required: true, MarkdownDescription: RefIDDescription},
+			"access": schema.StringAttribute{
+				Required: true, Sensitive: true, MarkdownDescription: RefAccessDescription,
+			},
 		},
 	}
 }
@@ -79,11 +81,15 @@ func (m Ref) Object() types.Object {
 func (m Ref) Decode(diags *diag.Diagnostics) Access {
 	var a Access
 	if len(m.Access.ValueString()) > maxRefSize {
-		tfkit.AddInvalid(diags, path.Root("cluster"), fmt.Errorf("this is larger than %d bytes, so it is not the ref of an etcd_cluster. Pass that attribute unchanged", maxRefSize))
+		tfkit.AddInvalid(diags, path.Root("cluster"),
+			fmt.Errorf("this is larger than %d bytes, so it is not the ref of an etcd_cluster. "+
+				"Pass that attribute unchanged", maxRefSize))
 	} else if err := json.Unmarshal([]byte(m.Access.ValueString()), &a); a.Format > refFormat {
-		tfkit.AddInvalid(diags, path.Root("cluster"), fmt.Errorf("this ref cannot be read, because %w", cluster.ErrNewerFormat))
+		tfkit.AddInvalid(diags, path.Root("cluster"),
+			fmt.Errorf("this ref cannot be read, because %w", cluster.ErrNewerFormat))
 	} else if err != nil || a.Format < 1 {
-		tfkit.AddInvalid(diags, path.Root("cluster"), errors.New("this is not the ref of an etcd_cluster. Pass that attribute unchanged"))
+		tfkit.AddInvalid(diags, path.Root("cluster"),
+			errors.New("this is not the ref of an etcd_cluster. Pass that attribute unchanged"))
 	}
 	return a
 }

@@ -13,7 +13,8 @@ func TestRefSizeLimit(t *testing.T) {
 	if NewRef("uid", Access{Authority: strings.Repeat("x", maxRefSize/2)}).Decode(&diags); diags.HasError() {
 		t.Errorf("within the limit: %v", diags)
 	}
-	if NewRef("uid", Access{Authority: strings.Repeat("x", maxRefSize)}).Decode(&diags); !strings.Contains(fmt.Sprint(diags), "larger than") {
+	NewRef("uid", Access{Authority: strings.Repeat("x", maxRefSize)}).Decode(&diags)
+	if !strings.Contains(fmt.Sprint(diags), "larger than") {
 		t.Errorf("over the limit: got %v", diags)
 	}
 }

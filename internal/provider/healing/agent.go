@@ -45,15 +45,25 @@ func (*agentResource) Schema(context.Context) schema.Schema {
 			"The objects are named after their content and are never deleted, since a launch template may still name them.",
 		Attributes: map[string]schema.Attribute{
 			"destination": schema.StringAttribute{
-				Required: true, Validators: tfkit.ParsedBy(parseAgentDestination), PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
+				Required:            true,
+				Validators:          tfkit.ParsedBy(parseAgentDestination),
+				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
 				MarkdownDescription: "`s3://bucket/prefix`. Keep it clear of lifecycle rules that expire objects.",
 			},
 			"triggers": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.RequiresReplace()},
+				Optional:            true,
+				ElementType:         types.StringType,
+				PlanModifiers:       []planmodifier.Map{mapplanmodifier.RequiresReplace()},
 				MarkdownDescription: "Any change to this map uploads the builds of the provider in use. If they are new, the user data changes, and so each group's instance is replaced.",
 			},
-			"urls":   schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The gzipped builds, by architecture: `amd64` and `arm64`."},
-			"sha256": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The SHA-256 of each object, by architecture."},
+			"urls": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The gzipped builds, by architecture: `amd64` and `arm64`.",
+			},
+			"sha256": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The SHA-256 of each object, by architecture.",
+			},
 		},
 	}
 }
@@ -77,13 +87,17 @@ func (m agentModel) ownBuilds(diags *diag.Diagnostics) (builds map[string]ops.Ag
 }
 
 // Plan shows the builds of a new resource, which includes the second half of a replacement.
-func (r *agentResource) Plan(ctx context.Context, plan *agentModel, _ agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics) {
+func (r *agentResource) Plan(
+	ctx context.Context, plan *agentModel, _ agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics,
+) {
 	if call.Creating && !plan.Destination.IsUnknown() {
 		plan.agentBuildsModel = agentBuildsModelOf(plan.ownBuilds(diags))
 	}
 }
 
-func (r *agentResource) Create(ctx context.Context, plan agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics) {
+func (r *agentResource) Create(
+	ctx context.Context, plan agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics,
+) {
 	builds := plan.ownBuilds(diags)
 	if diags.HasError() || tfkit.Failed(diags, "Cannot upload etcd-agent", r.provider.Ops.UploadAgents(ctx, builds)) {
 		return
@@ -93,7 +107,9 @@ func (r *agentResource) Create(ctx context.Context, plan agentModel, call *tfkit
 }
 
 // Read drops the resource when a build is known to be gone, so that the next apply uploads again.
-func (r *agentResource) Read(ctx context.Context, state agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics) {
+func (r *agentResource) Read(
+	ctx context.Context, state agentModel, call *tfkit.Call[agentModel], diags *diag.Diagnostics,
+) {
 	if r.provider.S3Unknown {
 		return
 	}
@@ -101,15 +117,20 @@ func (r *agentResource) Read(ctx context.Context, state agentModel, call *tfkit.
 	defer cancel()
 	switch err := r.provider.Ops.CheckAgents(checking, state.builds()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		diags.AddWarning("A build of etcd-agent is missing from "+state.Destination.ValueString(), "New instances cannot heal: "+err.Error()+
-			". An apply uploads the builds of the provider in use. If those are newer, the user data changes, and so each group's instance is replaced.")
+		diags.AddWarning("A build of etcd-agent is missing from "+state.Destination.ValueString(),
+			"New instances cannot heal: "+err.Error()+
+				". An apply uploads the builds of the provider in use. "+
+				"If those are newer, the user data changes, and so each group's instance is replaced.")
 		call.State.RemoveResource(ctx)
 	case err != nil:
 		diags.AddWarning("Cannot check that etcd-agent is in "+state.Destination.ValueString(), tfkit.Sentence(err))
 	}
 }
 
-// Update changes nothing, since every new value replaces the resource. Terraform calls it when one only becomes sensitive.
-func (r *agentResource) Update(ctx context.Context, _, state agentModel, call *tfkit.Call[agentModel], _ *diag.Diagnostics) {
+// Update changes nothing, since every new value replaces the resource.
+// Terraform calls it when one only becomes sensitive.
+func (r *agentResource) Update(
+	ctx context.Context, _, state agentModel, call *tfkit.Call[agentModel], _ *diag.Diagnostics,
+) {
 	call.Save(ctx, state)
 }

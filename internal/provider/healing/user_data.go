@@ -43,16 +43,26 @@ func (*userDataDataSource) Schema() schema.Schema {
 			"agent": schema.SingleNestedAttribute{
 				Required: true, MarkdownDescription: "An `etcd_agent`, as a whole.",
 				Attributes: map[string]schema.Attribute{
-					"urls":   schema.MapAttribute{Required: true, ElementType: types.StringType, MarkdownDescription: "Its `urls`."},
-					"sha256": schema.MapAttribute{Required: true, ElementType: types.StringType, MarkdownDescription: "Its `sha256`."},
+					"urls": schema.MapAttribute{
+						Required: true, ElementType: types.StringType, MarkdownDescription: "Its `urls`.",
+					},
+					"sha256": schema.MapAttribute{
+						Required: true, ElementType: types.StringType, MarkdownDescription: "Its `sha256`.",
+					},
 				},
 			},
-			"ebs_id": schema.StringAttribute{Required: true, Validators: tfkit.CheckedBy(hosts.CheckVolumeID), MarkdownDescription: "The volume, as on the `etcd_host`."},
+			"ebs_id": schema.StringAttribute{
+				Required: true, Validators: tfkit.CheckedBy(hosts.CheckVolumeID),
+				MarkdownDescription: "The volume, as on the `etcd_host`.",
+			},
 			"address": schema.StringAttribute{
 				Required: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
 				MarkdownDescription: "The member's fixed address, as on the `etcd_host`. An instance that does not have it leaves the volume alone.",
 			},
-			"data_dir":      schema.StringAttribute{Optional: true, Validators: tfkit.ParsedBy(parseVolumeDir), MarkdownDescription: "Give it if the `etcd_host` does, with the same value."},
+			"data_dir": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(parseVolumeDir),
+				MarkdownDescription: "Give it if the `etcd_host` does, with the same value.",
+			},
 			"script":        tfkit.ComputedString("A shell script. It returns at once, so other commands may follow it."),
 			"script_base64": tfkit.ComputedString("The script in base64, as a launch template's `user_data` takes it."),
 		},
@@ -67,5 +77,6 @@ func (*userDataDataSource) Read(_ context.Context, config *userDataModel, diags 
 	if tfkit.AddInvalid(diags, path.Root("agent"), err); diags.HasError() {
 		return
 	}
-	config.Script, config.ScriptBase64 = types.StringValue(script), types.StringValue(base64.StdEncoding.EncodeToString([]byte(script)))
+	config.Script, config.ScriptBase64 = types.StringValue(script),
+		types.StringValue(base64.StdEncoding.EncodeToString([]byte(script)))
 }

@@ -79,7 +79,10 @@ func groupBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Instead of `machine_id`: the member runs on the one instance of an Auto Scaling group, which is protected from scale-in.",
 		Attributes: map[string]schema.Attribute{
-			"arn": schema.StringAttribute{Optional: true, Validators: tfkit.ParsedBy(ops.ParseGroupARN), MarkdownDescription: "The group's ARN. Required. Another group replaces the host."},
+			"arn": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(ops.ParseGroupARN),
+				MarkdownDescription: "The group's ARN. Required. Another group replaces the host.",
+			},
 			"launch_template_version": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseTemplateVersion),
 				MarkdownDescription: "The number of the version that the group launches. The cluster replaces an instance from any other, one member at a time.",
@@ -104,7 +107,8 @@ func matches(form *regexp.Regexp, what string) func(string) error {
 
 var (
 	CheckVolumeID   = matches(volumeID, "the ID of an EBS volume, such as vol-0123456789abcdef0")
-	checkInstanceID = matches(instanceID, "the ID of an EC2 instance, such as i-0123456789abcdef0, which ec2 and volume.ebs_id need")
+	checkInstanceID = matches(instanceID,
+		"the ID of an EC2 instance, such as i-0123456789abcdef0, which ec2 and volume.ebs_id need")
 )
 
 func parseDevice(text string) (string, error) {
@@ -118,7 +122,8 @@ func parseDevice(text string) (string, error) {
 func parseTemplateVersion(text string) (int64, error) {
 	version, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || version < 1 {
-		return 0, fmt.Errorf("%q is not a version's number. $Latest and $Default change without a diff: give the launch template's latest_version", text)
+		return 0, fmt.Errorf("%q is not a version's number. $Latest and $Default change without a diff: "+
+			"give the launch template's latest_version", text)
 	}
 	return version, nil
 }
@@ -142,7 +147,9 @@ func (m Model) addCloud(ctx context.Context, h *cluster.Host) {
 	unprotected := tfkit.ObjectAs[hostEC2Model](ctx, m.EC2, &diag.Diagnostics{}).Protect.Equal(types.BoolValue(false))
 	h.Instance = cloud.InstanceRef{InCloud: !m.EC2.IsNull(), Protect: !m.EC2.IsNull() && !unprotected}
 	volume := m.volume(ctx)
-	h.Volume = cloud.Volume{CloudID: orUnknown(volume.EBSID), Device: orUnknown(volume.Device), GiB: volume.Size.ValueInt64()}
+	h.Volume = cloud.Volume{
+		CloudID: orUnknown(volume.EBSID), Device: orUnknown(volume.Device), GiB: volume.Size.ValueInt64(),
+	}
 	if device, err := parseDevice(h.Volume.Device); err == nil {
 		h.Volume.Device = device
 	}
@@ -152,15 +159,18 @@ func (m Model) addCloud(ctx context.Context, h *cluster.Host) {
 	}
 }
 
-// given reports a value that is known to be there. A dynamic block whose for_each is unknown comes with every attribute unknown.
+// given reports a value that is known to be there.
+// A dynamic block whose for_each is unknown comes with every attribute unknown.
 func given(value attr.Value) bool {
 	if block, isBlock := value.(types.Object); isBlock && !block.IsNull() {
-		return slices.ContainsFunc(slices.Collect(maps.Values(block.Attributes())), func(v attr.Value) bool { return !v.IsUnknown() })
+		return slices.ContainsFunc(slices.Collect(maps.Values(block.Attributes())),
+			func(v attr.Value) bool { return !v.IsUnknown() })
 	}
 	return tfkit.IsSet(value)
 }
 
-// checkCloud refuses blocks that contradict each other. An unknown value may turn out to be null, so it is left for the apply.
+// checkCloud refuses blocks that contradict each other.
+// An unknown value may turn out to be null, so it is left for the apply.
 func (m Model) checkCloud(ctx context.Context, diags *diag.Diagnostics) {
 
 	refuse := func(name, why string) { tfkit.AddInvalid(diags, path.Root(name), errors.New(why)) }
@@ -174,7 +184,8 @@ func (m Model) checkCloud(ctx context.Context, diags *diag.Diagnostics) {
 	case given(m.Group) && given(m.MachineID):
 		refuse("machine_id", "the group decides the machine: give either machine_id or autoscaling_group")
 	case given(m.Group) && given(m.EC2):
-		refuse("ec2", "a group ignores termination protection, and its instance is protected from scale-in anyway: remove the ec2 block")
+		refuse("ec2", "a group ignores termination protection, and its instance is protected from scale-in anyway: "+
+			"remove the ec2 block")
 	case given(m.Group) && m.Address.IsNull() && given(m.ssh(ctx).Address):
 		refuse("ssh", "ssh.address can lead to only one instance at a time, so it needs a fixed address too")
 	case m.Group.IsNull() && m.Address.IsNull():

@@ -18,12 +18,15 @@ import (
 )
 
 // Import takes the host's ID and pinned keys from the cluster, so the host itself may be down.
-func (r *hostResource) Import(ctx context.Context, id string, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) error {
+func (r *hostResource) Import(
+	ctx context.Context, id string, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics,
+) error {
 	found, entry, err := r.provider.DiscoverEntry(ctx, id)
 	if err != nil {
 		return err
 	}
-	state, declared := tfkit.LoadArguments[ResourceModel](ctx, DeclaredHost(r.provider.Ops.Declared(ctx, found, entry.Owner), entry.Host.ID), *call.State, diags)
+	state, declared := tfkit.LoadArguments[ResourceModel](ctx,
+		DeclaredHost(r.provider.Ops.Declared(ctx, found, entry.Owner), entry.Host.ID), *call.State, diags)
 	if !declared {
 		state.Model = ModelOf(entry.Host)
 	}
@@ -53,7 +56,8 @@ func DeclaredHost(arguments []byte, id string) json.RawMessage {
 	return nil
 }
 
-// ModelOf is the inverse of Model.host, in the shortest spelling. A roster does not tell whether a host key was given or pinned.
+// ModelOf is the inverse of Model.host, in the shortest spelling.
+// A roster does not tell whether a host key was given or pinned.
 func ModelOf(h cluster.Host) Model {
 	if h.InGroup() {
 		h = h.OnInstance(cloud.Instance{})
@@ -71,15 +75,29 @@ func ModelOf(h cluster.Host) Model {
 	}
 	return Model{
 		ID: types.StringValue(h.ID), Address: tfkit.StringOrNull(h.Address), MachineID: tfkit.StringOrNull(h.MachineID),
-		ClientPort: tfkit.Int64OrNull(h.ClientPort), PeerPort: tfkit.Int64OrNull(h.PeerPort), MetricsPort: tfkit.Int64OrNull(h.MetricsPort),
-		DataDir: types.StringValue(h.DataDir), BinaryDir: tfkit.StringOrNull(h.BinaryDir), Zone: tfkit.StringOrNull(h.Zone), Maintenance: types.BoolValue(h.Maintenance),
+		ClientPort:    tfkit.Int64OrNull(h.ClientPort),
+		PeerPort:      tfkit.Int64OrNull(h.PeerPort),
+		MetricsPort:   tfkit.Int64OrNull(h.MetricsPort),
+		DataDir:       types.StringValue(h.DataDir),
+		BinaryDir:     tfkit.StringOrNull(h.BinaryDir),
+		Zone:          tfkit.StringOrNull(h.Zone),
+		Maintenance:   types.BoolValue(h.Maintenance),
 		PinnedHostKey: tfkit.StringOrNull(h.SSH.HostKey), PinnedBastionKey: tfkit.StringOrNull(h.SSH.BastionKey),
 		SSH: block("ssh", h.SSH.Address != "" || h.SSH.Port != 0 || h.SSH.User != "", map[string]attr.Value{
-			"address": tfkit.StringOrNull(h.SSH.Address), "port": tfkit.Int64OrNull(h.SSH.Port), "user": tfkit.StringOrNull(h.SSH.User), "host_key": types.StringNull(),
+			"address":  tfkit.StringOrNull(h.SSH.Address),
+			"port":     tfkit.Int64OrNull(h.SSH.Port),
+			"user":     tfkit.StringOrNull(h.SSH.User),
+			"host_key": types.StringNull(),
 		}),
-		Local:  block("local", h.IsLocal(), map[string]attr.Value{"directory": types.StringValue(h.LocalDirectory)}),
-		EC2:    block("ec2", h.Instance.InCloud, map[string]attr.Value{"protect": types.BoolValue(h.Instance.Protect)}),
-		Volume: block("volume", h.Volume.Exists(), map[string]attr.Value{"ebs_id": tfkit.StringOrNull(h.Volume.CloudID), "device": tfkit.StringOrNull(h.Volume.Device), "size": tfkit.Int64OrNull(h.Volume.GiB)}),
-		Group:  block("autoscaling_group", h.InGroup(), map[string]attr.Value{"arn": types.StringValue(h.Group.ID), "launch_template_version": version}),
+		Local: block("local", h.IsLocal(), map[string]attr.Value{"directory": types.StringValue(h.LocalDirectory)}),
+		EC2:   block("ec2", h.Instance.InCloud, map[string]attr.Value{"protect": types.BoolValue(h.Instance.Protect)}),
+		Volume: block("volume", h.Volume.Exists(), map[string]attr.Value{
+			"ebs_id": tfkit.StringOrNull(h.Volume.CloudID),
+			"device": tfkit.StringOrNull(h.Volume.Device),
+			"size":   tfkit.Int64OrNull(h.Volume.GiB),
+		}),
+		Group: block("autoscaling_group", h.InGroup(), map[string]attr.Value{
+			"arn": types.StringValue(h.Group.ID), "launch_template_version": version,
+		}),
 	}
 }

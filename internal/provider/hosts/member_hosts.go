@@ -39,17 +39,22 @@ type MemberHosts struct {
 const unknownVersion = math.MaxInt64
 
 // Add reads the host of one member. Errors are reported below at.
-func (s *MemberHosts) Add(ctx context.Context, name string, object types.Object, at path.Path, diags *diag.Diagnostics) {
+func (s *MemberHosts) Add(
+	ctx context.Context, name string, object types.Object, at path.Path, diags *diag.Diagnostics,
+) {
 	if object.IsNull() {
 		tfkit.AddInvalid(diags, at, errors.New("it is null: give an etcd_host"))
 		return
 	}
 	model := tfkit.ObjectAs[Model](ctx, object, diags)
 	if !object.IsUnknown() && !model.isWhole() {
-		tfkit.AddInvalid(diags, at, errors.New("this is not an etcd_host: pass that resource whole, such as etcd_host.node[\"a\"]"))
+		tfkit.AddInvalid(diags, at,
+			errors.New("this is not an etcd_host: pass that resource whole, such as etcd_host.node[\"a\"]"))
 		return
 	}
-	partUnknown := slices.ContainsFunc([]attr.Value{object, model.Maintenance, model.Volume, model.Group}, attr.Value.IsUnknown)
+	partUnknown := slices.ContainsFunc([]attr.Value{
+		object, model.Maintenance, model.Volume, model.Group,
+	}, attr.Value.IsUnknown)
 	keptHostUnknown := !model.ID.IsUnknown() && !tfkit.Known(ctx, object)
 	valueUnknown := partUnknown || keptHostUnknown || !tfkit.Known(ctx, model.EC2)
 	s.Uncertain = s.Uncertain || valueUnknown
@@ -64,7 +69,9 @@ func (s *MemberHosts) Add(ctx context.Context, name string, object types.Object,
 	if model.group(ctx).Version.IsUnknown() {
 		h.Group.Version = unknownVersion
 	}
-	if h.InGroup() && h.ID == "" && !tfkit.Known(ctx, model.Address, model.DataDir, model.ClientPort, model.PeerPort, model.MetricsPort, model.BinaryDir, model.SSH, model.Volume, model.Group) {
+	if h.InGroup() && h.ID == "" &&
+		!tfkit.Known(ctx, model.Address, model.DataDir, model.ClientPort, model.PeerPort, model.MetricsPort,
+			model.BinaryDir, model.SSH, model.Volume, model.Group) {
 		s.pendingInGroup = append(s.pendingInGroup, name)
 	}
 	if !model.ssh(ctx).HostKey.IsNull() {
@@ -90,19 +97,25 @@ func OfMembers(ctx context.Context, members types.Map, diags *diag.Diagnostics) 
 // mayMoveVolumes reports that a forecast cannot tell a new volume from one that moves.
 func (s MemberHosts) mayMoveVolumes(before []cluster.MemberSpec) bool {
 	return s.newVolumes && slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
-		return old.Host.Volume.CloudID != "" && !slices.ContainsFunc(s.Specs, func(spec cluster.MemberSpec) bool { return spec.Host.Volume.CloudID == old.Host.Volume.CloudID })
+		return old.Host.Volume.CloudID != "" &&
+			!slices.ContainsFunc(s.Specs, func(spec cluster.MemberSpec) bool {
+				return spec.Host.Volume.CloudID == old.Host.Volume.CloudID
+			})
 	})
 }
 
-// MayMoveWithinGroups reports a new host that may name its member's group with another folder or address. A forecast reads all of such a host.
+// MayMoveWithinGroups reports a new host that may name its member's group with another folder or address.
+// A forecast reads all of such a host.
 func (s MemberHosts) MayMoveWithinGroups(before []cluster.MemberSpec) bool {
 	return slices.ContainsFunc(s.Specs, func(spec cluster.MemberSpec) bool {
 		h := spec.Host
-		return slices.Contains(s.pendingInGroup, spec.Name) && slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
-			sameGroup := old.Host.Group.ID == h.Group.ID || old.Host.InGroup() && strings.HasPrefix(h.Group.ID, NotYetKnown)
-			moves := old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress
-			return old.Name == spec.Name && sameGroup && moves
-		})
+		return slices.Contains(s.pendingInGroup, spec.Name) &&
+			slices.ContainsFunc(before, func(old cluster.MemberSpec) bool {
+				sameGroup := old.Host.Group.ID == h.Group.ID ||
+					old.Host.InGroup() && strings.HasPrefix(h.Group.ID, NotYetKnown)
+				moves := old.Host.Location() != h.Location() || old.Host.Group.FixedAddress != h.Group.FixedAddress
+				return old.Name == spec.Name && sameGroup && moves
+			})
 	})
 }
 
@@ -127,7 +140,8 @@ func (s MemberHosts) Located() []cluster.MemberSpec {
 func (s MemberHosts) OrAsBefore(before []cluster.MemberSpec) []cluster.MemberSpec {
 	specs, located := slices.Clone(s.Specs), s.Located()
 	for i, spec := range specs {
-		if j := slices.IndexFunc(before, func(b cluster.MemberSpec) bool { return b.Host.ID == spec.Host.ID }); j >= 0 && !slices.Contains(located, spec) {
+		j := slices.IndexFunc(before, func(b cluster.MemberSpec) bool { return b.Host.ID == spec.Host.ID })
+		if j >= 0 && !slices.Contains(located, spec) {
 			specs[i].Host = before[j].Host
 		}
 	}
@@ -142,7 +156,8 @@ func (s MemberHosts) CheckPins(before MemberHosts, provider *configured.Provider
 		bothSeen := !slices.Contains(s.keyGiven, spec.Host.ID) && !slices.Contains(before.keyGiven, old.Host.ID)
 		keyChanged := same && spec.Host.MachineID != "" && old.Host.SSH.HostKey != spec.Host.SSH.HostKey
 		if bothSeen && keyChanged && !provider.Ops.InKnownHosts(spec.Host) {
-			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. If you changed the key, give the new one in ssh.host_key", spec.Host.MachineID, spec.Name)
+			return fmt.Errorf("the machine %s of %q shows another SSH host key than it first did. "+
+				"If you changed the key, give the new one in ssh.host_key", spec.Host.MachineID, spec.Name)
 		}
 	}
 	return nil
@@ -156,5 +171,6 @@ func (s MemberHosts) HidesSteps(before []cluster.MemberSpec) bool {
 // isWhole reports that the object has all that every etcd_host has.
 func (m Model) isWhole() bool {
 	hasLocation := !m.Address.IsNull() || !m.Group.IsNull()
-	return hasLocation && !slices.ContainsFunc([]attr.Value{m.ID, m.DataDir, m.ClientPort, m.PeerPort}, attr.Value.IsNull)
+	return hasLocation &&
+		!slices.ContainsFunc([]attr.Value{m.ID, m.DataDir, m.ClientPort, m.PeerPort}, attr.Value.IsNull)
 }

@@ -9,7 +9,9 @@ import (
 
 func TestStepsAreUnknownWhileAHostMayMoveWithinItsGroup(t *testing.T) {
 	spec := func(arn, dir string) []cluster.MemberSpec {
-		return []cluster.MemberSpec{{Name: "a", Host: cluster.Host{DataDir: dir, Placement: cloud.Placement{Group: cloud.GroupRef{ID: arn}}}}}
+		return []cluster.MemberSpec{
+			{Name: "a", Host: cluster.Host{DataDir: dir, Placement: cloud.Placement{Group: cloud.GroupRef{ID: arn}}}},
+		}
 	}
 	for _, c := range []struct {
 		arn, dir string

@@ -64,12 +64,20 @@ func (m Model) host(ctx context.Context, at path.Path, diags *diag.Diagnostics) 
 	}
 	ssh := m.ssh(ctx)
 	h := cluster.Host{
-		ID: m.ID.ValueString(), MachineID: m.MachineID.ValueString(), Zone: m.Zone.ValueString(), Maintenance: m.Maintenance.ValueBool(),
-		ClientPort: int(m.ClientPort.ValueInt64()), PeerPort: int(m.PeerPort.ValueInt64()), MetricsPort: int(m.MetricsPort.ValueInt64()),
-		Address:        tfkit.ParseAt(diags, at.AtName("address"), m.Address, cluster.ParseAddress),
-		DataDir:        tfkit.ParseAt(diags, at.AtName("data_dir"), m.DataDir, tfkit.ThenCheck(readPath, ops.CheckDataDir)),
-		BinaryDir:      tfkit.ParseAt(diags, at.AtName("binary_dir"), m.BinaryDir, tfkit.ThenCheck(readPath, ops.CheckBinaryDir)),
-		LocalDirectory: tfkit.ParseAt(diags, at.AtName("local").AtName("directory"), m.directory(ctx), ops.ParseLocalPath),
+		ID:          m.ID.ValueString(),
+		MachineID:   m.MachineID.ValueString(),
+		Zone:        m.Zone.ValueString(),
+		Maintenance: m.Maintenance.ValueBool(),
+		ClientPort:  int(m.ClientPort.ValueInt64()),
+		PeerPort:    int(m.PeerPort.ValueInt64()),
+		MetricsPort: int(m.MetricsPort.ValueInt64()),
+		Address:     tfkit.ParseAt(diags, at.AtName("address"), m.Address, cluster.ParseAddress),
+		DataDir: tfkit.ParseAt(diags, at.AtName("data_dir"), m.DataDir,
+			tfkit.ThenCheck(readPath, ops.CheckDataDir)),
+		BinaryDir: tfkit.ParseAt(diags, at.AtName("binary_dir"), m.BinaryDir,
+			tfkit.ThenCheck(readPath, ops.CheckBinaryDir)),
+		LocalDirectory: tfkit.ParseAt(diags, at.AtName("local").AtName("directory"), m.directory(ctx),
+			ops.ParseLocalPath),
 		SSH: cluster.SSHAccess{
 			Address: tfkit.ParseAt(diags, at.AtName("ssh").AtName("address"), ssh.Address, cluster.ParseAddress),
 			Port:    int(ssh.Port.ValueInt64()), User: ssh.User.ValueString(),
@@ -87,7 +95,9 @@ func (m Model) defaultDataDir(ctx context.Context) types.String {
 	case volume.EBSID.IsUnknown() || volume.Device.IsUnknown():
 		return types.StringUnknown()
 	case !m.Volume.IsNull():
-		return types.StringValue(ops.VolumeDir(cloud.Volume{CloudID: volume.EBSID.ValueString(), Device: volume.Device.ValueString()}))
+		return types.StringValue(ops.VolumeDir(cloud.Volume{
+			CloudID: volume.EBSID.ValueString(), Device: volume.Device.ValueString(),
+		}))
 	case directory.IsUnknown() || m.ClientPort.IsUnknown():
 		return types.StringUnknown()
 	case directory.IsNull():

@@ -45,14 +45,19 @@ func (r *hostResource) Validate(ctx context.Context, config ResourceModel, diags
 		return
 	}
 	if config.directory(ctx).IsNull() {
-		diags.AddAttributeError(path.Root("local"), "Missing local.directory", "A local host needs a directory for its programs and data.")
+		diags.AddAttributeError(path.Root("local"), "Missing local.directory",
+			"A local host needs a directory for its programs and data.")
 	}
 	if given(config.SSH) {
-		diags.AddAttributeError(path.Root("ssh"), "A host is either local or reached by SSH", "Remove the ssh block or the local block.")
+		diags.AddAttributeError(path.Root("ssh"), "A host is either local or reached by SSH",
+			"Remove the ssh block or the local block.")
 	}
 }
 
-func (r *hostResource) Plan(ctx context.Context, plan *ResourceModel, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) {
+func (r *hostResource) Plan(
+	ctx context.Context, plan *ResourceModel, state ResourceModel, call *tfkit.Call[ResourceModel],
+	diags *diag.Diagnostics,
+) {
 	checkPorts(plan.Model, diags)
 
 	if call.Creating {
@@ -74,17 +79,20 @@ func (r *hostResource) Plan(ctx context.Context, plan *ResourceModel, state Reso
 }
 
 func checkPorts(m Model, diags *diag.Diagnostics) {
-	names, ports := []string{"client_port", "peer_port", "metrics_port"}, []types.Int64{m.ClientPort, m.PeerPort, m.MetricsPort}
+	names, ports := []string{"client_port", "peer_port", "metrics_port"},
+		[]types.Int64{m.ClientPort, m.PeerPort, m.MetricsPort}
 	for i, port := range ports {
 		if earlier := slices.Index(ports[:i], port); earlier >= 0 && !port.IsUnknown() {
-			diags.AddAttributeError(path.Root(names[i]), "Invalid "+names[i], fmt.Sprintf("%s and %s are both %s: each needs a port of its own.", names[earlier], names[i], port))
+			diags.AddAttributeError(path.Root(names[i]), "Invalid "+names[i],
+				fmt.Sprintf("%s and %s are both %s: each needs a port of its own.", names[earlier], names[i], port))
 		}
 	}
 }
 
 // machineChanges lists the attributes that say the host is on another machine now, or may be.
 func machineChanges(ctx context.Context, state, plan Model) path.Paths {
-	before, after := state.host(ctx, path.Empty(), &diag.Diagnostics{}), plan.host(ctx, path.Empty(), &diag.Diagnostics{})
+	before, after := state.host(ctx, path.Empty(), &diag.Diagnostics{}),
+		plan.host(ctx, path.Empty(), &diag.Diagnostics{})
 	changes := cloudChanges(ctx, state, plan)
 	// Naming the machine of a host that had no machine_id changes nothing else.
 	onlyNamed := state.MachineID.IsNull() && before.Address == after.Address && !plan.MachineID.IsUnknown()
@@ -102,7 +110,9 @@ func machineChanges(ctx context.Context, state, plan Model) path.Paths {
 	return changes
 }
 
-func (r *hostResource) Create(ctx context.Context, plan ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) {
+func (r *hostResource) Create(
+	ctx context.Context, plan ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics,
+) {
 	plan.ID = types.StringValue(tfkit.NewID())
 	h := plan.host(ctx, path.Empty(), diags)
 	waiting, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "create", hostTimeout)
@@ -125,8 +135,11 @@ func (r *hostResource) Create(ctx context.Context, plan ResourceModel, call *tfk
 	call.Save(ctx, plan)
 }
 
-// Read never drops a host: unreachable is not deleted. It notes the host's peers, whom Delete asks if the machine is dead.
-func (r *hostResource) Read(ctx context.Context, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) {
+// Read never drops a host: unreachable is not deleted.
+// It notes the host's peers, whom Delete asks if the machine is dead.
+func (r *hostResource) Read(
+	ctx context.Context, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics,
+) {
 	r.provider.RefuseTwin(ctx, "the host "+state.ID.String(), "host "+state.ID.ValueString(), call.Private, diags)
 	r.remember(ctx, state, call.Private, diags)
 	if diags.HasError() || r.provider.SSHUnknown {
@@ -137,7 +150,9 @@ func (r *hostResource) Read(ctx context.Context, state ResourceModel, call *tfki
 	}
 }
 
-func (r *hostResource) remember(ctx context.Context, state ResourceModel, private tfkit.PrivateData, diags *diag.Diagnostics) {
+func (r *hostResource) remember(
+	ctx context.Context, state ResourceModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) {
 	h := state.host(ctx, path.Empty(), diags)
 	needsUnknownAWS := r.provider.AWSUnknown && h.InCloud()
 	if diags.HasError() || r.provider.CannotLogInYet(h) || needsUnknownAWS {
@@ -152,14 +167,18 @@ func (r *hostResource) remember(ctx context.Context, state ResourceModel, privat
 	}
 }
 
-func (r *hostResource) Update(ctx context.Context, plan, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) {
+func (r *hostResource) Update(
+	ctx context.Context, plan, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics,
+) {
 	if !plan.DataDir.Equal(state.DataDir) {
 		r.remember(ctx, state, call.Private, diags) // the roster leads Delete to the old folder
 	}
 	call.Save(ctx, plan)
 }
 
-func (r *hostResource) Delete(ctx context.Context, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics) {
+func (r *hostResource) Delete(
+	ctx context.Context, state ResourceModel, call *tfkit.Call[ResourceModel], diags *diag.Diagnostics,
+) {
 	h := state.host(ctx, path.Empty(), diags)
 	ctx, cancel := tfkit.WithTimeout(ctx, state.Timeouts.Object, "delete", hostTimeout)
 	defer cancel()

@@ -30,8 +30,14 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Anything that changes when the machine is replaced, such as an instance ID. Always set it where Terraform manages the machine: " +
 					"without it, a new machine at the old address goes unnoticed.",
 			},
-			"client_port": schema.Int64Attribute{Optional: true, Computed: true, Default: int64default.StaticInt64(2379), Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2379."},
-			"peer_port":   schema.Int64Attribute{Optional: true, Computed: true, Default: int64default.StaticInt64(2380), Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2380."},
+			"client_port": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(2379),
+				Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2379.",
+			},
+			"peer_port": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(2380),
+				Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2380.",
+			},
 			"metrics_port": schema.Int64Attribute{
 				Optional: true, Validators: tfkit.PortValidators,
 				MarkdownDescription: "A port for `/metrics`, `/health` and `/readyz` over plain HTTP, for Prometheus and load balancers. Off by default.",
@@ -45,7 +51,10 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 				Optional:            true,
 				MarkdownDescription: "A folder on the machine that already holds `etcd`, `etcdctl` and `etcdutl` of the cluster's version. Nothing is downloaded for this host then.",
 			},
-			"zone": schema.StringAttribute{Optional: true, MarkdownDescription: "The failure domain. The plan warns when losing one zone would lose quorum."},
+			"zone": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The failure domain. The plan warns when losing one zone would lose quorum.",
+			},
 			"maintenance": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				MarkdownDescription: "Stops the member and keeps it stopped across reboots, if the rest keep quorum. Clearing it waits until the member has caught up.",
@@ -57,9 +66,17 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 			"ssh": schema.SingleNestedBlock{
 				MarkdownDescription: "What differs for this host from the provider's `ssh` block.",
 				Attributes: map[string]schema.Attribute{
-					"address": schema.StringAttribute{Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress), MarkdownDescription: "Where sshd listens, if not at `address`."},
-					"port":    schema.Int64Attribute{Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "The port of sshd."},
-					"user":    schema.StringAttribute{Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank), MarkdownDescription: "The user to log in as."},
+					"address": schema.StringAttribute{
+						Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
+						MarkdownDescription: "Where sshd listens, if not at `address`.",
+					},
+					"port": schema.Int64Attribute{
+						Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "The port of sshd.",
+					},
+					"user": schema.StringAttribute{
+						Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
+						MarkdownDescription: "The user to log in as.",
+					},
 					"host_key": schema.StringAttribute{
 						Optional: true, Validators: tfkit.CheckedBy(ops.CheckHostKey),
 						MarkdownDescription: "The machine's public keys, one a line: as in a `.pub` or `known_hosts` file (`@cert-authority` included), or as `SHA256:` fingerprints. An empty value is refused.",
@@ -69,7 +86,10 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 			"local": schema.SingleNestedBlock{
 				MarkdownDescription: "Runs the member as a process on the machine that runs Terraform (Linux or macOS), with no SSH and no root. It outlives the apply, but not a reboot.",
 				Attributes: map[string]schema.Attribute{
-					"directory": schema.StringAttribute{Optional: true, MarkdownDescription: "A folder for the member's programs and data. Required. A change replaces the host."},
+					"directory": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "A folder for the member's programs and data. Required. A change replaces the host.",
+					},
 				},
 			},
 			"ec2": ec2Block(), "volume": volumeBlock(), "autoscaling_group": groupBlock(),
@@ -86,17 +106,27 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 // because the framework takes the attributes of an unknown map element for missing.
 func InputAttributes() map[string]schema.Attribute {
 	const from = "From the `etcd_host`."
-	text, number := schema.StringAttribute{Optional: true, MarkdownDescription: from}, schema.Int64Attribute{Optional: true, MarkdownDescription: from}
+	text, number := schema.StringAttribute{Optional: true, MarkdownDescription: from},
+		schema.Int64Attribute{Optional: true, MarkdownDescription: from}
 	nested := func(attributes map[string]schema.Attribute) schema.Attribute {
 		return schema.SingleNestedAttribute{Optional: true, MarkdownDescription: from, Attributes: attributes}
 	}
 	return map[string]schema.Attribute{
 		"id": text, "address": text, "data_dir": text, "client_port": number, "peer_port": number,
-		"machine_id": text, "binary_dir": text, "zone": text, "pinned_host_key": text, "pinned_bastion_key": text, "metrics_port": number,
-		"maintenance":       schema.BoolAttribute{Optional: true, MarkdownDescription: from},
-		"ssh":               nested(map[string]schema.Attribute{"address": text, "port": number, "user": text, "host_key": text}),
-		"local":             nested(map[string]schema.Attribute{"directory": text}),
-		"ec2":               nested(map[string]schema.Attribute{"protect": schema.BoolAttribute{Optional: true, MarkdownDescription: from}}),
+		"machine_id":         text,
+		"binary_dir":         text,
+		"zone":               text,
+		"pinned_host_key":    text,
+		"pinned_bastion_key": text,
+		"metrics_port":       number,
+		"maintenance":        schema.BoolAttribute{Optional: true, MarkdownDescription: from},
+		"ssh": nested(map[string]schema.Attribute{
+			"address": text, "port": number, "user": text, "host_key": text,
+		}),
+		"local": nested(map[string]schema.Attribute{"directory": text}),
+		"ec2": nested(map[string]schema.Attribute{
+			"protect": schema.BoolAttribute{Optional: true, MarkdownDescription: from},
+		}),
 		"volume":            nested(map[string]schema.Attribute{"ebs_id": text, "device": text, "size": number}),
 		"autoscaling_group": nested(map[string]schema.Attribute{"arn": text, "launch_template_version": text}),
 	}

@@ -37,7 +37,10 @@ func (*authModel) schema() schema.Schema {
 		MarkdownDescription: "Whether etcd checks users and permissions. It adds the user and the role `root` if they are missing, and refuses to lock out the provider. " +
 			"Name your users in its `depends_on`, so that their clients are not shut out meanwhile. Destroying it leaves auth as it is: only `enabled = false` disables it.",
 		Attributes: withLocation("Always `auth`.", map[string]schema.Attribute{
-			"enabled": schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(true), MarkdownDescription: "Defaults to `true`."},
+			"enabled": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(true),
+				MarkdownDescription: "Defaults to `true`.",
+			},
 		}),
 	}
 }

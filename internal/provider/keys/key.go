@@ -56,17 +56,25 @@ func (*keyModel) schema() schema.Schema {
 		Attributes: withLocation("The key.", map[string]schema.Attribute{
 			"key": objectName("The key."),
 			"value": schema.StringAttribute{
-				Optional:            true,
-				Validators:          []validator.String{stringvalidator.ExactlyOneOf(path.MatchRoot("value_base64"), path.MatchRoot("value_wo"), path.MatchRoot("value_base64_wo"))},
+				Optional: true,
+				Validators: []validator.String{
+					stringvalidator.ExactlyOneOf(path.MatchRoot("value_base64"), path.MatchRoot("value_wo"),
+						path.MatchRoot("value_base64_wo")),
+				},
 				MarkdownDescription: "The value, as text. Give exactly one of `value`, `value_base64`, `value_wo` and `value_base64_wo`.",
 			},
-			"value_base64": schema.StringAttribute{Optional: true, Validators: tfkit.ParsedBy(decodeBase64), MarkdownDescription: "Any bytes, in base64."},
+			"value_base64": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(decodeBase64), MarkdownDescription: "Any bytes, in base64.",
+			},
 			"value_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true, Validators: []validator.String{needsVersion},
 				MarkdownDescription: "Text that is in neither state nor plan.",
 			},
 			"value_base64_wo": schema.StringAttribute{
-				Optional: true, Sensitive: true, WriteOnly: true, Validators: append(tfkit.ParsedBy(decodeBase64), needsVersion),
+				Optional:            true,
+				Sensitive:           true,
+				WriteOnly:           true,
+				Validators:          append(tfkit.ParsedBy(decodeBase64), needsVersion),
 				MarkdownDescription: "Any bytes, in base64, that are in neither state nor plan.",
 			},
 			"value_wo_version": schema.Int64Attribute{
@@ -101,7 +109,8 @@ func (m *keyModel) describe() string { return "the key " + m.Key.String() }
 
 func (m *keyModel) validate(_ context.Context, diags *diag.Diagnostics) {
 	if tfkit.IsSet(m.SecretVersion) && m.Secret.IsNull() && m.SecretBase64.IsNull() {
-		tfkit.AddInvalid(diags, path.Root("value_wo_version"), errors.New("it goes only with value_wo or value_base64_wo"))
+		tfkit.AddInvalid(diags, path.Root("value_wo_version"),
+			errors.New("it goes only with value_wo or value_base64_wo"))
 	}
 }
 
@@ -116,7 +125,10 @@ func (m *keyModel) imported(id string) (err error) {
 
 func (m *keyModel) differences(before keyModel) []string {
 	return unequal(map[string][2]attr.Value{
-		"key": {m.Key, before.Key}, "value": {m.Value, before.Value}, "value_base64": {m.Base64, before.Base64}, "value_wo": {m.SecretVersion, before.SecretVersion},
+		"key":          {m.Key, before.Key},
+		"value":        {m.Value, before.Value},
+		"value_base64": {m.Base64, before.Base64},
+		"value_wo":     {m.SecretVersion, before.SecretVersion},
 	})
 }
 
@@ -146,7 +158,9 @@ func (m *keyModel) failedToBecome(plan keyModel) {
 }
 
 func (m *keyModel) claimed(claim admin.Claim) admin.KeyClaim {
-	return admin.KeyClaim{Claim: claim, Created: m.CreateRevision.ValueInt64(), Modified: m.ModRevision.ValueInt64(), Value: m.bytes()}
+	return admin.KeyClaim{
+		Claim: claim, Created: m.CreateRevision.ValueInt64(), Modified: m.ModRevision.ValueInt64(), Value: m.bytes(),
+	}
 }
 
 func (m *keyModel) read(ctx context.Context, c *admin.Cluster, claim admin.Claim) (cluster.ID, error) {
@@ -169,7 +183,9 @@ func (m *keyModel) read(ctx context.Context, c *admin.Cluster, claim admin.Claim
 	return in, nil
 }
 
-func (m *keyModel) write(ctx context.Context, c *admin.Cluster, claim admin.Claim, config, before keyModel) (cluster.ID, error) {
+func (m *keyModel) write(
+	ctx context.Context, c *admin.Cluster, claim admin.Claim, config, before keyModel,
+) (cluster.ID, error) {
 	value := config.bytes()
 	if value == nil {
 		return 0, errors.New("its value is null")
@@ -191,5 +207,6 @@ var versionValidators = []validator.Int64{int64validator.AtLeast(0)}
 
 // unequal names the pairs whose values differ.
 func unequal(pairs map[string][2]attr.Value) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(pairs)), func(name string) bool { return pairs[name][0].Equal(pairs[name][1]) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(pairs)),
+		func(name string) bool { return pairs[name][0].Equal(pairs[name][1]) })
 }

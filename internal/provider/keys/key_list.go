@@ -66,8 +66,14 @@ func (*keysDataSource) Schema() schema.Schema {
 			},
 			"keys_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leaves the values null."},
 			"revision":  tfkit.ComputedInt64("The revision at which the keys were read."),
-			"entries":   schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "The keys, in order."},
-			"values":    schema.MapAttribute{Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Each entry's `value` by its `key`, where it has one."},
+			"entries": schema.ListNestedAttribute{
+				Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry},
+				MarkdownDescription: "The keys, in order.",
+			},
+			"values": schema.MapAttribute{
+				Computed: true, Sensitive: true, ElementType: types.StringType,
+				MarkdownDescription: "Each entry's `value` by its `key`, where it has one.",
+			},
 		},
 	}
 }
@@ -86,7 +92,8 @@ func (d *keysDataSource) Read(ctx context.Context, m *keysModel, diags *diag.Dia
 		configured.AddUnread(diags, keys.String(), err)
 		return
 	}
-	m.Revision, m.Entries, m.Values = types.Int64Value(listing.Revision), make([]listedKey, len(listing.Keys)), map[string]types.String{}
+	m.Revision, m.Entries, m.Values = types.Int64Value(listing.Revision), make([]listedKey, len(listing.Keys)),
+		map[string]types.String{}
 	for i, key := range listing.Keys {
 		entry := listedKey{KeyBase64: base64Value(key.Name), keyFacts: factsOfKey(key)}
 		if m.KeysOnly.ValueBool() {

@@ -33,8 +33,13 @@ type keyFacts struct {
 
 func keyFactsAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"value":           schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The value as text, which Terraform normalises to NFC. Null if it is not UTF-8."},
-		"value_base64":    schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The value's exact bytes, in base64."},
+		"value": schema.StringAttribute{
+			Computed: true, Sensitive: true,
+			MarkdownDescription: "The value as text, which Terraform normalises to NFC. Null if it is not UTF-8.",
+		},
+		"value_base64": schema.StringAttribute{
+			Computed: true, Sensitive: true, MarkdownDescription: "The value's exact bytes, in base64.",
+		},
 		"create_revision": tfkit.ComputedInt64(createRevisionDescription),
 		"mod_revision":    tfkit.ComputedInt64(modRevisionDescription),
 		"version":         tfkit.ComputedInt64("How often the key was written since it was created."),
@@ -44,7 +49,10 @@ func keyFactsAttributes() map[string]schema.Attribute {
 
 func factsOfKey(key keyspace.Key) keyFacts {
 	facts := keyFacts{
-		Base64: base64Value(key.Value), CreateRevision: types.Int64Value(key.Created), ModRevision: types.Int64Value(key.Modified), Version: types.Int64Value(key.Version),
+		Base64:         base64Value(key.Value),
+		CreateRevision: types.Int64Value(key.Created),
+		ModRevision:    types.Int64Value(key.Modified),
+		Version:        types.Int64Value(key.Version),
 	}
 	if utf8.ValidString(key.Value) {
 		facts.Value = types.StringValue(key.Value)
@@ -66,8 +74,13 @@ type keyLookupModel struct {
 func keyLookupAttributes() map[string]schema.Attribute {
 	attributes := keyFactsAttributes()
 	attributes["cluster"] = handles.OptionalRefAttribute()
-	attributes["key"] = schema.StringAttribute{Required: true, Validators: []validator.String{stringvalidator.LengthAtLeast(1)}, MarkdownDescription: "The key."}
-	attributes["must_exist"] = schema.BoolAttribute{Optional: true, MarkdownDescription: "Defaults to `true`, which makes a missing key an error."}
+	attributes["key"] = schema.StringAttribute{
+		Required: true, Validators: []validator.String{stringvalidator.LengthAtLeast(1)},
+		MarkdownDescription: "The key.",
+	}
+	attributes["must_exist"] = schema.BoolAttribute{
+		Optional: true, MarkdownDescription: "Defaults to `true`, which makes a missing key an error.",
+	}
 	attributes["found"] = tfkit.ComputedBool("Whether the key exists. If not, its other attributes are null.")
 	return attributes
 }
@@ -97,7 +110,9 @@ func NewKeyDataSource(p *configured.Provider) datasource.DataSource {
 }
 
 func (*keyDataSource) Schema() schema.Schema {
-	return schema.Schema{MarkdownDescription: "Reads one key. Its value goes into state: for a secret, use the ephemeral `etcd_key`.", Attributes: keyLookupAttributes()}
+	return schema.Schema{
+		MarkdownDescription: "Reads one key. Its value goes into state: for a secret, use the ephemeral `etcd_key`.", Attributes: keyLookupAttributes(),
+	}
 }
 
 func (d *keyDataSource) Read(ctx context.Context, m *keyLookupModel, diags *diag.Diagnostics) {
@@ -114,7 +129,9 @@ func (e *keyEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest
 }
 
 func (e *keyEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
-	resp.Schema = ephemeralschema.Schema{MarkdownDescription: "Reads one key, and keeps its value out of state and plan.", Attributes: tfkit.EphemeralAttributes(keyLookupAttributes())}
+	resp.Schema = ephemeralschema.Schema{
+		MarkdownDescription: "Reads one key, and keeps its value out of state and plan.", Attributes: tfkit.EphemeralAttributes(keyLookupAttributes()),
+	}
 }
 
 func (e *keyEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {

@@ -37,14 +37,16 @@ type storedObject[Model any] interface {
 	keepResults(before Model)
 	// read updates the model from the cluster.
 	read(ctx context.Context, c *admin.Cluster, claim admin.Claim) (cluster.ID, error)
-	// write creates or changes the object. Only config has the write-only values, and before is the zero Model for a new resource.
+	// write creates or changes the object.
+	// Only config has the write-only values, and before is the zero Model for a new resource.
 	write(ctx context.Context, c *admin.Cluster, claim admin.Claim, config, before Model) (cluster.ID, error)
 	// failedToBecome adjusts the state after a write that failed, but may have taken effect.
 	failedToBecome(plan Model)
 	remove(ctx context.Context, c *admin.Cluster, claim admin.Claim) error
 }
 
-// plainObject is for a stored object that has no results of its own, and whose next refresh shows what a failed write did.
+// plainObject is for a stored object that has no results of its own,
+// and whose next refresh shows what a failed write did.
 type plainObject[Model any] struct{}
 
 func (plainObject[Model]) keepResults(Model) {}
@@ -63,7 +65,10 @@ func (m *objectLocation) location() *objectLocation { return m }
 func withLocation(idDescription string, attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes["cluster"] = handles.OptionalRefAttribute()
 	attributes["id"] = schema.StringAttribute{Computed: true, MarkdownDescription: idDescription}
-	attributes["cluster_id"] = schema.StringAttribute{Computed: true, MarkdownDescription: "etcd's ID of the cluster in which it was last seen. A restore changes it."}
+	attributes["cluster_id"] = schema.StringAttribute{
+		Computed:            true,
+		MarkdownDescription: "etcd's ID of the cluster in which it was last seen. A restore changes it.",
+	}
 	return attributes
 }
 
@@ -98,7 +103,9 @@ func (r *objectResource[Model, Pointer]) Validate(ctx context.Context, config Mo
 	Pointer(&config).validate(ctx, diags)
 }
 
-func (r *objectResource[Model, Pointer]) Plan(ctx context.Context, planned *Model, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) Plan(
+	ctx context.Context, planned *Model, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) {
 	plan, state := Pointer(planned), Pointer(&stored)
 	after, before := plan.location(), state.location()
 	after.ID = plan.identifier()
@@ -112,8 +119,10 @@ func (r *objectResource[Model, Pointer]) Plan(ctx context.Context, planned *Mode
 		r.previewImport(ctx, plan, state, diags)
 	case after.uid().IsUnknown():
 	case !after.uid().Equal(before.uid()):
-		diags.AddWarning("This plan may move objects to another cluster", fmt.Sprintf("The cluster of %s changes. If both lead to one cluster, nothing is written. "+
-			"Otherwise it is created in the new one, and then deleted from the old one if a ref named that. Auth stays as it is in the old one.", plan.describe()))
+		diags.AddWarning("This plan may move objects to another cluster",
+			fmt.Sprintf("The cluster of %s changes. If both lead to one cluster, nothing is written. "+
+				"Otherwise it is created in the new one, and then deleted from the old one if a ref named that. "+
+				"Auth stays as it is in the old one.", plan.describe()))
 	case len(plan.differences(*state)) == 0: // at most the way to the cluster has changed
 		after.ClusterID = before.ClusterID
 		plan.keepResults(*state)
@@ -121,7 +130,9 @@ func (r *objectResource[Model, Pointer]) Plan(ctx context.Context, planned *Mode
 }
 
 // put reports whether the object is now as planned.
-func (r *objectResource[Model, Pointer]) put(ctx context.Context, plan Pointer, config, before Model, claim admin.Claim, diags *diag.Diagnostics) bool {
+func (r *objectResource[Model, Pointer]) put(
+	ctx context.Context, plan Pointer, config, before Model, claim admin.Claim, diags *diag.Diagnostics,
+) bool {
 	defer r.provider.Run.Lock(plan.describe())()
 	var in cluster.ID
 	c, err := r.provider.Reach(ctx, plan.location().Cluster)
@@ -130,8 +141,10 @@ func (r *objectResource[Model, Pointer]) put(ctx context.Context, plan Pointer, 
 	}
 	if errors.Is(err, admin.ErrForeign) {
 		r.provider.Run.Note(configured.Contested, plan.describe()+" in "+tfkit.IDValue(in).ValueString())
-		err = fmt.Errorf("%w, so it is left as it is. To manage it, import it with the ID %q. If the resource was renamed, add a moved block. "+
-			"If this is a replacement under create_before_destroy, run without -replace: every change is made in place", err, importID(plan.location(), plan.identifier()))
+		err = fmt.Errorf("%w, so it is left as it is. To manage it, import it with the ID %q. "+
+			"If the resource was renamed, add a moved block. "+
+			"If this is a replacement under create_before_destroy, run without -replace: every change is made in place",
+			err, importID(plan.location(), plan.identifier()))
 	}
 	if tfkit.Failed(diags, "Cannot write "+plan.describe(), err) {
 		return false
@@ -146,14 +159,18 @@ func factSubject[Model any, Pointer storedObject[Model]](m Pointer) string {
 }
 
 // Create saves no state when it fails, so nothing is tainted.
-func (r *objectResource[Model, Pointer]) Create(ctx context.Context, plan Model, call *tfkit.Call[Model], diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) Create(
+	ctx context.Context, plan Model, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) {
 	if r.put(ctx, &plan, call.Config(ctx), *new(Model), admin.Claim{}, diags) {
 		call.Save(ctx, plan)
 	}
 }
 
 // Read drops an object only on the word of its cluster.
-func (r *objectResource[Model, Pointer]) Read(ctx context.Context, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) Read(
+	ctx context.Context, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) {
 	state := Pointer(&stored)
 	if state.location().awaitsCluster() {
 		return
@@ -171,20 +188,29 @@ func (r *objectResource[Model, Pointer]) Read(ctx context.Context, stored Model,
 		state.location().ClusterID = tfkit.IDValue(in)
 		call.Save(ctx, stored)
 	case errors.Is(err, admin.ErrForeign):
-		diags.AddWarning("An object is no longer Terraform's: "+state.describe(), fmt.Sprintf("The cluster has %s, but not the one that this resource created: it was deleted and created again, "+
-			"or the cluster was restored, or the endpoints lead to another. It will be neither changed nor deleted. To manage it, import it with the ID %q.", state.describe(), importID(state.location(), state.identifier())))
+		diags.AddWarning("An object is no longer Terraform's: "+state.describe(),
+			fmt.Sprintf("The cluster has %s, but not the one that this resource created: "+
+				"it was deleted and created again, "+
+				"or the cluster was restored, or the endpoints lead to another. "+
+				"It will be neither changed nor deleted. "+
+				"To manage it, import it with the ID %q.", state.describe(),
+				importID(state.location(), state.identifier())))
 		call.State.RemoveResource(ctx)
 	case errors.Is(err, admin.ErrAbsent):
 		call.State.RemoveResource(ctx)
 	case (outOfReach || noWayThere) && !claim.Importing:
 		// One title for all that a cluster holds, because Terraform then shows only the first.
-		diags.AddWarning(strings.TrimSpace("Cannot refresh what is stored in a cluster "+state.location().ClusterID.ValueString()), fmt.Sprintf("This plan goes by what was last seen of %s. %s", state.describe(), tfkit.Sentence(err)))
+		diags.AddWarning(strings.TrimSpace("Cannot refresh what is stored in a cluster "+
+			state.location().ClusterID.ValueString()),
+			fmt.Sprintf("This plan goes by what was last seen of %s. %s", state.describe(), tfkit.Sentence(err)))
 	default:
 		diags.AddError("Cannot read "+state.describe(), tfkit.Sentence(err))
 	}
 }
 
-func (r *objectResource[Model, Pointer]) Update(ctx context.Context, planned, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) Update(
+	ctx context.Context, planned, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) {
 	plan, state := Pointer(&planned), Pointer(&stored)
 	after, before := plan.location(), state.location()
 	if after.ClusterID.IsUnknown() && !r.put(ctx, plan, call.Config(ctx), stored, before.claim(), diags) {
@@ -202,7 +228,9 @@ func (r *objectResource[Model, Pointer]) Update(ctx context.Context, planned, st
 }
 
 // leave deletes what a move has left in the old cluster.
-func (r *objectResource[Model, Pointer]) leave(ctx context.Context, old Pointer, newCluster types.String, diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) leave(
+	ctx context.Context, old Pointer, newCluster types.String, diags *diag.Diagnostics,
+) {
 	at := old.location()
 	err := errors.New("the provider's endpoints may by now lead elsewhere")
 	if !at.Cluster.IsNull() {
@@ -211,7 +239,8 @@ func (r *objectResource[Model, Pointer]) leave(ctx context.Context, old Pointer,
 		if c, err = r.provider.Reach(ctx, at.Cluster); err == nil {
 			in, err = c.ID(ctx)
 		}
-		if err == nil && !tfkit.IDValue(in).Equal(newCluster) { // after a restore, the old ref can lead to the new cluster
+		// after a restore, the old ref can lead to the new cluster
+		if err == nil && !tfkit.IDValue(in).Equal(newCluster) {
 			err = old.remove(ctx, c, at.claim())
 		}
 	}
@@ -220,7 +249,9 @@ func (r *objectResource[Model, Pointer]) leave(ctx context.Context, old Pointer,
 	}
 }
 
-func (r *objectResource[Model, Pointer]) Delete(ctx context.Context, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) Delete(
+	ctx context.Context, stored Model, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) {
 	state := Pointer(&stored)
 	defer r.provider.Run.Lock(state.describe())()
 	// After a rename, or under create_before_destroy, the object belongs to the resource that has just written it.
@@ -228,7 +259,9 @@ func (r *objectResource[Model, Pointer]) Delete(ctx context.Context, stored Mode
 		return
 	}
 	if r.provider.Run.Saw(configured.Contested, factSubject(state)) {
-		diags.AddError("Refusing to delete "+state.describe(), "Another resource in this apply declares it, and has failed to create it. If the resource was renamed, add a moved block.")
+		diags.AddError("Refusing to delete "+state.describe(),
+			"Another resource in this apply declares it, and has failed to create it. "+
+				"If the resource was renamed, add a moved block.")
 		return
 	}
 	err := errors.New("it was imported, and no apply has said which cluster it is in")
@@ -241,14 +274,16 @@ func (r *objectResource[Model, Pointer]) Delete(ctx context.Context, stored Mode
 	switch {
 	case err == nil:
 	case errors.Is(err, admin.ErrGone):
-		diags.AddWarning("Nothing is left to delete", fmt.Sprintf("No host that is known for %s holds its cluster any more.", state.describe()))
+		diags.AddWarning("Nothing is left to delete",
+			fmt.Sprintf("No host that is known for %s holds its cluster any more.", state.describe()))
 	case errors.Is(err, admin.ErrForeign):
 		diags.AddWarning("The cluster keeps "+state.describe(), "It is not the one that this resource created.")
 	case errors.Is(err, admin.ErrKept) || errors.Is(err, errAuthStaysOn) || state.location().awaitsCluster():
 		diags.AddWarning("The cluster keeps "+state.describe(), tfkit.Sentence(err))
 	case errors.Is(err, cluster.ErrTransient):
 		diags.AddError("Cannot delete "+state.describe(), tfkit.Sentence(err)+
-			"\n\nIf the cluster is gone for good, or is to be destroyed, remove this resource from state. For a ref, naming its machines in gone_machines does it too.")
+			"\n\nIf the cluster is gone for good, or is to be destroyed, remove this resource from state. "+
+			"For a ref, naming its machines in gone_machines does it too.")
 	default:
 		diags.AddError("Cannot delete "+state.describe(), tfkit.Sentence(err))
 	}

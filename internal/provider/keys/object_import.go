@@ -23,7 +23,8 @@ const (
 	literalPrefix = "name:"
 )
 
-// awaitedRef stands for the ref of an import, which Terraform shows a provider only when it plans. The first update completes the import.
+// awaitedRef stands for the ref of an import, which Terraform shows a provider only when it plans.
+// The first update completes the import.
 var awaitedRef = handles.Ref{ID: types.StringValue(""), Access: types.StringValue("")}
 
 func (m objectLocation) awaitsCluster() bool { return m.uid().Equal(awaitedRef.ID) }
@@ -48,7 +49,9 @@ func importedName(id string) (types.String, error) {
 	return types.StringValue(id), nil
 }
 
-func (r *objectResource[Model, Pointer]) Import(ctx context.Context, id string, call *tfkit.Call[Model], diags *diag.Diagnostics) error {
+func (r *objectResource[Model, Pointer]) Import(
+	ctx context.Context, id string, call *tfkit.Call[Model], diags *diag.Diagnostics,
+) error {
 	state := Pointer(new(Model))
 	name, byRef := strings.CutPrefix(id, refPrefix)
 	if tfkit.Failed(diags, fmt.Sprintf("Invalid import ID %q", id), state.imported(name)) {
@@ -64,23 +67,32 @@ func (r *objectResource[Model, Pointer]) Import(ctx context.Context, id string, 
 }
 
 // previewImport says what the plan's diff cannot, because the state has nothing of the object yet.
-func (r *objectResource[Model, Pointer]) previewImport(ctx context.Context, plan, state Pointer, diags *diag.Diagnostics) {
+func (r *objectResource[Model, Pointer]) previewImport(
+	ctx context.Context, plan, state Pointer, diags *diag.Diagnostics,
+) {
 	// The plan's own arguments make the cluster's answer come in the same spelling.
 	found := *plan
 	c, err := r.provider.Reach(ctx, plan.location().Cluster)
 	if !plan.identifier().Equal(state.identifier()) {
-		diags.AddError("The import does not match the configuration", fmt.Sprintf("It is of %s, and the resource declares %s. "+
-			"Correct the one that is wrong; after terraform import, first run terraform state rm.", state.describe(), plan.describe()))
+		diags.AddError("The import does not match the configuration",
+			fmt.Sprintf("It is of %s, and the resource declares %s. "+
+				"Correct the one that is wrong; after terraform import, first run terraform state rm.",
+				state.describe(),
+				plan.describe()))
 		return
 	} else if err == nil {
 		_, err = Pointer(&found).read(admin.Impatient(ctx), c, state.location().claim())
 	}
 	switch differences := plan.differences(found); {
 	case errors.Is(err, admin.ErrAbsent):
-		diags.AddError("Cannot import "+state.describe(), "The cluster does not have it. Take out the import block, or after terraform import run terraform state rm.")
+		diags.AddError("Cannot import "+state.describe(),
+			"The cluster does not have it. "+
+				"Take out the import block, or after terraform import run terraform state rm.")
 	case err != nil:
-		diags.AddWarning("Cannot compare "+state.describe()+" with the configuration", tfkit.Sentence(err)+" The apply makes it as configured, whatever it is now.")
+		diags.AddWarning("Cannot compare "+state.describe()+" with the configuration",
+			tfkit.Sentence(err)+" The apply makes it as configured, whatever it is now.")
 	case len(differences) > 0:
-		diags.AddWarning("The import changes "+state.describe(), "The apply sets what is not as configured, or cannot be compared: "+strings.Join(differences, ", ")+".")
+		diags.AddWarning("The import changes "+state.describe(),
+			"The apply sets what is not as configured, or cannot be compared: "+strings.Join(differences, ", ")+".")
 	}
 }

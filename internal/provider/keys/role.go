@@ -49,9 +49,14 @@ func (*roleModel) schema() schema.Schema {
 			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 				"access": schema.StringAttribute{
 					Required: true, MarkdownDescription: "`read`, `write` or `readwrite`.",
-					Validators: []validator.String{stringvalidator.OneOf(string(keyspace.ReadAccess), string(keyspace.WriteAccess), string(keyspace.ReadWriteAccess))},
+					Validators: []validator.String{
+						stringvalidator.OneOf(string(keyspace.ReadAccess), string(keyspace.WriteAccess),
+							string(keyspace.ReadWriteAccess)),
+					},
 				},
-				"key":       schema.StringAttribute{Optional: true, MarkdownDescription: "One key, or with `range_end` the first of a range."},
+				"key": schema.StringAttribute{
+					Optional: true, MarkdownDescription: "One key, or with `range_end` the first of a range.",
+				},
 				"prefix":    schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
 				"range_end": schema.StringAttribute{Optional: true, MarkdownDescription: rangeEndDescription},
 			}},
@@ -91,7 +96,8 @@ func permissionOf(block attr.Value) (keyspace.Permission, error) {
 	return keyspace.Permission{Range: keys, Access: keyspace.Access(text("access").ValueString())}, err
 }
 
-// permissionBlock quotes bytes that Terraform cannot hold. No configuration has those, so they show as something to revoke.
+// permissionBlock quotes bytes that Terraform cannot hold.
+// No configuration has those, so they show as something to revoke.
 func permissionBlock(p keyspace.Permission) attr.Value {
 	text := func(bytes string) types.String {
 		if !isExactText(bytes) {
@@ -99,9 +105,12 @@ func permissionBlock(p keyspace.Permission) attr.Value {
 		}
 		return tfkit.StringOrNull(bytes)
 	}
-	block := map[string]attr.Value{"access": text(string(p.Access)), "key": text(p.Start), "range_end": text(p.End), "prefix": types.StringNull()}
+	block := map[string]attr.Value{
+		"access": text(string(p.Access)), "key": text(p.Start), "range_end": text(p.End), "prefix": types.StringNull(),
+	}
 	if prefix, is := p.Prefix(); is {
-		block["prefix"], block["key"], block["range_end"] = types.StringValue(text(prefix).ValueString()), types.StringNull(), types.StringNull()
+		block["prefix"], block["key"], block["range_end"] = types.StringValue(text(prefix).ValueString()),
+			types.StringNull(), types.StringNull()
 	}
 	return types.ObjectValueMust(permissionType.AttrTypes, block)
 }
@@ -113,7 +122,9 @@ func (m *roleModel) describe() string { return "the role " + m.Name.String() }
 func (m *roleModel) validate(ctx context.Context, diags *diag.Diagnostics) {
 	at, seen := path.Root("permission"), map[keyspace.Range]bool{}
 	if m.Name.ValueString() == admin.Root && len(m.Permissions.Elements()) > 0 {
-		tfkit.AddInvalid(diags, at, errors.New("the role root may do everything, whatever its permissions. Leave them out, or choose another name"))
+		tfkit.AddInvalid(diags, at,
+			errors.New("the role root may do everything, whatever its permissions. "+
+				"Leave them out, or choose another name"))
 	}
 	for _, block := range m.Permissions.Elements() {
 		if !tfkit.Known(ctx, block) {
@@ -135,7 +146,9 @@ func (m *roleModel) imported(id string) (err error) {
 }
 
 func (m *roleModel) differences(before roleModel) []string {
-	return unequal(map[string][2]attr.Value{"name": {m.Name, before.Name}, "permission": {m.Permissions, before.Permissions}})
+	return unequal(map[string][2]attr.Value{
+		"name": {m.Name, before.Name}, "permission": {m.Permissions, before.Permissions},
+	})
 }
 
 func (m *roleModel) permissions() (all []keyspace.Permission) {
@@ -164,7 +177,9 @@ func (m *roleModel) read(ctx context.Context, c *admin.Cluster, claim admin.Clai
 	return in, err
 }
 
-func (m *roleModel) write(ctx context.Context, c *admin.Cluster, claim admin.Claim, _, _ roleModel) (cluster.ID, error) {
+func (m *roleModel) write(
+	ctx context.Context, c *admin.Cluster, claim admin.Claim, _, _ roleModel,
+) (cluster.ID, error) {
 	return c.PutRole(ctx, m.Name.ValueString(), m.permissions(), claim)
 }
 

@@ -69,16 +69,22 @@ func (*userModel) schema() schema.Schema {
 			"name": objectName("The user's name."),
 			"password_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true,
-				Validators:          append(tfkit.CheckedBy(checkPassword), stringvalidator.AlsoRequires(path.MatchRoot("password_wo_version"))),
+				Validators: append(tfkit.CheckedBy(checkPassword),
+					stringvalidator.AlsoRequires(path.MatchRoot("password_wo_version"))),
 				MarkdownDescription: "The password, of at most 72 bytes. It is in neither state nor plan. Without it, the user logs in by certificate only.",
 			},
 			"password_wo_version": schema.Int64Attribute{
-				Optional: true, Validators: append([]validator.Int64{int64validator.AlsoRequires(path.MatchRoot("password_wo"))}, versionValidators...),
+				Optional: true,
+				Validators: append([]validator.Int64{
+					int64validator.AlsoRequires(path.MatchRoot("password_wo")),
+				}, versionValidators...),
 				MarkdownDescription: "Change this number to set `password_wo` again. After a restore, which may bring back an older password, it reads as -1.",
 			},
 			"roles": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators:          []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))},
+				Validators: []validator.Set{
+					setvalidator.NoNullValues(), setvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1)),
+				},
 				MarkdownDescription: "All the user's roles: any other is revoked. The role `root` may do everything, and needs no `etcd_role`.",
 			},
 		}),
@@ -91,7 +97,8 @@ func (m *userModel) describe() string { return "the user " + m.Name.String() }
 
 func (m *userModel) validate(ctx context.Context, diags *diag.Diagnostics) {
 	if tfkit.Known(ctx, m.Roles) {
-		tfkit.AddInvalid(diags, path.Root("roles"), admin.CheckRoles(m.Name.ValueString(), tfkit.StringsOf(m.Roles.Elements())))
+		tfkit.AddInvalid(diags, path.Root("roles"),
+			admin.CheckRoles(m.Name.ValueString(), tfkit.StringsOf(m.Roles.Elements())))
 	}
 }
 
@@ -102,7 +109,11 @@ func (m *userModel) imported(id string) (err error) {
 }
 
 func (m *userModel) differences(before userModel) []string {
-	return unequal(map[string][2]attr.Value{"name": {m.Name, before.Name}, "roles": {m.Roles, before.Roles}, "password_wo": {m.PasswordVersion, before.PasswordVersion}})
+	return unequal(map[string][2]attr.Value{
+		"name":        {m.Name, before.Name},
+		"roles":       {m.Roles, before.Roles},
+		"password_wo": {m.PasswordVersion, before.PasswordVersion},
+	})
 }
 
 func (m *userModel) read(ctx context.Context, c *admin.Cluster, claim admin.Claim) (cluster.ID, error) {
@@ -116,7 +127,9 @@ func (m *userModel) read(ctx context.Context, c *admin.Cluster, claim admin.Clai
 	return in, err
 }
 
-func (m *userModel) write(ctx context.Context, c *admin.Cluster, claim admin.Claim, config, before userModel) (cluster.ID, error) {
+func (m *userModel) write(
+	ctx context.Context, c *admin.Cluster, claim admin.Claim, config, before userModel,
+) (cluster.ID, error) {
 	return c.PutUser(ctx, admin.User{
 		Name: m.Name.ValueString(), Roles: tfkit.StringsOf(m.Roles.Elements()),
 		Password: config.Password.ValueString(), PasswordChanged: !m.PasswordVersion.Equal(before.PasswordVersion),

@@ -17,14 +17,19 @@ import (
 // encryptedKey records, in private data, what an imported snapshot's manifest says in the place of its recipients.
 const encryptedKey = "encrypted"
 
-func (r *snapshotResource) Import(ctx context.Context, id string, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) error {
+func (r *snapshotResource) Import(
+	ctx context.Context, id string, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics,
+) error {
 	found, folder, err := r.describe(ctx, id)
 	if err != nil {
-		diags.AddError("Cannot import the snapshot", tfkit.Sentence(err)+"\n\nThe ID is the path or s3:// URL of one snapshot. The etcd_snapshots data source lists them.")
+		diags.AddError("Cannot import the snapshot",
+			tfkit.Sentence(err)+
+				"\n\nThe ID is the path or s3:// URL of one snapshot. The etcd_snapshots data source lists them.")
 		return nil
 	}
 	if found.Manifest.Kind == snapshot.Scheduled {
-		diags.AddWarning("This snapshot is a scheduled backup", "The hosts still delete it when its time is up, and the apply after that takes a new one.")
+		diags.AddWarning("This snapshot is a scheduled backup",
+			"The hosts still delete it when its time is up, and the apply after that takes a new one.")
 	}
 	state, _ := tfkit.LoadArguments[snapshotModel](ctx, nil, *call.State, diags)
 	state.Cluster = handles.NewRef(found.Manifest.ClusterUID, handles.Access{Name: found.Manifest.ClusterName}).Object()
@@ -35,25 +40,32 @@ func (r *snapshotResource) Import(ctx context.Context, id string, call *tfkit.Ca
 	return nil
 }
 
-func (r *snapshotResource) describe(ctx context.Context, url string) (found snapshot.Snapshot, folder snapshot.Location, err error) {
+func (r *snapshotResource) describe(
+	ctx context.Context, url string,
+) (found snapshot.Snapshot, folder snapshot.Location, err error) {
 	location, err := snapshot.ParseLocation(url)
 	if err != nil {
 		return found, folder, err
 	}
 	if location.IsS3() && r.provider.S3Unknown {
-		return found, folder, errors.New("the provider's s3 settings are not known yet. First apply or import what they depend on")
+		return found, folder, errors.New("the provider's s3 settings are not known yet. " +
+			"First apply or import what they depend on")
 	}
 	ctx, cancel := context.WithTimeout(ctx, snapshotCheckTimeout)
 	defer cancel()
 	if found, err = r.provider.Ops.DescribeSnapshot(ctx, url); err == nil && found.Manifest == nil {
-		err = errors.New(found.URL + " has no manifest to say which cluster it is from. A restore block takes it as it is")
+		err = errors.New(found.URL +
+			" has no manifest to say which cluster it is from. A restore block takes it as it is")
 	}
 	folder, _ = location.Split()
 	return found, folder, err
 }
 
-// planImported lists what an imported snapshot is known not to meet. The arguments that no manifest records are taken on trust.
-func planImported(ctx context.Context, plan, state snapshotModel, private tfkit.PrivateData, diags *diag.Diagnostics) (unmet path.Paths) {
+// planImported lists what an imported snapshot is known not to meet.
+// The arguments that no manifest records are taken on trust.
+func planImported(
+	ctx context.Context, plan, state snapshotModel, private tfkit.PrivateData, diags *diag.Diagnostics,
+) (unmet path.Paths) {
 	if !plan.Destination.Equal(state.Destination) {
 		unmet.Append(path.Root("destination"))
 	}
@@ -61,8 +73,9 @@ func planImported(ctx context.Context, plan, state snapshotModel, private tfkit.
 		unmet.Append(path.Root("recipients"))
 	}
 	if len(unmet) == 0 && len(plan.changesFrom(state)) > 0 {
-		diags.AddWarning("The imported snapshot is kept", "Its manifest does not record triggers, recipients, kms_key_id or verify, so this apply only notes them, "+
-			"and checks none. Later changes take a new snapshot. For one now, use -replace.")
+		diags.AddWarning("The imported snapshot is kept",
+			"Its manifest does not record triggers, recipients, kms_key_id or verify, so this apply only notes them, "+
+				"and checks none. Later changes take a new snapshot. For one now, use -replace.")
 	}
 	return unmet
 }

@@ -33,9 +33,12 @@ type listedSnapshot struct {
 }
 
 func listed(s snapshot.Snapshot) listedSnapshot {
-	entry := listedSnapshot{snapshotFacts: factsOf(s), Kind: types.StringValue("foreign"), Verified: types.BoolValue(s.Verified())}
+	entry := listedSnapshot{
+		snapshotFacts: factsOf(s), Kind: types.StringValue("foreign"), Verified: types.BoolValue(s.Verified()),
+	}
 	if m := s.Manifest; m != nil {
-		entry.ClusterName, entry.Kind, entry.Encrypted = types.StringValue(m.ClusterName), types.StringValue(string(m.Kind)), types.BoolValue(m.Encrypted)
+		entry.ClusterName, entry.Kind, entry.Encrypted = types.StringValue(m.ClusterName),
+			types.StringValue(string(m.Kind)), types.BoolValue(m.Encrypted)
 	}
 	return entry
 }
@@ -64,9 +67,17 @@ func (*snapshotsDataSource) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Lists the snapshots in a folder or under an S3 prefix. It needs no cluster.",
 		Attributes: map[string]schema.Attribute{
-			"destination":  schema.StringAttribute{Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation), MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform."},
-			"cluster_name": schema.StringAttribute{Optional: true, MarkdownDescription: "Leaves out the snapshots of clusters with other names."},
-			"snapshots":    schema.ListNestedAttribute{Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry}, MarkdownDescription: "All of them, newest first: by history and revision within a cluster, and otherwise by time."},
+			"destination": schema.StringAttribute{
+				Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation),
+				MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform.",
+			},
+			"cluster_name": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "Leaves out the snapshots of clusters with other names.",
+			},
+			"snapshots": schema.ListNestedAttribute{
+				Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry},
+				MarkdownDescription: "All of them, newest first: by history and revision within a cluster, and otherwise by time.",
+			},
 			"latest": schema.SingleNestedAttribute{
 				Computed: true, Attributes: entry,
 				MarkdownDescription: "The one with the newest data, by history and then revision, that is not a `safety` snapshot. Null if there is none. " +
@@ -79,7 +90,9 @@ func (*snapshotsDataSource) Schema() schema.Schema {
 func (d *snapshotsDataSource) Read(ctx context.Context, config *snapshotsModel, diags *diag.Diagnostics) {
 	location := tfkit.ParseAt(diags, path.Root("destination"), config.Destination, snapshot.ParseLocation)
 	if location.IsS3() && d.provider.S3Unknown {
-		diags.AddError("Cannot list "+location.String(), "The provider's s3 settings are not known until the apply. Give this data source a depends_on on what they come from.")
+		diags.AddError("Cannot list "+location.String(),
+			"The provider's s3 settings are not known until the apply. "+
+				"Give this data source a depends_on on what they come from.")
 	}
 	if diags.HasError() {
 		return

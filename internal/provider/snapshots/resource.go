@@ -31,11 +31,15 @@ func NewResource(p *configured.Provider) resource.Resource {
 }
 
 // Plan takes a new snapshot for another cluster, but not because the cluster rolls.
-func (r *snapshotResource) Plan(ctx context.Context, plan *snapshotModel, state snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
+func (r *snapshotResource) Plan(
+	ctx context.Context, plan *snapshotModel, state snapshotModel, call *tfkit.Call[snapshotModel],
+	diags *diag.Diagnostics,
+) {
 	if call.Creating {
 		return
 	}
-	if !plan.Cluster.IsUnknown() && !handles.RefFrom(ctx, plan.Cluster, diags).ID.Equal(handles.RefFrom(ctx, state.Cluster, diags).ID) {
+	if !plan.Cluster.IsUnknown() &&
+		!handles.RefFrom(ctx, plan.Cluster, diags).ID.Equal(handles.RefFrom(ctx, state.Cluster, diags).ID) {
 		call.Replace.Append(path.Root("cluster"))
 	}
 	if sameLocation(plan.Destination, state.Destination) {
@@ -71,7 +75,9 @@ func sameLocation(a, b types.String) bool {
 	return err == nil && first == second
 }
 
-func (r *snapshotResource) Create(ctx context.Context, plan snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
+func (r *snapshotResource) Create(
+	ctx context.Context, plan snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics,
+) {
 	ref := handles.RefFrom(ctx, plan.Cluster, diags)
 	access, order := ref.Decode(diags), plan.Order(diags)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "create", tfkit.ChangeTimeout)
@@ -94,7 +100,8 @@ func (m OrderModel) Order(diags *diag.Diagnostics) ops.SnapshotOrder {
 		KMSKeyID:    m.KMSKeyID.ValueString(), Verify: m.Verify.ValueBool(),
 	}
 	if order.KMSKeyID != "" && !order.Destination.IsS3() {
-		tfkit.AddInvalid(diags, path.Root("kms_key_id"), errors.New("KMS encrypts only in S3. For a folder, use recipients"))
+		tfkit.AddInvalid(diags, path.Root("kms_key_id"),
+			errors.New("KMS encrypts only in S3. For a folder, use recipients"))
 	}
 	if !m.Recipients.IsNull() {
 		var err error
@@ -105,7 +112,9 @@ func (m OrderModel) Order(diags *diag.Diagnostics) ops.SnapshotOrder {
 }
 
 // Read drops a snapshot that is known to be gone, so that the next apply takes another.
-func (r *snapshotResource) Read(ctx context.Context, state snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
+func (r *snapshotResource) Read(
+	ctx context.Context, state snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics,
+) {
 	state.Cluster = r.provider.CompleteRef(handles.RefFrom(ctx, state.Cluster, diags)).Object()
 	if call.Save(ctx, state); r.provider.S3Unknown {
 		return
@@ -114,20 +123,26 @@ func (r *snapshotResource) Read(ctx context.Context, state snapshotModel, call *
 	defer cancel()
 	switch _, err := r.provider.Ops.DescribeSnapshot(checking, state.URL.ValueString()); {
 	case errors.Is(err, snapshot.ErrNotFound):
-		diags.AddWarning("A snapshot is missing: "+state.URL.ValueString(), "It is no longer there. An apply takes a new one, of the cluster as it is now.")
+		diags.AddWarning("A snapshot is missing: "+state.URL.ValueString(),
+			"It is no longer there. An apply takes a new one, of the cluster as it is now.")
 		call.State.RemoveResource(ctx)
 	case err != nil:
 		diags.AddWarning("Cannot vouch for the snapshot "+state.URL.ValueString(), tfkit.Sentence(err))
 	}
 }
 
-func (r *snapshotResource) Update(ctx context.Context, plan, _ snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
+func (r *snapshotResource) Update(
+	ctx context.Context, plan, _ snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics,
+) {
 	tfkit.Store(ctx, call.Private, configured.ImportedKey, false, diags) // state has the arguments from here on
 	call.Save(ctx, plan)
 }
 
-func (r *snapshotResource) Delete(ctx context.Context, state snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics) {
+func (r *snapshotResource) Delete(
+	ctx context.Context, state snapshotModel, call *tfkit.Call[snapshotModel], diags *diag.Diagnostics,
+) {
 	if state.DeleteOnDestroy.ValueBool() {
-		tfkit.Failed(diags, "Cannot delete "+state.URL.ValueString(), r.provider.Ops.DeleteSnapshot(ctx, state.URL.ValueString()))
+		tfkit.Failed(diags, "Cannot delete "+state.URL.ValueString(),
+			r.provider.Ops.DeleteSnapshot(ctx, state.URL.ValueString()))
 	}
 }

@@ -52,7 +52,12 @@ const (
 )
 
 func factsOf(s snapshot.Snapshot) snapshotFacts {
-	facts := snapshotFacts{URL: types.StringValue(s.URL), Size: types.Int64Value(s.Size), TakenAt: tfkit.TimeValue(s.Time), Revision: tfkit.Int64OrNull(s.Contents().Revision)}
+	facts := snapshotFacts{
+		URL:      types.StringValue(s.URL),
+		Size:     types.Int64Value(s.Size),
+		TakenAt:  tfkit.TimeValue(s.Time),
+		Revision: tfkit.Int64OrNull(s.Contents().Revision),
+	}
 	if m := s.Manifest; m != nil {
 		facts.SHA256, facts.EtcdVersion = types.StringValue(m.SHA256), types.StringValue(m.EtcdVersion)
 	}
@@ -80,7 +85,10 @@ func (*snapshotResource) Schema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Rehearses a restore: reads the stored object back, starts a scratch etcd on it on a follower's host, and compares the hash of its keys with the cluster's. " +
 					"That host needs twice the snapshot's size free. Turning it on takes a new snapshot.",
 			},
-			"delete_on_destroy": schema.BoolAttribute{Optional: true, MarkdownDescription: "Deletes the file when this resource is destroyed or replaced. By default it is kept."},
+			"delete_on_destroy": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Deletes the file when this resource is destroyed or replaced. By default it is kept.",
+			},
 
 			"url":          tfkit.ComputedString(snapshotURLDescription),
 			"revision":     tfkit.ComputedInt64(snapshotRevisionDescription),
@@ -97,8 +105,14 @@ func (*snapshotResource) Schema(ctx context.Context) schema.Schema {
 var (
 	RecipientsAttribute = schema.ListAttribute{
 		Optional: true, ElementType: types.StringType,
-		Validators:          []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(), listvalidator.ValueStringsAre(tfkit.RecipientValidators...)},
+		Validators: []validator.List{
+			listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(),
+			listvalidator.ValueStringsAre(tfkit.RecipientValidators...),
+		},
 		MarkdownDescription: "Encrypts it with [age](https://age-encryption.org) to these public keys: `age1...`, or SSH keys.",
 	}
-	KmsKeyAttribute = schema.StringAttribute{Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank), MarkdownDescription: "The KMS key with which S3 encrypts it."}
+	KmsKeyAttribute = schema.StringAttribute{
+		Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
+		MarkdownDescription: "The KMS key with which S3 encrypts it.",
+	}
 )

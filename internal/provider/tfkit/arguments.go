@@ -16,23 +16,27 @@ import (
 
 // EncodeArguments gives a state as JSON, without what is sensitive or only computed.
 func EncodeArguments(ctx context.Context, state tfsdk.State) (json.RawMessage, error) {
-	arguments, err := tftypes.Transform(state.Raw, func(at *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
-		// It fails for blocks and elements, which stay.
-		if attribute, err := state.Schema.AttributeAtTerraformPath(ctx, at); err == nil && !isPlainArgument(attribute) {
-			return tftypes.NewValue(value.Type(), nil), nil
-		}
-		return value, nil
-	})
+	arguments, err := tftypes.Transform(state.Raw,
+		func(at *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
+			// It fails for blocks and elements, which stay.
+			attribute, err := state.Schema.AttributeAtTerraformPath(ctx, at)
+			if err == nil && !isPlainArgument(attribute) {
+				return tftypes.NewValue(value.Type(), nil), nil
+			}
+			return value, nil
+		})
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(jsonValue{arguments})
 }
 
-// decodeArguments replaces a state. An attribute that the schema has lost is dropped, and one that it has gained is null.
+// decodeArguments replaces a state.
+// An attribute that the schema has lost is dropped, and one that it has gained is null.
 func decodeArguments(ctx context.Context, arguments []byte, state *tfsdk.State) error {
 	options := tfprotov6.UnmarshalOpts{ValueFromJSONOpts: tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true}}
-	decoded, err := tfprotov6.RawState{JSON: arguments}.UnmarshalWithOpts(state.Schema.Type().TerraformType(ctx), options)
+	decoded, err := tfprotov6.RawState{JSON: arguments}.UnmarshalWithOpts(state.Schema.Type().TerraformType(ctx),
+		options)
 	if err == nil && decoded.IsNull() {
 		return errors.New("there are no arguments")
 	} else if err == nil {
@@ -41,8 +45,11 @@ func decodeArguments(ctx context.Context, arguments []byte, state *tfsdk.State) 
 	return err
 }
 
-// LoadArguments fills a model from arguments. If they cannot be read it reports false, and gives every field a null of its type.
-func LoadArguments[Model any](ctx context.Context, arguments []byte, state tfsdk.State, diags *diag.Diagnostics) (model Model, loaded bool) {
+// LoadArguments fills a model from arguments.
+// If they cannot be read it reports false, and gives every field a null of its type.
+func LoadArguments[Model any](
+	ctx context.Context, arguments []byte, state tfsdk.State, diags *diag.Diagnostics,
+) (model Model, loaded bool) {
 	if loaded = decodeArguments(ctx, arguments, &state) == nil; !loaded {
 		_ = decodeArguments(ctx, []byte("{}"), &state) // it fits every schema
 	}

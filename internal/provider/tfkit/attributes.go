@@ -30,7 +30,9 @@ func ComputedInt64(description string) schema.Attribute {
 }
 
 // EphemeralAttributes lets an ephemeral resource share the attributes of its namesake.
-func EphemeralAttributes[Attribute schema.Attribute](attributes map[string]Attribute) map[string]ephemeralschema.Attribute {
+func EphemeralAttributes[Attribute schema.Attribute](
+	attributes map[string]Attribute,
+) map[string]ephemeralschema.Attribute {
 	converted := map[string]ephemeralschema.Attribute{}
 	for name, attribute := range attributes {
 		converted[name] = attribute

@@ -25,11 +25,15 @@ type servedDataSource[Model any] struct {
 	typed DataSource[Model]
 }
 
-func (s servedDataSource[Model]) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (s servedDataSource[Model]) Metadata(
+	_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse,
+) {
 	resp.TypeName = req.ProviderTypeName + "_" + s.name
 }
 
-func (s servedDataSource[Model]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (s servedDataSource[Model]) Schema(
+	_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse,
+) {
 	resp.Schema = s.typed.Schema()
 }
 

@@ -17,11 +17,13 @@ import (
 // Sentence makes an error fit to be a diagnostic's detail. A leading attribute name keeps its spelling.
 func Sentence(err error) string {
 	text := strings.TrimSpace(err.Error())
-	if word, _, _ := strings.Cut(text, " "); !strings.ContainsAny(word, "_.:/") && !slices.Contains([]string{"etcd", "pki", "ssh"}, word) {
+	word, _, _ := strings.Cut(text, " ")
+	if !strings.ContainsAny(word, "_.:/") && !slices.Contains([]string{"etcd", "pki", "ssh"}, word) {
 		first, size := utf8.DecodeRuneInString(text)
 		text = string(unicode.ToUpper(first)) + text[size:]
 	}
-	if lastLine := text[strings.LastIndex(text, "\n")+1:]; !strings.HasPrefix(lastLine, " ") && !strings.HasSuffix(text, ".") {
+	lastLine := text[strings.LastIndex(text, "\n")+1:]
+	if !strings.HasPrefix(lastLine, " ") && !strings.HasSuffix(text, ".") {
 		text += "."
 	}
 	return text
@@ -50,7 +52,9 @@ func Failed(diags *diag.Diagnostics, summary string, err error) bool {
 }
 
 // ParseAt parses an argument, and reports at its path if that fails. A null or unknown one gives the zero value.
-func ParseAt[Parsed any](diags *diag.Diagnostics, at path.Path, value types.String, parse func(string) (Parsed, error)) (parsed Parsed) {
+func ParseAt[Parsed any](
+	diags *diag.Diagnostics, at path.Path, value types.String, parse func(string) (Parsed, error),
+) (parsed Parsed) {
 	if !IsSet(value) {
 		return parsed
 	}

@@ -28,12 +28,15 @@ var bareMinutes = regexp.MustCompile(`^([0-9.]+) *m$`)
 // mostMonths is the largest number before an m that may be meant as months.
 const mostMonths = 120
 
-// CheckNotMonths is for how long something is kept or stays valid, where "12m" is far more likely to mean a year than 12 minutes.
+// CheckNotMonths is for how long something is kept or stays valid,
+// where "12m" is far more likely to mean a year than 12 minutes.
 // It is only for validators: a value that is already in state must still be read.
 func CheckNotMonths(text string) error {
 	duration, err := ParseDuration(text)
-	if match := bareMinutes.FindStringSubmatch(strings.TrimSpace(text)); err == nil && match != nil && duration <= mostMonths*time.Minute {
-		return fmt.Errorf("in %q, m is minutes, not months. Write %.0fd for months, or %smin if you do mean minutes", text, duration.Minutes()*30, match[1])
+	match := bareMinutes.FindStringSubmatch(strings.TrimSpace(text))
+	if err == nil && match != nil && duration <= mostMonths*time.Minute {
+		return fmt.Errorf("in %q, m is minutes, not months. Write %.0fd for months, or %smin if you do mean minutes",
+			text, duration.Minutes()*30, match[1])
 	}
 	return nil
 }
@@ -59,7 +62,9 @@ func ActionWithDurations(block actionschema.Block) actionschema.Block {
 }
 
 // WithTimeout bounds an operation by its entry in a timeouts block. Validators have reported what cannot be parsed.
-func WithTimeout(ctx context.Context, timeouts types.Object, operation string, fallback time.Duration) (context.Context, context.CancelFunc) {
+func WithTimeout(
+	ctx context.Context, timeouts types.Object, operation string, fallback time.Duration,
+) (context.Context, context.CancelFunc) {
 	text, _ := timeouts.Attributes()[operation].(types.String)
 	timeout, err := ParseDuration(text.ValueString())
 	if err != nil {

@@ -10,11 +10,13 @@ import (
 )
 
 // Private data holds only what the last refresh saw, for the plan to go by. Terraform loses it when a provider
-// is killed, so nothing depends on it but forecasts, hosts to ask and further evidence of a disk that went back in time.
+// is killed, so nothing depends on it but forecasts, hosts to ask and further evidence of a
+// disk that went back in time.
 const (
 	ObservedKey = "observed_v1"
 	RosterKey   = "roster_v1"
-	// PlannedKey marks a plan made for an existing object. For a replacement Terraform plans again with no state, but passes it along.
+	// PlannedKey marks a plan made for an existing object.
+	// For a replacement Terraform plans again with no state, but passes it along.
 	PlannedKey = "planned"
 )
 

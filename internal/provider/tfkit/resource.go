@@ -110,14 +110,20 @@ func (s served[Model]) Schema(ctx context.Context, _ resource.SchemaRequest, res
 	resp.Schema = s.typed.Schema(ctx)
 }
 
-func (s served[Model]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (s served[Model]) ValidateConfig(
+	ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
+) {
 	if config := Decode[Model](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		s.typed.Validate(ctx, config, &resp.Diagnostics)
 	}
 }
 
-func (s served[Model]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	call := &Call[Model]{Private: resp.Private, Creating: req.State.Raw.IsNull(), config: req.Config, diags: &resp.Diagnostics}
+func (s served[Model]) ModifyPlan(
+	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
+) {
+	call := &Call[Model]{
+		Private: resp.Private, Creating: req.State.Raw.IsNull(), config: req.Config, diags: &resp.Diagnostics,
+	}
 	var state Model
 	if !call.Creating {
 		state = Decode[Model](ctx, req.State, call.diags)
@@ -169,7 +175,9 @@ type servedImportable[Model any] struct {
 	importer Importable[Model]
 }
 
-func (s servedImportable[Model]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (s servedImportable[Model]) ImportState(
+	ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse,
+) {
 	call := &Call[Model]{Private: resp.Private, State: &resp.State, diags: &resp.Diagnostics}
 	Failed(call.diags, fmt.Sprintf("Cannot import %q", req.ID), s.importer.Import(ctx, req.ID, call, call.diags))
 }

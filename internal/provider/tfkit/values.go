@@ -56,7 +56,9 @@ func StringList(texts []string) types.List {
 
 // nullIfZero gives null for a zero value, and otherwise converts it. The zero of each of the framework's
 // primitive types is its null.
-func nullIfZero[Value comparable, Converted types.String | types.Int64 | types.Bool](value Value, convert func(Value) Converted) (null Converted) {
+func nullIfZero[Value comparable, Converted types.String | types.Int64 | types.Bool](
+	value Value, convert func(Value) Converted,
+) (null Converted) {
 	var zero Value
 	if value == zero {
 		return null
@@ -82,7 +84,9 @@ func TimeOrNull(t time.Time) types.String { return nullIfZero(t.UTC(), TimeValue
 func IsSet(value attr.Value) bool { return !value.IsNull() && !value.IsUnknown() }
 
 // ObjectFrom is the inverse of ObjectAs.
-func ObjectFrom[Model any](ctx context.Context, objectType attr.Type, model Model, diags *diag.Diagnostics) types.Object {
+func ObjectFrom[Model any](
+	ctx context.Context, objectType attr.Type, model Model, diags *diag.Diagnostics,
+) types.Object {
 	object, problems := types.ObjectValueFrom(ctx, AttributeTypes(objectType), model)
 	diags.Append(problems...)
 	return object
@@ -126,7 +130,8 @@ func ObjectOrUnknowns[Model any](ctx context.Context, object types.Object, diags
 		fields := map[string]attr.Value{}
 		for name, fieldType := range object.AttributeTypes(ctx) {
 			// Every type has an unknown value.
-			fields[name], _ = fieldType.ValueFromTerraform(ctx, tftypes.NewValue(fieldType.TerraformType(ctx), tftypes.UnknownValue))
+			fields[name], _ = fieldType.ValueFromTerraform(ctx,
+				tftypes.NewValue(fieldType.TerraformType(ctx), tftypes.UnknownValue))
 		}
 		object = types.ObjectValueMust(object.AttributeTypes(ctx), fields)
 	}

@@ -35,7 +35,10 @@ func Adopt() schema.Block {
 		Attributes: map[string]schema.Attribute{
 			"endpoints": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators:          []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(), listvalidator.ValueStringsAre(tfkit.ParsedBy(parseOldEndpoint)...)},
+				Validators: []validator.List{
+					listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(),
+					listvalidator.ValueStringsAre(tfkit.ParsedBy(parseOldEndpoint)...),
+				},
 				MarkdownDescription: "Required. Client URLs of one or more of its members, as the hosts in `members` reach them. The others are found from these.",
 			},
 			"retire": schema.BoolAttribute{
@@ -43,7 +46,11 @@ func Adopt() schema.Block {
 				MarkdownDescription: "Removes the old members that are not on hosts in `members`, one at a time. Until it is `true` they stay and vote, so that clients can be repointed.",
 			},
 			"drop": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.ValueStringsAre(tfkit.CheckedBy(ops.CheckNotBlank)...)},
+				Optional:    true,
+				ElementType: types.StringType,
+				Validators: []validator.Set{
+					setvalidator.ValueStringsAre(tfkit.CheckedBy(ops.CheckNotBlank)...),
+				},
 				MarkdownDescription: "Flags, listeners, certificate names and timers of the old members to do without, as a refusal names them. For a restore, also old members that are gone for good.",
 			},
 		},
@@ -80,7 +87,8 @@ func AdoptRequest(ctx context.Context, object types.Object, diags *diag.Diagnost
 
 // BeginsRetirement reports the one change of the block that asks something of an existing cluster.
 func BeginsRetirement(ctx context.Context, planned, applied types.Object, diags *diag.Diagnostics) bool {
-	after, before := tfkit.ObjectAs[adoptModel](ctx, planned, diags).Retire, tfkit.ObjectAs[adoptModel](ctx, applied, diags).Retire
+	after, before := tfkit.ObjectAs[adoptModel](ctx, planned, diags).Retire,
+		tfkit.ObjectAs[adoptModel](ctx, applied, diags).Retire
 	mayRetire := planned.IsUnknown() || after.IsUnknown() || after.ValueBool()
 	return mayRetire && !before.ValueBool()
 }

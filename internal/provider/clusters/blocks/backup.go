@@ -61,7 +61,10 @@ func Backup() schema.Block {
 			"An apply that changes it, or adds a host, fails unless each host can store a backup.",
 		Validators: []validator.Object{backupCheck{}},
 		Attributes: map[string]schema.Attribute{
-			"enabled": schema.BoolAttribute{Optional: true, MarkdownDescription: "`false` ends all scheduled backups, and keeps the files. Defaults to `true`."},
+			"enabled": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "`false` ends all scheduled backups, and keeps the files. Defaults to `true`.",
+			},
 			"destination": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupDestination),
 				MarkdownDescription: "`s3://bucket/prefix`, or the absolute path of a folder on the hosts, which gets one backup in each period for the whole cluster. " +
@@ -82,16 +85,30 @@ func Backup() schema.Block {
 			},
 			"recipients": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators:          []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(tfkit.RecipientValidators...)},
+				Validators: []validator.List{
+					listvalidator.NoNullValues(), listvalidator.ValueStringsAre(tfkit.RecipientValidators...),
+				},
 				MarkdownDescription: "age or SSH public keys. If there are any, backups are encrypted on the host, and a restore needs one of the private keys.",
 			},
-			"kms_key_id": schema.StringAttribute{Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank), MarkdownDescription: "The KMS key (ID, ARN or alias) with which S3 encrypts the backups."},
+			"kms_key_id": schema.StringAttribute{
+				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
+				MarkdownDescription: "The KMS key (ID, ARN or alias) with which S3 encrypts the backups.",
+			},
 			"s3_endpoint": schema.StringAttribute{
-				Optional: true, Validators: tfkit.CheckedBy(func(text string) error { return ops.S3Config{Endpoint: text}.Validate() }),
+				Optional: true,
+				Validators: tfkit.CheckedBy(func(text string) error {
+					return ops.S3Config{Endpoint: text}.Validate()
+				}),
 				MarkdownDescription: "The URL of an S3-compatible server, as the hosts reach it.",
 			},
-			"s3_region":     schema.StringAttribute{Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank), MarkdownDescription: "The bucket's region. By default the server is asked."},
-			"s3_path_style": schema.BoolAttribute{Optional: true, MarkdownDescription: "Puts the bucket in the URL's path, as most S3-compatible servers need."},
+			"s3_region": schema.StringAttribute{
+				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
+				MarkdownDescription: "The bucket's region. By default the server is asked.",
+			},
+			"s3_path_style": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Puts the bucket in the URL's path, as most S3-compatible servers need.",
+			},
 			"metrics_dir": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupFolder),
 				MarkdownDescription: "The folder on the hosts for a Prometheus text file, such as the one that node_exporter's textfile collector reads. Defaults to `agent` in `data_dir`.",
@@ -105,7 +122,8 @@ func parseBackupFolder(text string) (string, error) {
 	folder := posix.Clean(strings.TrimSpace(text))
 	forbidden := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune(`"'\:`, r) }
 	if !posix.IsAbs(folder) || folder == "/" || strings.ContainsFunc(folder, forbidden) {
-		return "", errors.New("a folder on the hosts must be an absolute path below /, without quotes, colons or backslashes")
+		return "", errors.New("a folder on the hosts must be an absolute path below /, without quotes, " +
+			"colons or backslashes")
 	}
 	return folder, nil
 }
@@ -116,7 +134,8 @@ func parseBackupDestination(text string) (string, error) {
 	}
 	location, err := snapshot.ParseLocation(text)
 	if err == nil && !location.IsS3() {
-		err = errors.New("backups are written by the hosts: give s3://bucket/prefix, or an absolute path there, such as /mnt/backups")
+		err = errors.New("backups are written by the hosts: " +
+			"give s3://bucket/prefix, or an absolute path there, such as /mnt/backups")
 	}
 	return location.String(), err
 }
@@ -148,7 +167,9 @@ func (backupCheck) ValidateObject(ctx context.Context, req validator.ObjectReque
 	}
 	for _, name := range []string{"kms_key_id", "s3_endpoint", "s3_region", "s3_path_style"} {
 		if value := req.ConfigValue.Attributes()[name]; tfkit.IsSet(value) {
-			tfkit.AddInvalid(&resp.Diagnostics, req.Path.AtName(name), errors.New("it applies only to S3, and these backups go to a folder. Remove it, or give an s3:// destination; recipients encrypts backups anywhere"))
+			tfkit.AddInvalid(&resp.Diagnostics, req.Path.AtName(name),
+				errors.New("it applies only to S3, and these backups go to a folder. "+
+					"Remove it, or give an s3:// destination; recipients encrypts backups anywhere"))
 		}
 	}
 }
@@ -173,13 +194,16 @@ func (m backupModel) checkMaxAge(ctx context.Context) error {
 	every, periodErr := tfkit.ParseDuration(period)
 	age, ageErr := tfkit.ParseDuration(m.MaxAge.ValueString())
 	if tfkit.Known(ctx, m.Destination, m.Every) && cmp.Or(periodErr, ageErr) == nil && age < every {
-		return fmt.Errorf("%s is shorter than the %s between backups, so all but the newest would be deleted. Give a longer time, such as 30d, or set keep = 1", m.MaxAge, period)
+		return fmt.Errorf("%s is shorter than the %s between backups, so all but the newest would be deleted. "+
+			"Give a longer time, such as 30d, or set keep = 1", m.MaxAge, period)
 	}
 	return nil
 }
 
 // BackupFrom converts a block that is fully known or absent, and returns nil for no backups.
-func BackupFrom(ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics) *cluster.Backup {
+func BackupFrom(
+	ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics,
+) *cluster.Backup {
 	model, at := tfkit.ObjectAs[backupModel](ctx, object, diags), path.Root("backup")
 	// A local host has no timer to take them.
 	allLocal := len(members.Local) > 0 && len(members.Local) == len(members.Specs)
@@ -207,7 +231,8 @@ func BackupFrom(ctx context.Context, object types.Object, members hosts.MemberHo
 	}
 }
 
-// CheckBackup refuses a schedule that the hosts, or this build of the provider, cannot keep. The block may hold unknown values.
+// CheckBackup refuses a schedule that the hosts, or this build of the provider, cannot keep.
+// The block may hold unknown values.
 func CheckBackup(ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics) {
 	model := tfkit.ObjectAs[backupModel](ctx, object, diags)
 	offByDefault := object.IsNull() && len(members.Local) == len(members.Specs)
@@ -220,11 +245,13 @@ func CheckBackup(ctx context.Context, object types.Object, members hosts.MemberH
 	destination, _ := parseBackupFolder(model.Destination.ValueString())
 	for _, spec := range members.Specs {
 		if !object.IsNull() && slices.Contains(members.Local, spec.Name) {
-			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. Remove the backup block, and use etcd_snapshot", spec.Name))
+			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. "+
+				"Remove the backup block, and use etcd_snapshot", spec.Name))
 			return
 		}
 		if dir := spec.Host.DataDir; dir != "" && strings.HasPrefix(destination+"/", dir+"/") {
-			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. Choose another destination, or leave it out", destination, spec.Name))
+			refuse(fmt.Errorf("%s is inside the data_dir of %q, which the provider clears when a member leaves. "+
+				"Choose another destination, or leave it out", destination, spec.Name))
 			return
 		}
 	}
@@ -245,7 +272,9 @@ func BackupToObject(ctx context.Context, b *cluster.Backup, diags *diag.Diagnost
 		Destination: tfkit.StringOrNull(b.Destination), MetricsDir: tfkit.StringOrNull(b.MetricsDir),
 		Every: tfkit.DurationUnless(b.Every, usualPeriod), MaxAge: tfkit.DurationUnless(b.MaxAge, 0),
 		Recipients: types.ListNull(types.StringType), KMSKeyID: tfkit.StringOrNull(b.EncryptionKey),
-		Endpoint: tfkit.StringOrNull(b.Endpoint), Region: tfkit.StringOrNull(b.Region), PathStyle: tfkit.TrueOrNull(b.PathStyle),
+		Endpoint:  tfkit.StringOrNull(b.Endpoint),
+		Region:    tfkit.StringOrNull(b.Region),
+		PathStyle: tfkit.TrueOrNull(b.PathStyle),
 	}
 	if b.Keep != keep || b.MaxAge != 0 {
 		model.Keep = tfkit.Int64OrNull(b.Keep)

@@ -75,7 +75,8 @@ func parseDefragPeriod(text string) (time.Duration, error) {
 	return every, err
 }
 
-// DefragFrom converts a block that is fully known, and returns nil if it is absent. Validators have reported what cannot be parsed.
+// DefragFrom converts a block that is fully known, and returns nil if it is absent.
+// Validators have reported what cannot be parsed.
 func DefragFrom(ctx context.Context, object types.Object, diags *diag.Diagnostics) *cluster.Defrag {
 	if object.IsNull() {
 		return nil
@@ -105,19 +106,24 @@ func DefragToObject(defrag *cluster.Defrag) types.Object {
 	}
 	usualPeriod, _ := parseDefragPeriod(defaultDefragPeriod)
 	return types.ObjectValueMust(attrTypes, map[string]attr.Value{
-		"every": tfkit.DurationUnless(defrag.Every, usualPeriod), "window": tfkit.StringOrNull(defrag.Window.String()), "allow_pause": tfkit.TrueOrNull(defrag.AllowPause),
-		"min_unused_percent": number(defrag.MinUnusedPercent, defaultUnusedPercent), "min_unused_mib": number(defrag.MinUnusedMiB, defaultUnusedMiB),
+		"every":              tfkit.DurationUnless(defrag.Every, usualPeriod),
+		"window":             tfkit.StringOrNull(defrag.Window.String()),
+		"allow_pause":        tfkit.TrueOrNull(defrag.AllowPause),
+		"min_unused_percent": number(defrag.MinUnusedPercent, defaultUnusedPercent),
+		"min_unused_mib":     number(defrag.MinUnusedMiB, defaultUnusedMiB),
 	})
 }
 
-// CheckDefragment refuses a schedule that the hosts, or this build of the provider, cannot keep. The block may hold unknown values.
+// CheckDefragment refuses a schedule that the hosts, or this build of the provider, cannot keep.
+// The block may hold unknown values.
 func CheckDefragment(ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics) {
 	if object.IsNull() {
 		return
 	}
 	at, err := path.Root("defragment"), ops.CheckEmbeddedAgent()
 	if len(members.Local) > 0 {
-		err = fmt.Errorf("a systemd timer does it, and the host of %q is local, so it has none. Remove the defragment block, and use the etcd_defragment action", members.Local[0])
+		err = fmt.Errorf("a systemd timer does it, and the host of %q is local, so it has none. "+
+			"Remove the defragment block, and use the etcd_defragment action", members.Local[0])
 	}
 	if err != nil {
 		diags.AddAttributeError(at, "Cannot schedule defragmentation", tfkit.Sentence(err))
@@ -127,6 +133,7 @@ func CheckDefragment(ctx context.Context, object types.Object, members hosts.Mem
 	wouldPause := len(members.Specs) == 1 || len(members.Specs) == 2
 	if wouldPause && tfkit.Known(ctx, object) && !allowPause.ValueBool() {
 		diags.AddAttributeWarning(at, "Defragmentation will wait for a third voter",
-			"A cluster of one or two voters pauses while a member is defragmented, so the hosts leave it alone. Set allow_pause = true to accept the pause.")
+			"A cluster of one or two voters pauses while a member is defragmented, so the hosts leave it alone. "+
+				"Set allow_pause = true to accept the pause.")
 	}
 }

@@ -10,8 +10,16 @@ import (
 )
 
 func TestADefragScheduleSurvivesConversion(t *testing.T) {
-	for _, every := range []time.Duration{12 * time.Hour, 10 * time.Hour, 90 * time.Minute, 10 * time.Minute, 70 * time.Second} {
-		want := cluster.Defrag{Every: every, MinUnusedPercent: defaultUnusedPercent, MinUnusedMiB: 7, Window: cluster.Window{From: 23 * time.Hour}, AllowPause: true}
+	for _, every := range []time.Duration{
+		12 * time.Hour, 10 * time.Hour, 90 * time.Minute, 10 * time.Minute, 70 * time.Second,
+	} {
+		want := cluster.Defrag{
+			Every:            every,
+			MinUnusedPercent: defaultUnusedPercent,
+			MinUnusedMiB:     7,
+			Window:           cluster.Window{From: 23 * time.Hour},
+			AllowPause:       true,
+		}
 		var diags diag.Diagnostics
 		if got := DefragFrom(t.Context(), DefragToObject(&want), &diags); diags.HasError() || *got != want {
 			t.Errorf("got %+v, want %+v (%v)", got, want, diags)

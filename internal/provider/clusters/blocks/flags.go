@@ -42,7 +42,8 @@ func (FlagsCheck) ValidateMap(ctx context.Context, req validator.MapRequest, res
 	flags, err := FlagsOf(req.ConfigValue)
 	if size := flags.Size(); size > cluster.MaxFlagsSize {
 		// The cause is in the title, because Terraform drops the rest when it quotes a very long line.
-		resp.Diagnostics.AddAttributeError(req.Path, fmt.Sprintf("flags has %d bytes, and the limit is %d", size, cluster.MaxFlagsSize),
+		resp.Diagnostics.AddAttributeError(req.Path,
+			fmt.Sprintf("flags has %d bytes, and the limit is %d", size, cluster.MaxFlagsSize),
 			"A flag that names a file takes its path, not its content.")
 		return
 	}

@@ -41,7 +41,9 @@ func Restore() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Replaces the cluster's data, once for each `id`; a new cluster starts from it. The data that it replaces is set aside on the hosts. " +
 			"The plan names the snapshot in `last_restore`, and the apply restores no other. The block may stay in the configuration afterwards.",
-		Validators: []validator.Object{objectvalidator.AlsoRequires(path.MatchRelative().AtName("id"), path.MatchRelative().AtName("from"))},
+		Validators: []validator.Object{
+			objectvalidator.AlsoRequires(path.MatchRelative().AtName("id"), path.MatchRelative().AtName("from")),
+		},
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
@@ -64,8 +66,11 @@ func Restore() schema.Block {
 				MarkdownDescription: "Takes the newest snapshot from this time or before, in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
 			},
 			"to_revision": schema.Int64Attribute{
-				Optional:            true,
-				Validators:          []validator.Int64{int64validator.AtLeast(1), int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time"))},
+				Optional: true,
+				Validators: []validator.Int64{
+					int64validator.AtLeast(1),
+					int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time")),
+				},
 				MarkdownDescription: "Takes the newest snapshot at this revision or below. It excludes `to_time`.",
 			},
 			"bump_revision": schema.Int64Attribute{
@@ -97,9 +102,11 @@ func parseRestoreTime(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	switch _, zoneErr := time.Parse(time.RFC3339, strings.ToUpper(text)+"Z"); {
 	case zoneErr == nil:
-		return time.Time{}, fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
+		return time.Time{},
+			fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
 	case err != nil:
-		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
+		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, "+
+			"a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
 	case at.Unix() <= 0:
 		return time.Time{}, fmt.Errorf("%s is before any snapshot. Give the time to go back to, or null for none", text)
 	}
@@ -109,19 +116,27 @@ func parseRestoreTime(text string) (time.Time, error) {
 // CheckRestoreArguments refuses arguments that from would leave without effect.
 func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
 	block := tfkit.ObjectAs[RestoreModel](ctx, object, diags)
-	if !block.Member.IsNull() && tfkit.Known(ctx, block.From, block.Member) && block.From.ValueString() != cluster.FromSurvivor {
-		tfkit.AddInvalid(diags, path.Root("restore"), fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`, block.From))
+	if !block.Member.IsNull() && tfkit.Known(ctx, block.From, block.Member) &&
+		block.From.ValueString() != cluster.FromSurvivor {
+		tfkit.AddInvalid(diags, path.Root("restore"),
+			fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`,
+				block.From))
 	}
-	hasPoint := tfkit.Known(ctx, block.ToTime, block.ToRevision) && (!block.ToTime.IsNull() || !block.ToRevision.IsNull())
+	hasPoint := tfkit.Known(ctx, block.ToTime, block.ToRevision) &&
+		(!block.ToTime.IsNull() || !block.ToRevision.IsNull())
 	if hasPoint && !block.Request().FromSnapshot() {
-		tfkit.AddInvalid(diags, path.Root("restore"), fmt.Errorf("to_time and to_revision choose among snapshots, and from = %s keeps the newest data that the hosts have. "+
-			"Take them out, or name a folder of snapshots in from", block.From))
+		tfkit.AddInvalid(diags, path.Root("restore"),
+			fmt.Errorf("to_time and to_revision choose among snapshots, "+
+				"and from = %s keeps the newest data that the hosts have. "+
+				"Take them out, or name a folder of snapshots in from", block.From))
 	}
 }
 
 // Request converts what is known. Validators have reported what cannot be parsed.
 func (m RestoreModel) Request() cluster.Restore {
-	request := cluster.Restore{ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString()}
+	request := cluster.Restore{
+		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString(),
+	}
 	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
 	request.To.Revision = m.ToRevision.ValueInt64()
 	if !m.BumpRevision.IsNull() {

@@ -15,7 +15,8 @@ func TestToTimeNeedsRFC3339(t *testing.T) {
 		}
 	}
 	for text, cause := range map[string]string{
-		"2027-01-15T09:41:00": "no time zone", "2027-01-15": "RFC 3339", "2027-01-15 09:41:00Z": "a T", "yesterday": `"yesterday"`, "": "RFC 3339",
+		"2027-01-15T09:41:00": "no time zone", "2027-01-15": "RFC 3339", "2027-01-15 09:41:00Z": "a T",
+		"yesterday": `"yesterday"`, "": "RFC 3339",
 		"0001-01-01T00:00:00Z": "before any snapshot",
 	} {
 		if _, err := parseRestoreTime(text); !strings.Contains(fmt.Sprint(err), cause) {
