@@ -107,9 +107,9 @@ func (s *operation) rehearse(
 	ctx context.Context, status cluster.HostStatus, at cluster.Endpoint, store snapshot.Store, saved snapshot.Snapshot,
 ) error {
 	revision := saved.Manifest.Plain.Revision
-	live, liveErr := s.Client.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
+	live, liveErr := s.Hash(ctx, at, revision) // at once, before a compaction makes it incomparable
 	if liveErr != nil {
-		if live, liveErr = s.Client.Hash(ctx, at, 0); liveErr != nil {
+		if live, liveErr = s.Hash(ctx, at, 0); liveErr != nil {
 			return liveErr
 		}
 	}

@@ -54,9 +54,9 @@ func TestAnInstanceWithAWrongKeySuppliesNothing(t *testing.T) {
 	}
 	forgedMarker, _ := record.Marker.Encode(cluster.Marker{Roster: forged})
 	impostor.WriteFile(t, "/etc/marker.json", string(forgedMarker), 0o644)
-	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !rosters.Empty() || len(s.keyring.admins) > 0 {
+	if _, err := s.Inspect(t.Context(), unpinned); err != nil || !rosters.Empty() || len(s.admins) > 0 {
 		t.Errorf("a first login must work, and leave no roster or certificate: %v, %+v, %v", err, rosters.newest,
-			s.keyring.admins)
+			s.admins)
 	}
 	if _, err := s.Inspect(t.Context(), pinned); !errors.Is(err, machine.ErrHostKeyMismatch) {
 		t.Errorf("a command with a pinned key: got %v", err)
