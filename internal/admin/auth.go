@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,12 +17,7 @@ const fallbackUser = "terraform-provider-etcd-fallback"
 
 // Auth reports whether auth is enabled, or fails with ErrAbsent if another cluster answers.
 func (c *Cluster) Auth(ctx context.Context, claim Claim) (enabled bool, in cluster.ID, err error) {
-	err = c.do(ctx, func(m member) (err error) {
-		enabled, err = m.AuthEnabled(ctx)
-		in = m.ClusterID
-		return cmp.Or(err, m.checkShared(claim))
-	})
-	return enabled, in, err
+	return read(ctx, c, claim, func(m member) (bool, error) { return m.AuthEnabled(ctx) })
 }
 
 // DisableAuth keeps the users and roles.

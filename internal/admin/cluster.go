@@ -4,6 +4,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +122,16 @@ func (c *Cluster) ID(ctx context.Context) (id cluster.ID, err error) {
 		return err
 	})
 	return id, err
+}
+
+// read is do for a look-up of a user, a role or the auth setting. It also says which cluster answered.
+func read[Found any](ctx context.Context, c *Cluster, claim Claim, look func(member) (Found, error)) (found Found, in cluster.ID, err error) {
+	err = c.do(ctx, func(m member) (err error) {
+		found, err = look(m)
+		in = m.ClusterID
+		return cmp.Or(err, m.checkShared(claim))
+	})
+	return found, in, err
 }
 
 // change is do for users, roles and auth.

@@ -80,12 +80,12 @@ func (e Endpoints) Open(patience time.Duration) *Direct {
 
 type reply struct {
 	at cluster.Endpoint
-	etcdapi.Sighting
+	etcdapi.MemberStatus
 	err error
 }
 
 // askAll logs in only where it has to, because that takes a quorum and a voter.
-func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, ask func(etcdapi.Caller, context.Context) (etcdapi.Sighting, error)) []reply {
+func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, ask func(etcdapi.Caller, context.Context) (etcdapi.MemberStatus, error)) []reply {
 	replies := make([]reply, len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {
@@ -93,9 +93,9 @@ func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, 
 			r := &replies[i]
 			r.at = cluster.Endpoint{Address: address}
 			caller := etcdapi.Caller{Client: d.config.Client, At: r.at, ClusterID: of}
-			if r.Sighting, r.err = ask(caller, ctx); rejectsCaller(r.err) || r.Unreadable != "" && r.Leader != 0 {
+			if r.MemberStatus, r.err = ask(caller, ctx); rejectsCaller(r.err) || r.Unreadable != "" && r.Leader != 0 {
 				r.err = d.logins.as(ctx, caller, func(caller etcdapi.Caller) (err error) {
-					r.Sighting, err = ask(caller, ctx)
+					r.MemberStatus, err = ask(caller, ctx)
 					return err
 				})
 			}
@@ -131,7 +131,8 @@ func (d *Direct) clusterOf(replies []reply) (cluster.ID, error) {
 	for _, r := range replies {
 		if r.err != nil {
 			_, badTLS := errors.AsType[*etcdapi.TLSError](r.err)
-			untrusted, rejected = untrusted || badTLS, rejected || !badTLS && !errors.Is(r.err, cluster.ErrTransient)
+			refused := !badTLS && !errors.Is(r.err, cluster.ErrTransient)
+			untrusted, rejected = untrusted || badTLS, rejected || refused
 			failures = append(failures, fmt.Sprintf("%s: %s", r.at.Address, r.err))
 			continue
 		}

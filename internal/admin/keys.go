@@ -32,7 +32,8 @@ func (m member) ownsKey(claim KeyClaim, key keyspace.Key) bool {
 	}
 	// Revisions repeat when a cluster starts afresh or from a snapshot. One revision with two values gives that away.
 	sameWrite := key.Modified == claim.Modified
-	if key.Created != claim.Created || sameWrite && claim.Value != nil && key.Value != *claim.Value {
+	otherValue := claim.Value != nil && key.Value != *claim.Value
+	if key.Created != claim.Created || sameWrite && otherValue {
 		return false
 	}
 	switch m.kinship(claim.Claim) {
@@ -91,8 +92,9 @@ func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim
 		}
 		in = m.ClusterID
 		exists := key.Created != 0
+		asWeCreateIt := key.Version == 1 && key.Lease == 0 && key.Value == value
 		switch {
-		case exists && unanswered && key.Version == 1 && key.Lease == 0 && key.Value == value:
+		case exists && unanswered && asWeCreateIt:
 			return nil
 		case exists && !m.ownsKey(claim, key):
 			return ErrForeign

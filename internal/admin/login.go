@@ -87,9 +87,6 @@ func (l *logins) token(ctx context.Context, caller etcdapi.Caller, after int) (s
 }
 
 func (i Identity) logIn(ctx context.Context, caller etcdapi.Caller) (string, error) {
-	if i.Username == "" {
-		return "", nil
-	}
 	text, err := caller.Login(ctx, i.Username, i.Password)
 	if errors.Is(err, etcdapi.ErrLoginFailed) && i.PreviousPassword != "" {
 		text, err = caller.Login(ctx, i.Username, i.PreviousPassword)

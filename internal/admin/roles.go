@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,12 +34,7 @@ func (m member) role(ctx context.Context, name string, claim Claim) ([]keyspace.
 
 // Role reads a claimed role, or fails with ErrAbsent or ErrForeign.
 func (c *Cluster) Role(ctx context.Context, name string, claim Claim) (permissions []keyspace.Permission, in cluster.ID, err error) {
-	err = c.do(ctx, func(m member) (err error) {
-		permissions, err = m.role(ctx, name, claim)
-		in = m.ClusterID
-		return cmp.Or(err, m.checkShared(claim))
-	})
-	return permissions, in, err
+	return read(ctx, c, claim, func(m member) ([]keyspace.Permission, error) { return m.role(ctx, name, claim) })
 }
 
 // PutRole creates a role or changes the claimed one, and leaves any other with ErrForeign.

@@ -67,7 +67,8 @@ func (d *Direct) Status(ctx context.Context) (Status, error) {
 	status := Status{Observed: cluster.Observed{ClusterID: id}, Expiries: map[cluster.ID]time.Time{}}
 	o := &status.Observed
 	for _, r := range replies {
-		if current := r.Unreadable == ""; r.err == nil && len(r.Members) > 0 && (current || o.Members == nil) {
+		listsMembers := r.err == nil && len(r.Members) > 0
+		if current := r.Unreadable == ""; listsMembers && (current || o.Members == nil) {
 			if o.Members = slices.Clone(r.Members); current {
 				o.Leader = r.Leader
 			}

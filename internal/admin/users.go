@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -55,12 +54,7 @@ func (m member) user(ctx context.Context, name string, claim Claim) ([]string, e
 
 // User reads a claimed user's roles, or fails with ErrAbsent or ErrForeign.
 func (c *Cluster) User(ctx context.Context, name string, claim Claim) (roles []string, in cluster.ID, err error) {
-	err = c.do(ctx, func(m member) (err error) {
-		roles, err = m.user(ctx, name, claim)
-		in = m.ClusterID
-		return cmp.Or(err, m.checkShared(claim))
-	})
-	return roles, in, err
+	return read(ctx, c, claim, func(m member) ([]string, error) { return m.user(ctx, name, claim) })
 }
 
 // PutUser creates a user or changes the claimed one, and leaves any other with ErrForeign.
@@ -111,7 +105,8 @@ func (c *Cluster) checkUser(ctx context.Context, m member, wanted User, absent, 
 	if wanted.Name == self.user() && enabled && !slices.Contains(wanted.Roles, Root) {
 		return errors.New(`the provider acts as this user, and would be locked out without the role "root". Give the provider another user first`)
 	}
-	if wanted.Name == self.Username && (absent || wanted.PasswordChanged) && wanted.Password != self.Password {
+	setsPassword := absent || wanted.PasswordChanged
+	if wanted.Name == self.Username && setsPassword && wanted.Password != self.Password {
 		return errors.New("the provider logs in as this user, and would be locked out, because password_wo is not the provider's password. " +
 			"To change it, give both the new password, and give the provider the old one as previous_password")
 	}

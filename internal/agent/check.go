@@ -19,12 +19,7 @@ const checkLimit = time.Minute
 // Check finds out whether this host could store a backup under a schedule that is not set up yet, and records that for the provider.
 // It needs no member, so it can come before a cluster is founded or changed.
 func Check(ctx context.Context, dir string) error {
-	var outcome record.Outcome
-	err := check(ctx, dir)
-	if err != nil {
-		outcome.Failure = err.Error()
-	}
-	return errors.Join(err, write(dir, record.CheckOutcome, outcome))
+	return report(dir, record.CheckOutcome, "", check(ctx, dir))
 }
 
 func check(ctx context.Context, dir string) error {

@@ -79,7 +79,7 @@ func (m *member) measureRoom(ctx context.Context) (room, error) {
 	r.needed += r.database
 	stored, err := snapshot.List(ctx, m.store, snapshot.Filter{ClusterUID: m.marker.Roster.UID})
 	for _, s := range stored {
-		if s.Verified() && s.Manifest.Kind == snapshot.Scheduled {
+		if isBackup(s) {
 			if r.held == 0 {
 				r.newest = s.Size
 			}

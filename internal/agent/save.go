@@ -42,7 +42,7 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 	return saved.URL, nil
 }
 
-// present places the member among the snapshots at the destination.
+// present describes the member, for comparing it with the snapshots at the destination.
 func (m *member) present(probe cluster.Probe) snapshot.Present {
 	roster := m.marker.Roster
 	return snapshot.Present{Revision: max(probe.Revision, m.savedRevision), Origin: snapshot.Origin{

@@ -187,12 +187,15 @@ func (m *member) storedAt(ctx context.Context, p period, probe cluster.Probe) (t
 			"If the machine came back by mistake, stop its member. If its data is the one to keep, give the cluster another backup destination", proof)
 	}
 	for _, s := range stored {
-		if s.Verified() && s.Manifest.Kind == snapshot.Scheduled && s.Manifest.ClusterID == present.ClusterID && p.holds(s.Time) {
+		if isBackup(s) && s.Manifest.ClusterID == present.ClusterID && p.holds(s.Time) {
 			return s.Time, nil
 		}
 	}
 	return time.Time{}, nil
 }
+
+// isBackup is true of a sound snapshot that was taken on a schedule.
+func isBackup(s snapshot.Snapshot) bool { return s.Verified() && s.Manifest.Kind == snapshot.Scheduled }
 
 func (m *member) take(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
 	now := time.Now()

@@ -25,14 +25,12 @@ func (c Caller) AuthEnabled(ctx context.Context) (bool, error) {
 
 // EnableAuth needs the user root to have the role root.
 func (c Caller) EnableAuth(ctx context.Context) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.AuthEnable, &pb.AuthEnableRequest{})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.AuthEnable, &pb.AuthEnableRequest{}))
 }
 
 // DisableAuth keeps the users and roles.
 func (c Caller) DisableAuth(ctx context.Context) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.AuthDisable, &pb.AuthDisableRequest{})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.AuthDisable, &pb.AuthDisableRequest{}))
 }
 
 // Users lists the names of the users. With auth enabled, it needs the role root.
@@ -49,33 +47,28 @@ func (c Caller) RolesOf(ctx context.Context, user string) ([]string, error) {
 
 // AddUser with an empty password adds a user that can never have one.
 func (c Caller) AddUser(ctx context.Context, user, password string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserAdd,
-		&pb.AuthUserAddRequest{Name: user, Password: password, Options: &authpb.UserAddOptions{NoPassword: password == ""}})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserAdd,
+		&pb.AuthUserAddRequest{Name: user, Password: password, Options: &authpb.UserAddOptions{NoPassword: password == ""}}))
 }
 
 // SetPassword ends the user's logins. For a user that was added without a password, etcd reports success and sets none.
 func (c Caller) SetPassword(ctx context.Context, user, password string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserChangePassword, &pb.AuthUserChangePasswordRequest{Name: user, Password: password})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserChangePassword, &pb.AuthUserChangePasswordRequest{Name: user, Password: password}))
 }
 
 // DeleteUser removes a user.
 func (c Caller) DeleteUser(ctx context.Context, user string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserDelete, &pb.AuthUserDeleteRequest{Name: user})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserDelete, &pb.AuthUserDeleteRequest{Name: user}))
 }
 
 // GrantRole gives a user a role.
 func (c Caller) GrantRole(ctx context.Context, user, role string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserGrantRole, &pb.AuthUserGrantRoleRequest{User: user, Role: role})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserGrantRole, &pb.AuthUserGrantRoleRequest{User: user, Role: role}))
 }
 
 // RevokeRole takes a role from a user.
 func (c Caller) RevokeRole(ctx context.Context, user, role string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserRevokeRole, &pb.AuthUserRevokeRoleRequest{Name: user, Role: role})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserRevokeRole, &pb.AuthUserRevokeRoleRequest{Name: user, Role: role}))
 }
 
 // Roles lists the names of the roles.
@@ -99,27 +92,23 @@ func (c Caller) PermissionsOf(ctx context.Context, role string) ([]keyspace.Perm
 
 // AddRole adds a role with no permissions.
 func (c Caller) AddRole(ctx context.Context, role string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleAdd, &pb.AuthRoleAddRequest{Name: role})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleAdd, &pb.AuthRoleAddRequest{Name: role}))
 }
 
 // DeleteRole removes a role, also from its users.
 func (c Caller) DeleteRole(ctx context.Context, role string) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleDelete, &pb.AuthRoleDeleteRequest{Role: role})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleDelete, &pb.AuthRoleDeleteRequest{Role: role}))
 }
 
 // Permit changes the role's permission on the range, or adds one. If the role has other ranges with the same start, it may add a second.
 func (c Caller) Permit(ctx context.Context, role string, p keyspace.Permission) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGrantPermission, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: &authpb.Permission{
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGrantPermission, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: &authpb.Permission{
 		Key: []byte(p.Start), RangeEnd: []byte(p.End), PermType: authpb.Permission_Type(authpb.Permission_Type_value[strings.ToUpper(string(p.Access))]),
-	}})
-	return err
+	}}))
 }
 
 // Forbid takes all of the role's permissions on exactly this range.
 func (c Caller) Forbid(ctx context.Context, role string, keys keyspace.Range) error {
-	_, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleRevokePermission,
-		&pb.AuthRoleRevokePermissionRequest{Role: role, Key: []byte(keys.Start), RangeEnd: []byte(keys.End)})
-	return err
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleRevokePermission,
+		&pb.AuthRoleRevokePermissionRequest{Role: role, Key: []byte(keys.Start), RangeEnd: []byte(keys.End)}))
 }

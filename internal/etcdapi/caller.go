@@ -71,7 +71,7 @@ type headed interface{ GetHeader() *pb.ResponseHeader }
 
 // ask makes one request of a service. A member with no leader refuses it at once.
 func ask[Service, Request any, Reply headed](ctx context.Context, c Caller, open func(grpc.ClientConnInterface) Service,
-	method func(Service, context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
+	method rpc[Service, Request, Reply], request Request,
 ) (reply Reply, err error) {
 	ctx = metadata.AppendToOutgoingContext(ctx, rpctypes.MetadataRequireLeaderKey, rpctypes.MetadataHasLeader)
 	err = c.call(ctx, func(ctx context.Context, conn *connection) (err error) {
@@ -123,20 +123,20 @@ type TLSError struct{ text string }
 
 func (e *TLSError) Error() string { return e.text }
 
-// Sighting is what a client can tell of one member.
-type Sighting struct {
+// MemberStatus is what a client can tell of one member.
+type MemberStatus struct {
 	cluster.Probe
 	// CertificateExpiry is zero without TLS.
 	CertificateExpiry time.Time
 }
 
 // Identify asks a member about itself, which needs no quorum.
-func (c Caller) Identify(ctx context.Context) (Sighting, error) {
+func (c Caller) Identify(ctx context.Context) (MemberStatus, error) {
 	return c.look(ctx, func(context.Context, *connection, *cluster.Probe) error { return nil })
 }
 
 // Probe adds a voter's linearizable read and its member list. It needs no permission on any key.
-func (c Caller) Probe(ctx context.Context) (Sighting, error) {
+func (c Caller) Probe(ctx context.Context) (MemberStatus, error) {
 	return c.look(ctx, func(ctx context.Context, conn *connection, probe *cluster.Probe) (err error) {
 		if probe.Learner {
 			return nil
@@ -152,7 +152,7 @@ func (c Caller) Probe(ctx context.Context) (Sighting, error) {
 	})
 }
 
-func (c Caller) look(ctx context.Context, more func(context.Context, *connection, *cluster.Probe) error) (seen Sighting, err error) {
+func (c Caller) look(ctx context.Context, more func(context.Context, *connection, *cluster.Probe) error) (seen MemberStatus, err error) {
 	err = c.call(ctx, func(ctx context.Context, conn *connection) error {
 		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
 		if err != nil {

@@ -64,13 +64,14 @@ func (conn *connection) close() {
 	conn.http.CloseIdleConnections()
 }
 
-func (c *Client) connect(at cluster.Endpoint) (*connection, error) {
+func (c *Client) connect(at cluster.Endpoint, tuning ...grpc.DialOption) (*connection, error) {
 	conn := &connection{http: &http.Transport{DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return c.dialTLS(ctx, at, "http/1.1")
 	}}}
 	var err error
 	// The dialer does the TLS handshake, so gRPC adds none.
-	conn.grpc, err = grpc.NewClient("passthrough:///"+at.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
+	conn.grpc, err = grpc.NewClient("passthrough:///"+at.Address, append(tuning,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			secured, err := c.dialTLS(ctx, at, "h2")
 			conn.dialFailure.Store(&err)
@@ -78,7 +79,7 @@ func (c *Client) connect(at cluster.Endpoint) (*connection, error) {
 				conn.served.Store(withTLS.ConnectionState().PeerCertificates[0])
 			}
 			return secured, err
-		}))
+		}))...)
 	return conn, err
 }
 
@@ -118,6 +119,24 @@ func (c *Client) call(at cluster.Endpoint, requests func(*connection) error) err
 	}
 	return conn.explain(err)
 }
+
+// rpc is a method of one of etcd's services, as in pb.KVClient.Range.
+type rpc[Service, Request, Reply any] = func(Service, context.Context, Request, ...grpc.CallOption) (Reply, error)
+
+// query makes one request of a service. After a failure the reply is nil, which its getters allow.
+func query[Service, Request, Reply any](
+	ctx context.Context, c *Client, at cluster.Endpoint,
+	open func(grpc.ClientConnInterface) Service, method rpc[Service, Request, Reply], request Request,
+) (reply Reply, err error) {
+	err = c.call(at, func(conn *connection) (err error) {
+		reply, err = method(open(conn.grpc), ctx, request)
+		return err
+	})
+	return reply, err
+}
+
+// errorOf drops a reply that says nothing.
+func errorOf[Reply any](_ Reply, err error) error { return err }
 
 func (c *Client) shared(at cluster.Endpoint) (*connection, error) {
 	c.mu.Lock()

@@ -31,13 +31,9 @@ func (c *Client) GrantLease(ctx context.Context, at cluster.Endpoint, id LeaseID
 }
 
 // GrantedTTL returns the time for which a lease was granted, or zero if there is no such lease.
-func (c *Client) GrantedTTL(ctx context.Context, at cluster.Endpoint, id LeaseID) (ttl time.Duration, err error) {
-	err = c.call(at, func(conn *connection) error {
-		reply, err := pb.NewLeaseClient(conn.grpc).LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: int64(id)})
-		ttl = time.Duration(reply.GetGrantedTTL()) * time.Second
-		return err
-	})
-	return ttl, err
+func (c *Client) GrantedTTL(ctx context.Context, at cluster.Endpoint, id LeaseID) (time.Duration, error) {
+	reply, err := query(ctx, c, at, pb.NewLeaseClient, pb.LeaseClient.LeaseTimeToLive, &pb.LeaseTimeToLiveRequest{ID: int64(id)})
+	return time.Duration(reply.GetGrantedTTL()) * time.Second, err
 }
 
 // RenewLease gives a lease its full time again.
@@ -57,8 +53,5 @@ func (c *Client) RenewLease(ctx context.Context, at cluster.Endpoint, id LeaseID
 
 // RevokeLease ends a lease.
 func (c *Client) RevokeLease(ctx context.Context, at cluster.Endpoint, id LeaseID) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewLeaseClient(conn.grpc).LeaseRevoke(ctx, &pb.LeaseRevokeRequest{ID: int64(id)})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewLeaseClient, pb.LeaseClient.LeaseRevoke, &pb.LeaseRevokeRequest{ID: int64(id)}))
 }

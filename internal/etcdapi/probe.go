@@ -15,7 +15,6 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc/status"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -145,12 +144,17 @@ func bestOf(urls []string) string {
 	return urls[max(0, slices.IndexFunc(urls, func(url string) bool { return strings.HasPrefix(url, "https://") }))]
 }
 
-func (conn *connection) addVersions(ctx context.Context, at cluster.Endpoint, probe *cluster.Probe) error {
+// getVersion asks for the one page that etcd serves to anybody.
+func (conn *connection) getVersion(ctx context.Context, at cluster.Endpoint) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+at.Address+"/version", nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	response, err := conn.http.RoundTrip(request)
+	return conn.http.RoundTrip(request)
+}
+
+func (conn *connection) addVersions(ctx context.Context, at cluster.Endpoint, probe *cluster.Probe) error {
+	response, err := conn.getVersion(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -165,7 +169,7 @@ func (conn *connection) addVersions(ctx context.Context, at cluster.Endpoint, pr
 	if probe.Version.Minor == 5 && probe.ClusterVersion == 5 {
 		// 3.5 does not report a downgrade in Status, but it names one as the reason why another could not begin.
 		_, err := pb.NewMaintenanceClient(conn.grpc).Downgrade(ctx, &pb.DowngradeRequest{Action: pb.DowngradeRequest_VALIDATE, Version: "3.4.0"})
-		if status.Convert(err).Message() == status.Convert(rpctypes.ErrGRPCDowngradeInProcess).Message() {
+		if isStatus(err, rpctypes.ErrGRPCDowngradeInProcess) {
 			probe.Downgrade = 5
 		}
 	}

@@ -12,10 +12,7 @@ import (
 
 // Nudge lists the alarms, which goes through raft and changes no key.
 func (c *Client) Nudge(ctx context.Context, at cluster.Endpoint) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewMaintenanceClient(conn.grpc).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.Alarm, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}))
 }
 
 // TryWrite sends a transaction whose put never runs. etcd still holds it to its limits, its quota and its alarms.
@@ -34,42 +31,27 @@ func (c *Client) TryWrite(ctx context.Context, at cluster.Endpoint) error {
 
 // AddLearner lists a new learner.
 func (c *Client) AddLearner(ctx context.Context, at cluster.Endpoint, peerURL string) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewClusterClient(conn.grpc).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: true})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewClusterClient, pb.ClusterClient.MemberAdd, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: true}))
 }
 
 // Promote makes a learner a voter.
 func (c *Client) Promote(ctx context.Context, at cluster.Endpoint, member cluster.ID) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewClusterClient(conn.grpc).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(member)})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewClusterClient, pb.ClusterClient.MemberPromote, &pb.MemberPromoteRequest{ID: uint64(member)}))
 }
 
 // Remove takes a member off the list.
 func (c *Client) Remove(ctx context.Context, at cluster.Endpoint, member cluster.ID) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewClusterClient(conn.grpc).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: uint64(member)})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewClusterClient, pb.ClusterClient.MemberRemove, &pb.MemberRemoveRequest{ID: uint64(member)}))
 }
 
 // UpdatePeerURL changes the URL at which other members reach a member.
 func (c *Client) UpdatePeerURL(ctx context.Context, at cluster.Endpoint, member cluster.ID, peerURL string) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewClusterClient(conn.grpc).MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: uint64(member), PeerURLs: []string{peerURL}})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewClusterClient, pb.ClusterClient.MemberUpdate, &pb.MemberUpdateRequest{ID: uint64(member), PeerURLs: []string{peerURL}}))
 }
 
 // MoveLeader asks the leader to hand over to a voter.
 func (c *Client) MoveLeader(ctx context.Context, at cluster.Endpoint, member cluster.ID) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewMaintenanceClient(conn.grpc).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(member)})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.MoveLeader, &pb.MoveLeaderRequest{TargetID: uint64(member)}))
 }
 
 // EnableDowngrade validates and begins a downgrade.
@@ -83,8 +65,5 @@ func (c *Client) CancelDowngrade(ctx context.Context, at cluster.Endpoint) error
 }
 
 func (c *Client) downgrade(ctx context.Context, at cluster.Endpoint, request *pb.DowngradeRequest) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewMaintenanceClient(conn.grpc).Downgrade(ctx, request)
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.Downgrade, request))
 }

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -26,18 +24,12 @@ var errStalled = cluster.Transient(fmt.Errorf("the member sent nothing for %s", 
 // Snapshot streams a member's database, followed by its SHA-256. The reader gives io.EOF only after the
 // member has reported success. It has a connection of its own, so other requests neither wait for it nor end it.
 func (c *Client) Snapshot(ctx context.Context, at cluster.Endpoint) (io.ReadCloser, error) {
-	s := &snapshotStream{address: at.Address}
-	var err error
-	s.conn.grpc, err = grpc.NewClient("passthrough:///"+at.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
-		grpc.WithInitialWindowSize(snapshotWindow), grpc.WithInitialConnWindowSize(snapshotWindow), grpc.WithReadBufferSize(256<<10),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			secured, err := c.dialTLS(ctx, at, "h2")
-			s.conn.dialFailure.Store(&err)
-			return secured, err
-		}))
+	conn, err := c.connect(at, grpc.WithInitialWindowSize(snapshotWindow),
+		grpc.WithInitialConnWindowSize(snapshotWindow), grpc.WithReadBufferSize(256<<10))
 	if err != nil {
 		return nil, err
 	}
+	s := &snapshotStream{address: at.Address, conn: conn}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.stall = time.AfterFunc(snapshotStall, func() { s.cancel(errStalled) })
 	if s.replies, err = pb.NewMaintenanceClient(s.conn.grpc).Snapshot(s.ctx, &pb.SnapshotRequest{}); err != nil {
@@ -54,7 +46,7 @@ func (c *Client) Snapshot(ctx context.Context, at cluster.Endpoint) (io.ReadClos
 
 type snapshotStream struct {
 	address string
-	conn    connection
+	conn    *connection
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	// stall runs only while the member is awaited, so a slow reader is not its fault.

@@ -1,6 +1,7 @@
 package etcdapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -43,13 +44,9 @@ func (c *Client) Disarm(ctx context.Context, at cluster.Endpoint, alarm string) 
 }
 
 // Revision is the cluster's, by a linearizable read.
-func (c *Client) Revision(ctx context.Context, at cluster.Endpoint) (revision int64, err error) {
-	err = c.call(at, func(conn *connection) error {
-		reply, err := pb.NewKVClient(conn.grpc).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
-		revision = reply.GetHeader().GetRevision()
-		return err
-	})
-	return revision, err
+func (c *Client) Revision(ctx context.Context, at cluster.Endpoint) (int64, error) {
+	reply, err := query(ctx, c, at, pb.NewKVClient, pb.KVClient.Range, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+	return reply.GetHeader().GetRevision(), err
 }
 
 // Compact discards the history before a revision, and waits until this member has freed its pages.
@@ -66,20 +63,13 @@ func (c *Client) Compact(ctx context.Context, at cluster.Endpoint, revision int6
 
 // Defragment rewrites a voter's database. etcd carries on with that even if the request is cancelled.
 func (c *Client) Defragment(ctx context.Context, at cluster.Endpoint) error {
-	return c.call(at, func(conn *connection) error {
-		_, err := pb.NewMaintenanceClient(conn.grpc).Defragment(ctx, &pb.DefragmentRequest{})
-		return err
-	})
+	return errorOf(query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.Defragment, &pb.DefragmentRequest{}))
 }
 
 // Time reads a member's clock, rounded down to a second, from the Date header of an HTTP reply.
 func (c *Client) Time(ctx context.Context, at cluster.Endpoint) (now time.Time, err error) {
 	err = c.call(at, func(conn *connection) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+at.Address+"/version", nil)
-		if err != nil {
-			return err
-		}
-		response, err := conn.http.RoundTrip(request)
+		response, err := conn.getVersion(ctx, at)
 		if err != nil {
 			return err
 		}
@@ -88,4 +78,10 @@ func (c *Client) Time(ctx context.Context, at cluster.Endpoint) (now time.Time, 
 		return err
 	})
 	return now, err
+}
+
+// Hash has a member hash its keys up to a revision, or up to its current one for zero.
+func (c *Client) Hash(ctx context.Context, at cluster.Endpoint, revision int64) (cluster.Hash, error) {
+	reply, err := query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.HashKV, &pb.HashKVRequest{Revision: revision})
+	return cluster.Hash{Revision: cmp.Or(revision, reply.GetHeader().GetRevision()), Compacted: reply.GetCompactRevision(), Sum: reply.GetHash()}, err
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"path"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
 )
 
@@ -22,12 +22,6 @@ type Examination struct {
 }
 
 func adoptScript(name string) string { return script("adopt-prelude") + script("adopt-"+name) }
-
-func (n *Node) sections(ctx context.Context, text string, args ...string) (sections, error) {
-	boundary := rand.Text()
-	output, err := n.run(ctx, text, nil, append([]string{boundary}, args...)...)
-	return splitSections(output, boundary), err
-}
 
 // Examine describes the etcd that another tool runs on the node's folder, and changes nothing.
 func (n *Node) Examine(ctx context.Context) (Examination, error) {
@@ -139,9 +133,5 @@ func (n *Node) EndHandover(ctx context.Context) error {
 
 // SnapshotOld is Snapshot for an old member, beside which the node has only certificates and a staged release.
 func (n *Node) SnapshotOld(ctx context.Context, process cluster.ProcessConfig, old cluster.Member) (string, error) {
-	etcdctl, err := n.program(ctx, process, "etcdctl")
-	if err != nil {
-		return "", err
-	}
-	return n.run(ctx, script("snapshot"), nil, etcdctl, old.ClientURL, n.path("tls/issuers.pem"), old.Version.String())
+	return n.snapshot(ctx, process, old.ClientURL, record.IssuersFile, old.Version)
 }

@@ -12,29 +12,30 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 // arguments gives etcd its whole configuration as flags, the only form in which a mistake is always fatal.
-func (f folder) arguments(l cluster.ProcessConfig) []string {
+func (f folder) arguments(process cluster.ProcessConfig) []string {
 	url := func(scheme, address string, port int) string {
 		return scheme + "://" + net.JoinHostPort(address, strconv.Itoa(port))
 	}
-	clients, metrics := l.Listeners()
-	flags := withDefaults(l.Flags, l.Version)
+	clients, metrics := process.Listeners()
+	flags := withDefaults(process.Flags, process.Version)
 	maps.Copy(flags, cluster.Flags{
-		"name":                        l.Name,
+		"name":                        process.Name,
 		"data-dir":                    f.path("data"),
 		"listen-client-urls":          joinListeners(clients),
-		"advertise-client-urls":       url("https", l.Address, l.ClientPort),
-		"listen-peer-urls":            url("https", cluster.ListenAddress(l.Address), l.PeerPort),
-		"initial-advertise-peer-urls": url("https", l.Address, l.PeerPort),
-		"cert-file":                   f.path("tls/server.pem"),
-		"key-file":                    f.path("tls/server.pem"),
-		"trusted-ca-file":             f.path(trustFile(l.Trust)),
+		"advertise-client-urls":       url("https", process.Address, process.ClientPort),
+		"listen-peer-urls":            url("https", cluster.ListenAddress(process.Address), process.PeerPort),
+		"initial-advertise-peer-urls": url("https", process.Address, process.PeerPort),
+		"cert-file":                   f.path(record.ServerFile),
+		"key-file":                    f.path(record.ServerFile),
+		"trusted-ca-file":             f.path(trustFile(process.Trust)),
 		"client-cert-auth":            "true",
-		"peer-cert-file":              f.path("tls/peer.pem"),
-		"peer-key-file":               f.path("tls/peer.pem"),
-		"peer-trusted-ca-file":        f.path(trustFile(l.PeerCAs())),
+		"peer-cert-file":              f.path(record.PeerFile),
+		"peer-key-file":               f.path(record.PeerFile),
+		"peer-trusted-ca-file":        f.path(trustFile(process.PeerCAs())),
 		"peer-client-cert-auth":       "true",
 	})
 	for _, name := range []string{cluster.ClientRevocationFlag, cluster.PeerRevocationFlag} {
@@ -42,15 +43,15 @@ func (f folder) arguments(l cluster.ProcessConfig) []string {
 			flags[name] = f.path(revocationList)
 		}
 	}
-	if l.OtherPeerNames != cluster.AnyPeerName {
-		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+l.OtherPeerNames, ",")
+	if process.OtherPeerNames != cluster.AnyPeerName {
+		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+process.OtherPeerNames, ",")
 	}
 	// The common name tells peers from clients. Matching the source address as well would break behind NAT and with several interfaces.
-	if l.Version.Minor == 5 {
+	if process.Version.Minor == 5 {
 		flags["experimental-peer-skip-client-san-verification"] = "true"
 	} else {
 		flags["peer-skip-client-san-verification"] = "true"
-		flags["max-learners"] = strconv.Itoa(l.Version.Minor.MaxLearners())
+		flags["max-learners"] = strconv.Itoa(process.Version.Minor.MaxLearners())
 	}
 	if len(metrics) > 0 {
 		flags["listen-metrics-urls"] = joinListeners(metrics)

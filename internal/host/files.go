@@ -82,18 +82,10 @@ func writeBesideMarker[T record.Content](ctx context.Context, n *Node, to record
 // which reads both on every handshake, never sees one without the other.
 func (n *Node) Certify(ctx context.Context, leaves pki.MemberFiles, issuers []pki.CA) error {
 	return n.write(ctx, "", "",
-		file{name: record.IssuersFile, content: bundle(issuers)},
+		file{name: record.IssuersFile, content: []byte(pki.Bundle(issuers))},
 		file{name: record.AdminFile, content: leaves.Admin, secret: true},
 		file{name: record.PeerFile, content: leaves.Peer, secret: true},
 		file{name: record.ServerFile, content: leaves.Server, secret: true})
-}
-
-func bundle(cas []pki.CA) []byte {
-	var all bytes.Buffer
-	for _, ca := range cas {
-		all.WriteString(ca.PEM)
-	}
-	return all.Bytes()
 }
 
 // Clear removes the service and its keys, erases the data or sets it aside, and writes the marker last.

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strconv"
 
@@ -12,13 +11,12 @@ import (
 
 // Markers returns, by folder, the node's marker or else those of the folders in it.
 func (n *Node) Markers(ctx context.Context) (map[string]cluster.Marker, error) {
-	boundary := rand.Text()
-	output, err := n.run(ctx, script("import-markers"), nil, boundary)
+	found, err := n.sections(ctx, script("import-markers"))
 	if err != nil {
 		return nil, err
 	}
 	markers := map[string]cluster.Marker{}
-	for folder, stored := range splitSections(output, boundary) {
+	for folder, stored := range found {
 		if markers[folder], err = record.Marker.Decode([]byte(stored)); err != nil {
 			return nil, fmt.Errorf("the marker in %s cannot be read: %w", folder, err)
 		}

@@ -35,6 +35,13 @@ func splitSections(output, boundary string) sections {
 	return found
 }
 
+// sections runs a script that is given a boundary as its first argument, and parts its output.
+func (n *Node) sections(ctx context.Context, text string, args ...string) (sections, error) {
+	boundary := rand.Text()
+	output, err := n.run(ctx, text, nil, append([]string{boundary}, args...)...)
+	return splitSections(output, boundary), err
+}
+
 func (s sections) has(name string) bool {
 	_, present := s[name]
 	return present
@@ -42,15 +49,13 @@ func (s sections) has(name string) bool {
 
 // Inspect looks at the node in one round trip, and changes nothing. Known CAs are tried first as issuers.
 func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
-	boundary := rand.Text()
-	args := append([]string{boundary, n.host.BinaryDir}, n.service.programRoots()...)
+	args := append([]string{n.host.BinaryDir}, n.service.programRoots()...)
 	text := script("inspect") + n.mountsInspectScript() + inspectSeeded +
 		n.backupJob().inspectScript() + n.defragJob().inspectScript()
-	output, err := n.run(ctx, text+"\n"+n.service.inspectScript(), nil, args...)
+	found, err := n.sections(ctx, text+"\n"+n.service.inspectScript(), args...)
 	if err != nil {
 		return Findings{}, err
 	}
-	found := splitSections(output, boundary)
 	state, err := n.service.state(ctx, found)
 	if err != nil {
 		return Findings{}, err
@@ -67,7 +72,7 @@ func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	}}
 	findings.RestoredFor, findings.Backup = readSeeded(found), n.readBackups(found)
 	findings.Defrag, findings.Volume = n.readDefrag(found), n.readVolume(found)
-	findings.LeftBehindMarker, findings.Neighbours = n.readTrail(found), n.readNeighbours(found)
+	findings.LeftBehindMarker, findings.Neighbours = readLeftBehindMarker(found), n.readNeighbours(found)
 	findings.Mount, findings.DeclaredMount = readMounts(found)
 	// The next successful apply replaces a record that cannot be read.
 	if applied, err := record.AppliedTrust.Decode([]byte(found["applied-trust"])); err == nil {

@@ -23,7 +23,8 @@ func busyPorts(h cluster.Host, found sections) []int {
 		}
 		return !slices.ContainsFunc(listeners, func(l netip.AddrPort) bool {
 			everywhere := l.Addr().IsUnspecified() && (l.Addr().Is6() || own.Is4())
-			return int(l.Port()) == port && (l.Addr() == own || everywhere || own.IsUnspecified())
+			overlaps := l.Addr() == own || everywhere || own.IsUnspecified()
+			return int(l.Port()) == port && overlaps
 		})
 	})
 }

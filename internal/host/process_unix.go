@@ -55,7 +55,7 @@ func bindFails(at netip.AddrPort) bool {
 var lastSeen sync.Map
 
 func runsOn(commandLine, data string) bool {
-	// The check of a launch has the same arguments: first as a shell, whose script has several lines, and then as etcd --version.
+	// CheckProcess runs with the same arguments: first as a shell, whose script has several lines, and then as etcd --version.
 	isCheck := strings.Contains(commandLine, "\n") || strings.HasSuffix(commandLine, " --version")
 	return strings.Contains(commandLine, "/etcd --") && strings.Contains(commandLine, " --data-dir="+data+" --") && !isCheck
 }

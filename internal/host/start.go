@@ -36,7 +36,7 @@ const dropOldTrust = `for old in "$dir"/tls/trust-*.pem; do
 done
 `
 
-// Start sets the service up and starts it. Trusted holds the certificates that the launch names.
+// Start sets the service up and starts it. Trusted holds the certificates that the configuration names.
 func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
 	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
@@ -52,7 +52,7 @@ func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted
 	}
 	trust := func(cas []certs.Fingerprint) file {
 		others := func(ca pki.CA) bool { return !slices.Contains(cas, certs.Fingerprint(ca.Fingerprint)) }
-		return file{name: trustFile(cas), content: bundle(slices.DeleteFunc(slices.Clone(trusted), others))}
+		return file{name: trustFile(cas), content: []byte(pki.Bundle(slices.DeleteFunc(slices.Clone(trusted), others)))}
 	}
 	files := []file{trust(process.Trust), {name: record.Process.Name, content: started}}
 	if len(process.PeerTrust) > 0 {
@@ -62,7 +62,7 @@ func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted
 	if err != nil {
 		return err
 	}
-	// The list comes before the launch record, which stays the last and largest file.
+	// The list comes before the record of the process, which stays the last and largest file.
 	files = slices.Insert(files, len(files)-1, empty)
 	if err := n.write(ctx, prepareData, dropOldTrust+ensureRevocationList, files...); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) 
 		source = "etcd in binary_dir"
 	}
 	args := append([]string{n.service.user(), process.Version.String(), source, etcd}, n.arguments(process)...)
-	_, err = n.run(ctx, script("closed")+script("check-launch"), nil, args...)
+	_, err = n.run(ctx, script("closed")+script("check-process"), nil, args...)
 	return err
 }
 
@@ -110,11 +110,16 @@ func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) e
 
 // Snapshot saves a snapshot of the running member in its own folder, and returns the path.
 func (n *Node) Snapshot(ctx context.Context, process cluster.ProcessConfig) (string, error) {
+	return n.snapshot(ctx, process, "https://"+process.ClientAddress(), trustFile(process.Trust), process.Version)
+}
+
+// snapshot uses the etcdctl of process on the etcd at url, which has a version and is verified by the CAs in caFile.
+func (n *Node) snapshot(ctx context.Context, process cluster.ProcessConfig, url, caFile string, version cluster.Version) (string, error) {
 	etcdctl, err := n.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err
 	}
-	return n.run(ctx, script("snapshot"), nil, etcdctl, "https://"+process.ClientAddress(), n.path(trustFile(process.Trust)), process.Version.String())
+	return n.run(ctx, script("snapshot"), nil, etcdctl, url, n.path(caFile), version.String())
 }
 
 // program finds one of a release's programs on the machine.

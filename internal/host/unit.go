@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
@@ -73,8 +72,8 @@ func (u unit) start(ctx context.Context, definition string, _, bootstrap []strin
 		// A stranger's peer URL is not ours to trust.
 		environment.WriteString(name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", "").Replace(value) + "\"\n")
 	}
-	input := strings.NewReader(definition + environment.String())
-	_, err := u.run(ctx, u.script("start-unit"), input, strconv.Itoa(len(definition)), strconv.Itoa(environment.Len()), u.runtimeFile("bootstrap"))
+	input, sizes := concatenated(definition, environment.String())
+	_, err := u.run(ctx, u.script("start-unit"), input, append(sizes, u.runtimeFile("bootstrap"))...)
 	return err
 }
 

@@ -36,12 +36,9 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		words[i] = quoteArgument(word)
 	}
 	uses := func(roots ...string) bool {
-		for _, root := range roots {
-			if strings.HasPrefix(u.host.DataDir, root) || strings.HasPrefix(argv[0], root) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(roots, func(root string) bool {
+			return strings.HasPrefix(u.host.DataDir, root) || strings.HasPrefix(argv[0], root)
+		})
 	}
 	service := []string{
 		"User=" + u.user(),
@@ -90,7 +87,7 @@ func unitFile(sections ...*systemd.UnitSection) string {
 	return scripts.UnitHeading + string(text)
 }
 
-// needsLowPort goes by the launch and not by the host, whose ports are others while a change is being undone.
+// needsLowPort goes by the process and not by the host, whose ports are others while a change is being undone.
 func needsLowPort(process cluster.ProcessConfig) bool {
 	const firstFreePort = 1024
 	clients, metrics := process.Listeners()

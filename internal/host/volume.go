@@ -32,8 +32,8 @@ func (n *Node) readVolume(found sections) cloud.VolumeState {
 	return state
 }
 
-// readTrail gives the marker that the volume held when it left this machine, or nil.
-func (n *Node) readTrail(found sections) *cluster.Marker {
+// readLeftBehindMarker gives the marker that the volume held when it left this machine, or nil.
+func readLeftBehindMarker(found sections) *cluster.Marker {
 	marker, err := record.Marker.Decode([]byte(found["trail"]))
 	if err != nil {
 		return nil

@@ -153,7 +153,8 @@ func (t hostTrust) check(address string, presented ssh.PublicKey) error {
 	key := plainKey(presented)
 	fingerprint := ssh.FingerprintSHA256(key)
 	certificate, certified := presented.(*ssh.Certificate)
-	if t.revoked != nil && (t.revoked(key) || certified && t.revoked(certificate.SignatureKey)) {
+	revoked := func(key ssh.PublicKey) bool { return t.revoked != nil && t.revoked(key) }
+	if revoked(key) || certified && revoked(certificate.SignatureKey) {
 		return fmt.Errorf("%w: the server's key %s or its authority is revoked; give the machine a new host key", ErrHostKeyMismatch, fingerprint)
 	}
 	if t.firstUse() || containsKey(t.keys, key) || slices.Contains(t.fingerprints, fingerprint) {

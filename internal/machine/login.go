@@ -64,6 +64,7 @@ func (e *endpoint) login(ctx context.Context, dial dialFunc) (*link, error) {
 		offeredBefore := h.offered
 		l, err := h.run(ctx, conn)
 		_, noCommonAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+		keysRemain := offeredBefore < h.offered && h.offered < len(signers)
 		switch {
 		case err == nil:
 			e.remember(&h)
@@ -78,7 +79,7 @@ func (e *endpoint) login(ctx context.Context, dial dialFunc) (*link, error) {
 			return nil, mismatch
 		case noCommonAlgorithm:
 			return nil, permanentError{err}
-		case errors.Is(err, ErrAuthentication) && offeredBefore < h.offered && h.offered < len(signers) && h.hungUp:
+		case errors.Is(err, ErrAuthentication) && h.hungUp && keysRemain:
 			continue
 		}
 		if proxy, ok := conn.(*proxyConn); ok {
@@ -191,8 +192,8 @@ func (h *handshake) explain(err error) error {
 		h.hungUp = true
 		err = h.refusal()
 	}
-	if cause := errors.Unwrap(err); cause != nil && strings.HasPrefix(err.Error(), "ssh: handshake failed") &&
-		(errors.Is(err, ErrAuthentication) || errors.Is(err, ErrHostKeyMismatch)) {
+	ours := errors.Is(err, ErrAuthentication) || errors.Is(err, ErrHostKeyMismatch)
+	if cause := errors.Unwrap(err); ours && cause != nil && strings.HasPrefix(err.Error(), "ssh: handshake failed") {
 		err = cause
 	}
 	switch banner := strings.TrimSpace(h.banner); {

@@ -46,9 +46,12 @@ type Public struct {
 }
 
 // TrustedPEM returns the bundle for members.
-func (p Public) TrustedPEM() string {
+func (p Public) TrustedPEM() string { return Bundle(p.Trusted) }
+
+// Bundle joins CAs into one PEM text.
+func Bundle(cas []CA) string {
 	var bundle strings.Builder
-	for _, ca := range p.Trusted {
+	for _, ca := range cas {
 		bundle.WriteString(ca.PEM)
 	}
 	return bundle.String()

@@ -54,7 +54,8 @@ func (e extras) arrange(spec Spec, now time.Time) (extras, error) {
 }
 
 func (e extras) equal(other extras) bool {
-	samePeer := e.peer == other.peer || e.peer != nil && other.peer != nil && sameLineage(*e.peer, *other.peer)
+	bothHaveOne := e.peer != nil && other.peer != nil
+	samePeer := e.peer == other.peer || bothHaveOne && sameLineage(*e.peer, *other.peer)
 	return samePeer && slices.EqualFunc(e.clientCAs, other.clientCAs, (*x509.Certificate).Equal)
 }
 

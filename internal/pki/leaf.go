@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -53,8 +52,7 @@ func ReadLeaf(pem []byte, candidates []CA) (Leaf, error) {
 	for _, ip := range cert.IPAddresses {
 		leaf.Names = append(leaf.Names, ip.String())
 	}
-	slices.Sort(leaf.Names)
-	leaf.Names = slices.Compact(leaf.Names)
+	leaf.Names = sortedSet(leaf.Names)
 
 	for _, candidate := range candidates {
 		parents, _, err := readCertificates(candidate.PEM)
@@ -96,8 +94,7 @@ func CanonicalNames(names []string) ([]string, error) {
 		}
 		canonical = append(canonical, name)
 	}
-	slices.Sort(canonical)
-	return slices.Compact(canonical), nil
+	return sortedSet(canonical), nil
 }
 
 func canonicalDNSName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }

@@ -174,8 +174,8 @@ func decode(material string) (*Authority, envelope, error) {
 		return nil, envelope{}, fmt.Errorf("format %d is unknown: %w", stored.Version, ErrNewerFormat)
 	}
 	var public storedPublic
-	if err != nil || stored.Version < firstFormat || json.Unmarshal(stored.Public, &public) != nil ||
-		public.ID == "" || len(public.Issuers) == 0 {
+	readable := err == nil && stored.Version >= firstFormat && json.Unmarshal(stored.Public, &public) == nil
+	if !readable || public.ID == "" || len(public.Issuers) == 0 {
 		return nil, envelope{}, ErrMalformed
 	}
 

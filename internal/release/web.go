@@ -50,7 +50,8 @@ func newWebMirror(text string) (mirror, error) {
 	// Neither the text nor the parser's error may be shown. A stray @ means that
 	// a slash in a password has pushed part of it into the host or path.
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
+	hasHost := err == nil && u.Hostname() != ""
+	if !hasHost || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return nil, errors.New("the release mirror is not a valid URL; write it as https://[user:password@]host/path, and percent-encode any of @ / ? # % within those parts")
 	}
 	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -117,7 +118,8 @@ func (f Filter) Matches(s Snapshot) bool {
 	if s.Manifest == nil {
 		name = nameLabel(name)
 	}
-	return (f.Foreign || !s.Foreign()) && agree(name, origin.ClusterName) && agree(f.ClusterUID, origin.ClusterUID)
+	sameCluster := agree(name, origin.ClusterName) && agree(f.ClusterUID, origin.ClusterUID)
+	return sameCluster && (f.Foreign || !s.Foreign())
 }
 
 // List returns the matching snapshots, newest first, including those with a
@@ -152,12 +154,9 @@ func scan(ctx context.Context, store Store) (all []Snapshot, gone []string, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	for name := range unpaired {
-		gone = append(gone, name)
-	}
 	all = append(all, loaded...)
 	sortNewestFirst(all)
-	return all, gone, nil
+	return all, slices.Collect(maps.Keys(unpaired)), nil
 }
 
 func loadAll(ctx context.Context, store Store, objects []Object) ([]Snapshot, error) {

@@ -26,8 +26,8 @@ const windowsDiskFull = syscall.Errno(112)
 
 // diskError marks an error from writing in dir that more space would cure.
 func diskError(dir string, err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
-		runtime.GOOS == "windows" && errors.Is(err, windowsDiskFull) {
+	fullOnWindows := runtime.GOOS == "windows" && errors.Is(err, windowsDiskFull)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || fullOnWindows {
 		return fmt.Errorf("%w (%w). Free space in %s, or choose another folder", ErrNoSpace, err, dir)
 	}
 	return err

@@ -64,7 +64,8 @@ func (s Snapshot) judge(contents Contents, storedSum string, err error) (Content
 	if m := s.Manifest; m != nil {
 		// The object has the size that was saved, so a fault is a later change, unless the hash is the same too.
 		damaged := (errors.Is(err, ErrTruncated) || errors.Is(err, ErrNotSnapshot)) && contents.SHA256 != m.Plain.SHA256
-		if damaged || err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256) {
+		replaced := err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256)
+		if damaged || replaced {
 			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. Copy it again, or use another snapshot", ErrAltered)
 		}
 		if contents.StorageVersion == "" {

@@ -28,7 +28,8 @@ func (l Limit) excludes(s Snapshot) bool {
 		// Times are shown in whole seconds, and a snapshot's own must select it.
 		taken = taken.Truncate(time.Second)
 	}
-	return l.Revision != 0 && s.Contents().Revision > l.Revision || !l.Time.IsZero() && taken.After(l.Time)
+	pastRevision := l.Revision != 0 && s.Contents().Revision > l.Revision
+	return pastRevision || !l.Time.IsZero() && taken.After(l.Time)
 }
 
 // Check fails unless an examined snapshot is known to be within the limit.

@@ -91,7 +91,7 @@ func parseManifest(data []byte) (*Manifest, error) {
 		return nil, errors.New("it states no format")
 	case !sha256Pattern.MatchString(m.SHA256) || !sha256Pattern.MatchString(m.Plain.SHA256):
 		return nil, errors.New("it lacks a valid SHA-256")
-	case m.Size <= 0 || m.Plain.Size <= 0 || m.Plain.Revision <= 0 || parseMinor(m.Plain.StorageVersion) == nil:
+	case min(m.Size, m.Plain.Size, m.Plain.Revision) <= 0 || parseMinor(m.Plain.StorageVersion) == nil:
 		return nil, errors.New("it lacks a valid size, revision or storage version")
 	}
 	if err := m.validate(); err != nil {

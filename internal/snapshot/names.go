@@ -38,6 +38,6 @@ func looksLikeSnapshot(o Object) bool {
 		return false
 	}
 	const smallestDatabase = 4 * 4096
-	return o.Size > smallestDatabase && o.Size%sectorSize == trailerSize ||
-		strings.HasSuffix(name, ".db") || strings.HasSuffix(name, ".db.age")
+	hasTelltaleSize := o.Size > smallestDatabase && o.Size%sectorSize == trailerSize
+	return hasTelltaleSize || strings.HasSuffix(name, ".db") || strings.HasSuffix(name, ".db.age")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -35,7 +36,7 @@ type Object struct {
 
 // CheckName refuses an object name that would reach outside its store.
 func CheckName(name string) error {
-	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, `/\`) {
+	if slices.Contains([]string{"", ".", ".."}, name) || strings.ContainsAny(name, `/\`) {
 		return fmt.Errorf("%q is not the name of a file", name)
 	}
 	return nil

@@ -50,7 +50,8 @@ func Render(builds map[string]Build, m Member) (string, error) {
 	for _, arch := range slices.Sorted(maps.Keys(builds)) {
 		build := builds[arch]
 		at, err := snapshot.ParseLocation(build.URL)
-		if err != nil || !at.IsS3() || at.Path == "" || machineNames[arch] == "" || !sha256Form.MatchString(build.SHA256) {
+		isObject := err == nil && at.IsS3() && at.Path != ""
+		if !isObject || machineNames[arch] == "" || !sha256Form.MatchString(build.SHA256) {
 			return "", fmt.Errorf("the build for %q is not one that an etcd_agent uploaded. Give the whole resource, as in agent = etcd_agent.main", arch)
 		}
 		if strings.HasPrefix(path.Base(at.Path), NamePrefix) {

@@ -84,8 +84,9 @@ func explain(ctx context.Context, err error) error {
 		return err
 	}
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
-	if unsent || errors.Is(err, context.DeadlineExceeded) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() ||
-		hasCode(err, "ResourceContention", "ScalingActivityInProgress") {
+	unanswered := unsent || errors.Is(err, context.DeadlineExceeded)
+	retryable := retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
+	if unanswered || retryable || hasCode(err, "ResourceContention", "ScalingActivityInProgress") {
 		return marked{err, cluster.ErrTransient}
 	}
 	return err

@@ -112,9 +112,9 @@ func (c *Client) homeOf(ctx context.Context, id string) (*region, error) {
 
 // GroupName gives the name in an Auto Scaling group's ARN, and refuses any other text.
 func GroupName(text string) (string, error) {
-	parsed, err := arn.Parse(text)
-	_, name, _ := strings.Cut(parsed.Resource, ":autoScalingGroupName/")
-	if err != nil || parsed.Service != "autoscaling" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "autoScalingGroup:") || name == "" {
+	resource := regionalResource(text, "autoscaling")
+	_, name, _ := strings.Cut(resource, ":autoScalingGroupName/")
+	if !strings.HasPrefix(resource, "autoScalingGroup:") || name == "" {
 		return "", fmt.Errorf("%q is not the ARN of an Auto Scaling group. Give the arn of the aws_autoscaling_group, not its name or id", text)
 	}
 	return name, nil
@@ -122,10 +122,18 @@ func GroupName(text string) (string, error) {
 
 // CheckTargetGroupARN refuses any other text.
 func CheckTargetGroupARN(text string) error {
-	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "elasticloadbalancing" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "targetgroup/") {
+	if !strings.HasPrefix(regionalResource(text, "elasticloadbalancing"), "targetgroup/") {
 		return fmt.Errorf("%q is not the ARN of a target group. Give the arn of the aws_lb_target_group", text)
 	}
 	return nil
+}
+
+// regionalResource is the last part of an ARN that names this service and a region. It is empty for any other text.
+func regionalResource(text, service string) string {
+	if parsed, err := arn.Parse(text); err == nil && parsed.Service == service && parsed.Region != "" {
+		return parsed.Resource
+	}
+	return ""
 }
 
 // regionIn connects to the region in an ARN that has been checked.

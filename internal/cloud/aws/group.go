@@ -54,7 +54,7 @@ func (c *Client) Group(ctx context.Context, arn string) (cloud.Group, error) {
 	}
 	return cloud.Group{
 		ID: arn, Name: g.groupName, Template: next.Template, FixedInterface: next.fixedInterface, Instances: instances,
-		Hazards: hazards(described, next, g.automation(ctx)), CannotLaunch: barren(described, next),
+		Hazards: hazards(described, next, g.automation(ctx)), CannotLaunch: cannotLaunch(described, next),
 	}, nil
 }
 

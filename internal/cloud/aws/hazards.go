@@ -68,36 +68,26 @@ func (g group) refresh(ctx context.Context) (types.InstanceRefreshStatus, error)
 	return "", nil
 }
 
-func (g group) policies(ctx context.Context) ([]string, error) {
-	var names []string
+func (g group) policies(ctx context.Context) (names []string, err error) {
 	pages := autoscaling.NewDescribePoliciesPaginator(g.scaling, &autoscaling.DescribePoliciesInput{AutoScalingGroupName: &g.groupName})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return names, err
-		}
+	err = eachPage(ctx, pages, func(page *autoscaling.DescribePoliciesOutput) {
 		for _, policy := range page.ScalingPolicies {
 			if policy.Enabled == nil || *policy.Enabled {
 				names = append(names, aws.ToString(policy.PolicyName))
 			}
 		}
-	}
-	return names, nil
+	})
+	return names, err
 }
 
-func (g group) schedules(ctx context.Context) ([]string, error) {
-	var names []string
+func (g group) schedules(ctx context.Context) (names []string, err error) {
 	pages := autoscaling.NewDescribeScheduledActionsPaginator(g.scaling, &autoscaling.DescribeScheduledActionsInput{AutoScalingGroupName: &g.groupName})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return names, err
-		}
+	err = eachPage(ctx, pages, func(page *autoscaling.DescribeScheduledActionsOutput) {
 		for _, action := range page.ScheduledUpdateGroupActions {
 			names = append(names, aws.ToString(action.ScheduledActionName))
 		}
-	}
-	return names, nil
+	})
+	return names, err
 }
 
 func hazards(g types.AutoScalingGroup, next template, acting automation) []string {
@@ -106,9 +96,6 @@ func hazards(g types.AutoScalingGroup, next template, acting automation) []strin
 		if applies {
 			found = append(found, fmt.Sprintf(format, args...))
 		}
-	}
-	suspended := func(process string) bool {
-		return slices.ContainsFunc(g.SuspendedProcesses, func(p types.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == process })
 	}
 	checks := slices.DeleteFunc(strings.Split(strings.ReplaceAll(aws.ToString(g.HealthCheckType), " ", ""), ","), func(check string) bool {
 		// An EBS check fails for one instance at a time, whatever the state of the cluster.
@@ -121,18 +108,18 @@ func hazards(g types.AutoScalingGroup, next template, acting automation) []strin
 	add(aws.ToInt32(g.MaxInstanceLifetime) > 0, "It replaces an instance after %d seconds, about when the other groups do. Remove max_instance_lifetime.", aws.ToInt32(g.MaxInstanceLifetime))
 	add(aws.ToInt32(g.DesiredCapacity) != 1, "Its desired capacity is %d, and a member needs exactly one instance. Set desired_capacity = 1.", aws.ToInt32(g.DesiredCapacity))
 	add(len(acting.policies) > 0, "Scaling policies change its size (%s). Remove them.", strings.Join(acting.policies, ", "))
-	add(len(acting.schedules) > 0 && !suspended("ScheduledActions"), "Scheduled actions change its size (%s). Remove them.", strings.Join(acting.schedules, ", "))
+	add(len(acting.schedules) > 0 && !suspended(g, "ScheduledActions"), "Scheduled actions change its size (%s). Remove them.", strings.Join(acting.schedules, ", "))
 	add(aws.ToBool(g.CapacityRebalance), "Capacity Rebalancing replaces instances at any time. Remove capacity_rebalance.")
 	add(next.spot || launchesSpot(g.MixedInstancesPolicy), "It launches Spot or other interruptible instances, which AWS may take back from every member at once. Use On-Demand instances.")
 	add(g.WarmPoolConfiguration != nil, "It has a warm pool, whose instances boot before they are needed and may come from an older template. Remove warm_pool.")
-	add(len(g.AvailabilityZones) > 1 && !suspended("AZRebalance"),
+	add(len(g.AvailabilityZones) > 1 && !suspended(g, "AZRebalance"),
 		"It spans %d zones, so it may move its instance to rebalance them, and a volume cannot follow. Give it one subnet.", len(g.AvailabilityZones))
 	add(next.fixedInterface && policy != nil && aws.ToInt32(policy.MinHealthyPercentage) >= 100,
 		"Its maintenance policy launches before it terminates, but a failed instance keeps the network interface until it is terminated. "+
 			"Set min_healthy_percentage = 0 and max_healthy_percentage = 100.")
-	add(suspended("Launch"), "Its Launch process is suspended, so it launches no instance. Take that out of suspended_processes.")
+	add(suspended(g, "Launch"), "Its Launch process is suspended, so it launches no instance. Take that out of suspended_processes.")
 	for _, process := range []string{"Terminate", "HealthCheck", "ReplaceUnhealthy"} {
-		add(suspended(process), "Its %s process is suspended, so it does not replace a failed instance. Take that out of suspended_processes.", process)
+		add(suspended(g, process), "Its %s process is suspended, so it does not replace a failed instance. Take that out of suspended_processes.", process)
 	}
 	add(len(g.LoadBalancerNames)+len(g.TargetGroupARNs)+len(g.TrafficSources) > 0,
 		"A load balancer is attached to the group itself, which drops an instance in standby while its member still serves. "+
@@ -145,9 +132,13 @@ func hazards(g types.AutoScalingGroup, next template, acting automation) []strin
 	return found
 }
 
-func barren(g types.AutoScalingGroup, next template) bool {
-	return next.deleted || aws.ToString(g.Status) != "" || aws.ToInt32(g.DesiredCapacity) == 0 ||
-		slices.ContainsFunc(g.SuspendedProcesses, func(p types.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == "Launch" })
+func suspended(g types.AutoScalingGroup, process string) bool {
+	return slices.ContainsFunc(g.SuspendedProcesses, func(p types.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == process })
+}
+
+func cannotLaunch(g types.AutoScalingGroup, next template) bool {
+	wantsNone := aws.ToString(g.Status) != "" || aws.ToInt32(g.DesiredCapacity) == 0
+	return wantsNone || next.deleted || suspended(g, "Launch")
 }
 
 // launchesSpot is about the first instance, which is the only one.

@@ -20,7 +20,7 @@ func (c *Client) Power(ctx context.Context, instance string) (cloud.Power, error
 	if err != nil {
 		return "", err
 	}
-	found, err := find(ctx, c, instance, func() (types.Instance, error) { return r.instance(ctx, instance) })
+	found, err := c.findInstance(ctx, r, instance)
 	switch {
 	case err != nil:
 		return "", err
@@ -83,9 +83,13 @@ func (c *Client) Protect(ctx context.Context, instance string, on bool) error {
 	return doing(err, "lifting the protection of %s", instance)
 }
 
+func (c *Client) findInstance(ctx context.Context, r *region, id string) (types.Instance, error) {
+	return find(ctx, c, id, func() (types.Instance, error) { return r.instance(ctx, id) })
+}
+
 // gone is false when EC2 cannot be asked.
 func (c *Client) gone(ctx context.Context, r *region, instance string) bool {
-	found, err := find(ctx, c, instance, func() (types.Instance, error) { return r.instance(ctx, instance) })
+	found, err := c.findInstance(ctx, r, instance)
 	return errors.Is(err, cloud.ErrNotFound) || err == nil && ending(found)
 }
 

@@ -81,5 +81,6 @@ func templateOf(version ec2types.LaunchTemplateVersion) template {
 
 // exclusive reports whether only one instance at a time can have the interface.
 func exclusive(i ec2types.LaunchTemplateInstanceNetworkInterfaceSpecification) bool {
-	return aws.ToString(i.NetworkInterfaceId) != "" || aws.ToString(i.PrivateIpAddress) != "" || len(i.PrivateIpAddresses) > 0 || len(i.Ipv6Addresses) > 0
+	fixedAddress := aws.ToString(i.PrivateIpAddress) != "" || len(i.PrivateIpAddresses) > 0 || len(i.Ipv6Addresses) > 0
+	return fixedAddress || aws.ToString(i.NetworkInterfaceId) != ""
 }

@@ -166,7 +166,8 @@ func (c *Client) Detach(ctx context.Context, volume, instance string) error {
 func (c *Client) volume(ctx context.Context, r *region, id string) (types.Volume, error) {
 	return find(ctx, c, id, func() (types.Volume, error) {
 		out, err := r.ec2.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{VolumeIds: []string{id}})
-		if hasCode(err, volumeNotFound) || err == nil && (len(out.Volumes) == 0 || out.Volumes[0].State == types.VolumeStateDeleted) {
+		deleted := err == nil && (len(out.Volumes) == 0 || out.Volumes[0].State == types.VolumeStateDeleted)
+		if deleted || hasCode(err, volumeNotFound) {
 			err = r.lacks("volume " + id)
 		}
 		if err != nil {

@@ -33,8 +33,9 @@ func parseMeta(page []byte) (m meta, valid bool) {
 	sum := fnv.New64a()
 	_, _ = sum.Write(body[:56]) // never fails
 	m = meta{pageSize: uint64(order.Uint32(body[8:])), root: order.Uint64(body[16:]), pages: order.Uint64(body[40:]), transaction: order.Uint64(body[48:])}
-	return m, order.Uint32(body) == magic && order.Uint32(body[4:]) == formatVersion && order.Uint64(body[56:]) == sum.Sum64() &&
-		bits.OnesCount64(m.pageSize) == 1 && m.pageSize >= minPageSize && m.pageSize <= maxPageSize
+	intact := order.Uint32(body) == magic && order.Uint32(body[4:]) == formatVersion && order.Uint64(body[56:]) == sum.Sum64()
+	usablePageSize := bits.OnesCount64(m.pageSize) == 1 && m.pageSize >= minPageSize && m.pageSize <= maxPageSize
+	return m, intact && usablePageSize
 }
 
 // currentMeta picks the page that bbolt would: the later of those that are valid.
@@ -52,7 +53,8 @@ func (db *database) currentMeta(fileSize uint64) (meta, error) {
 		if page, err = db.read(span{at, metaSize}); err != nil {
 			return meta{}, err
 		}
-		if second, valid := parseMeta(page); valid && second.pageSize == at && (!found || second.transaction > current.transaction) {
+		second, valid := parseMeta(page)
+		if later := !found || second.transaction > current.transaction; valid && second.pageSize == at && later {
 			current, found = second, true
 		}
 	}

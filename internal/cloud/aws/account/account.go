@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,8 @@ type Role struct {
 // CheckEndpoint refuses what is not a plain URL. Its error does not repeat the text, which may hold a password.
 func CheckEndpoint(text string) error {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+	isWebURL := err == nil && slices.Contains([]string{"https", "http"}, u.Scheme) && u.Hostname() != ""
+	if !isWebURL || u.User != nil || u.RawQuery != "" {
 		return errors.New("the endpoint must be a URL such as https://aws.example.com:4566, without credentials")
 	}
 	return nil

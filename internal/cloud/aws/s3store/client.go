@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -41,11 +40,7 @@ type Config struct {
 
 // Validate checks the configuration's form, without contacting anything.
 func (c Config) Validate() error {
-	if c.Endpoint == "" {
-		return nil
-	}
-	u, err := url.Parse(c.Endpoint)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+	if c.Endpoint != "" && account.CheckEndpoint(c.Endpoint) != nil {
 		return errors.New("the S3 endpoint must be a URL such as https://s3.example.com:9000, without credentials")
 	}
 	return nil
