@@ -37,6 +37,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait
+            - github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey
           files: ["**/internal/machine/**", "**/internal/release/**", "**/internal/pki/**", "!$test"]
           deny:
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal

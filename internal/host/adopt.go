@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/etcdflags"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
@@ -83,6 +84,39 @@ func (o oldProcess) readCertificates(ctx context.Context, e *Examination) error 
 	return nil
 }
 
+// flags gives what the process runs with, by etcd's own rules: a file overrides all, and the command line the environment.
+func (o oldProcess) flags(ctx context.Context, argv, environment string) (cluster.Flags, error) {
+	flags, typed := etcdflags.InEnvironment(environment), etcdflags.InArguments(argv)
+	maps.Copy(flags, typed)
+	if file := flags["config-file"]; file != "" {
+		read, err := o.read(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		if flags, err = etcdflags.InFile(read[file]); err != nil || !read.has(file) {
+			return nil, fmt.Errorf("the old member's configuration, %s, is missing or is not YAML", file)
+		}
+	}
+	// A password for discovery would otherwise reach Terraform's state.
+	maps.DeleteFunc(flags, func(name, value string) bool { return value == "" || strings.HasPrefix(name, "discovery") })
+	unknown, err := o.run(ctx, listUnknownFlags, nil, append([]string{o.pid}, slices.Sorted(maps.Keys(flags))...)...)
+	for _, name := range strings.Fields(unknown) {
+		delete(flags, name)
+	}
+	return flags, err
+}
+
+// listUnknownFlags finds the variables and keys that the old etcd ignores. Its help leaves some flags out.
+const listUnknownFlags = `etcd=/proc/$1/exe
+shift
+help=$(env -i "$etcd" --help 2>&1) || true
+for name; do
+case $help in
+*" --$name"[!a-z0-9-]*) ;;
+*) ! env -i "$etcd" "--$name=" --version 2>&1 | grep -q '^flag provided but not defined' || echo "$name" ;;
+esac
+done`
+
 // dependents picks the jobs that name the unit as a dependency, control it, or use its data.
 func dependents(found sections, unit, dir string) []cluster.Dependent {
 	const end = `($|[\s;&|"')])`
@@ -112,8 +146,7 @@ func dependents(found sections, unit, dir string) []cluster.Dependent {
 // Evict stops the old unit, keeps it from starting, and renames its data to where ours looks for it.
 // With no unit, it goes on with the eviction that the host has a record of.
 func (n *Node) Evict(ctx context.Context, unit string) error {
-	_, err := n.run(ctx, adoptScript("evict"), nil, unit)
-	return err
+	return n.do(ctx, adoptScript("evict"), nil, unit)
 }
 
 // HandBack undoes Evict and any Start after it, and starts the old unit. The record stays.
@@ -121,14 +154,12 @@ func (n *Node) HandBack(ctx context.Context) error {
 	if err := n.service.stop(ctx, remove); err != nil {
 		return err
 	}
-	_, err := n.run(ctx, adoptScript("hand-back"), nil)
-	return err
+	return n.do(ctx, adoptScript("hand-back"), nil)
 }
 
 // EndHandover removes the record, once one of the two units serves.
 func (n *Node) EndHandover(ctx context.Context) error {
-	_, err := n.run(ctx, script("adopt-prelude")+`rm -f "$handover"; flush "$dir"`, nil)
-	return err
+	return n.do(ctx, script("adopt-prelude")+`rm -f "$handover"; flush "$dir"`, nil)
 }
 
 // SnapshotOld is Snapshot for an old member, beside which the node has only certificates and a staged release.

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,42 +8,6 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
-
-func TestOldFlagsAreReadInEveryForm(t *testing.T) {
-	words := func(words ...string) string { return strings.Join(words, "\x00") + "\x00" }
-	fromFile, err := flagsInFile(`
-wal-dir:
-heartbeat-interval: 250
-grpc-keepalive-timeout: 5000000000
-auto-compaction-retention: "1"
-cipher-suites: [A, B]
-socket-options: {reuse-port: true}
-client-transport-security: &tls
-  cert-file: /c.pem
-peer-transport-security: *tls
-`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for form, c := range map[string]struct{ got, want cluster.Flags }{
-		"arguments": {
-			flagsInArguments(words("etcd", "--enable-pprof", "-name", "a", "--quota-backend-bytes", "-1", "--auth-token=jwt,ttl=5m", "--cors", "a=b", "--pre-vote")),
-			cluster.Flags{"enable-pprof": "true", "name": "a", "quota-backend-bytes": "-1", "auth-token": "jwt,ttl=5m", "cors": "a=b", "pre-vote": "true"},
-		},
-		"environment": {
-			flagsInEnvironment(words("ETCD_MAX_WALS=9", "ETCD_VERSION=3.5.0", "ETCDCTL_API=3", "ETCD_name=a", "ETCD_AUTH_TOKEN=jwt,ttl=5m")),
-			cluster.Flags{"max-wals": "9", "auth-token": "jwt,ttl=5m"},
-		},
-		"file": {fromFile, cluster.Flags{
-			"heartbeat-interval": "250", "grpc-keepalive-timeout": "5000000000ns", "auto-compaction-retention": "1", "cipher-suites": "A,B",
-			"socket-reuse-port": "true", "cert-file": "/c.pem", "peer-cert-file": "/c.pem",
-		}},
-	} {
-		if !maps.Equal(c.got, c.want) {
-			t.Errorf("%s: got %q, want %q", form, c.got, c.want)
-		}
-	}
-}
 
 func TestDependentsOfTheOldUnit(t *testing.T) {
 	got := dependents(sections{

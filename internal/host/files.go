@@ -40,8 +40,7 @@ func (n *Node) write(ctx context.Context, before, after string, files ...file) e
 		args = append(args, n.path(f.name), mode, owner, strconv.Itoa(len(f.content)))
 		input.Write(f.content)
 	}
-	_, err := n.run(ctx, script("write")+before+putFiles+after, &input, args...)
-	return err
+	return n.do(ctx, script("write")+before+putFiles+after, &input, args...)
 }
 
 // WriteMarker replaces the marker and, before it, the revocation list that follows from its roster.
@@ -99,7 +98,7 @@ func (n *Node) Clear(ctx context.Context, marker cluster.Marker, erase bool) err
 	if err := n.backupJob().remove(ctx); err != nil {
 		return err
 	}
-	if _, err := n.run(ctx, script("clear"), nil, strconv.FormatBool(erase), marker.Roster.Name); err != nil {
+	if err := n.do(ctx, script("clear"), nil, strconv.FormatBool(erase), marker.Roster.Name); err != nil {
 		return err
 	}
 	return n.WriteMarker(ctx, marker)
@@ -107,6 +106,5 @@ func (n *Node) Clear(ctx context.Context, marker cluster.Marker, erase bool) err
 
 // TakeData moves a stopped member's data here from another folder on this machine.
 func (n *Node) TakeData(ctx context.Context, from cluster.Host) error {
-	_, err := n.run(ctx, script("move"), nil, from.DataDir)
-	return err
+	return n.do(ctx, script("move"), nil, from.DataDir)
 }

@@ -49,38 +49,3 @@ func FuzzInspection(f *testing.F) {
 		}
 	})
 }
-
-// FuzzLog checks that what an error quotes of a log is short and is indented.
-func FuzzLog(f *testing.F) {
-	f.Add(`{"level":"info","msg":"x"}` + "\n" + `{"level":"fatal","caller":"a.go","msg":"no space left"}` + "\npanic: x\n\ngoroutine 1\n" + strings.Repeat("é", logLineWidth))
-	f.Fuzz(func(t *testing.T, text string) {
-		log := summarize(text)
-		lines := slices.Collect(strings.Lines(log.Tail))
-		unfit := func(line string) bool {
-			return len(line) > logLineWidth+len("  ...\n") || !strings.HasPrefix(line, "  ")
-		}
-		if len(lines) > logLines || slices.ContainsFunc(lines, unfit) || len(lines) == 0 && !log.BlamesHost {
-			t.Fatalf("got %+v", log)
-		}
-	})
-}
-
-// FuzzOldSettings covers the three places from which an etcd that is being adopted takes its flags.
-func FuzzOldSettings(f *testing.F) {
-	f.Add("name: a\npeer-transport-security: &tls\n  cert-file: /a.pem\nclient-transport-security: *tls\ncipher-suites: [x, y]\nwatch-progress-notify-interval: 5")
-	f.Add("loop: &loop {again: *loop}\nlist: &list [*list]")
-	f.Add("etcd\x00--name\x00a\x00-debug\x00--data-dir=/d\x00ETCD_NAME=b\x00")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, flags := range []cluster.Flags{flagsInArguments(text), flagsInEnvironment(text)} {
-			for name, value := range flags {
-				if strings.ContainsAny(name, "\x00=") || value != "true" && !strings.Contains(text, value) {
-					t.Fatalf("found the flag %q with the value %q", name, value)
-				}
-			}
-		}
-		// Aliases must not multiply what the file holds.
-		if flags, _ := flagsInFile(text); len(flags) > len(text)*len(text) {
-			t.Fatalf("%d bytes gave %d flags", len(text), len(flags))
-		}
-	})
-}

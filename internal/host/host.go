@@ -99,3 +99,9 @@ func (f folder) command(text string, args ...string) machine.Command {
 func (f folder) run(ctx context.Context, text string, input io.Reader, args ...string) (string, error) {
 	return scripts.Run(ctx, f.machine, f.host, text, input, args...)
 }
+
+// do is run for a script that has nothing to say.
+func (f folder) do(ctx context.Context, text string, input io.Reader, args ...string) error {
+	_, err := f.run(ctx, text, input, args...)
+	return err
+}

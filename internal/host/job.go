@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
@@ -83,7 +82,7 @@ func (j job) upload(ctx context.Context) (record.Installation, error) {
 	program := path.Join(root, j.name)
 	sum, err := j.run(ctx, sumIfRunnable, nil, program)
 	if err == nil && !strings.HasPrefix(sum, build.SHA256) {
-		_, err = j.run(ctx, script("upload"), bytes.NewReader(build.Gzipped), program, build.SHA256)
+		err = j.do(ctx, script("upload"), bytes.NewReader(build.Gzipped), program, build.SHA256)
 	}
 	return record.Installation{Program: program, ProgramSize: build.Size, ProgramSHA256: build.SHA256}, err
 }
@@ -91,8 +90,7 @@ func (j job) upload(ctx context.Context) (record.Installation, error) {
 // start replaces the job's units and setup, and starts its timer. The metrics file may be empty.
 func (j job) start(ctx context.Context, units jobUnits, setup []byte, metricsFile string) error {
 	input, sizes := concatenated(slices.Concat([]string{units.timer}, units.services, []string{string(setup)})...)
-	_, err := j.run(ctx, j.script(script("job-stop")+j.afterStop+script("job-start")), input, append(sizes, metricsFile)...)
-	return err
+	return j.do(ctx, j.script(script("job-stop")+j.afterStop+script("job-start")), input, append(sizes, metricsFile)...)
 }
 
 // concatenated makes one input of several files, and gives the sizes by which a script parts them again.
@@ -107,8 +105,7 @@ func (j job) remove(ctx context.Context) error {
 	if j.host.IsLocal() {
 		return nil
 	}
-	_, err := j.run(ctx, j.script(script("job-stop")+j.afterStop+j.beforeRemoval+script("job-remove")), nil)
-	return err
+	return j.do(ctx, j.script(script("job-stop")+j.afterStop+j.beforeRemoval+script("job-remove")), nil)
 }
 
 // inspectScript continues the inspection, for findIn.
@@ -150,14 +147,3 @@ func (n *Node) outdated(installed record.Installation, wanted jobUnits) bool {
 	otherProgram := n.agents != nil && n.agents.Replaces(installed.ProgramSHA256)
 	return otherProgram || wanted.sum() != installed.UnitsSHA256
 }
-
-// timerUnit starts a job after a first delay, and then at every tick. The delay is in systemd's notation.
-func timerUnit(description, first string, tick time.Duration) string {
-	return unitFile(
-		unitSection("Unit", "Description="+description),
-		unitSection("Timer",
-			"OnActiveSec="+first, "OnUnitInactiveSec="+milliseconds(tick), "AccuracySec="+milliseconds(tick/10)),
-		unitSection("Install", "WantedBy=timers.target"))
-}
-
-func milliseconds(d time.Duration) string { return fmt.Sprintf("%dms", d.Milliseconds()) }

@@ -13,6 +13,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/unitfile"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
@@ -130,7 +131,7 @@ func (n *Node) askAgent(
 func (f folder) backupUnits(setup record.Setup) jobUnits {
 	return jobUnits{
 		services: []string{f.backupService(setup, "scheduled"), f.backupService(setup, "safety")},
-		timer:    timerUnit("Scheduled etcd backups", "1s", record.Tick(setup.Schedule.Every)),
+		timer:    unitfile.Timer("Scheduled etcd backups", "1s", record.Tick(setup.Schedule.Every)),
 	}
 }
 
@@ -140,20 +141,20 @@ func (f folder) backupService(setup record.Setup, command string) string {
 		"Type=oneshot",
 		// Naming the user sets HOME, which leads to /root/.aws.
 		"User=root",
-		"ExecStart=" + quoteArgument(setup.Program) + " " + command + " " + quoteArgument(f.host.DataDir),
+		"ExecStart=" + unitfile.QuoteArgument(setup.Program) + " " + command + " " + unitfile.QuoteArgument(f.host.DataDir),
 		"Nice=10", "IOSchedulingClass=best-effort", "IOSchedulingPriority=7", "OOMScoreAdjust=500",
 		// The member's key and the metrics folder belong to other users.
 		"CapabilityBoundingSet=CAP_DAC_OVERRIDE",
 		"ProtectHome=read-only",
 	}
-	service = append(service, sandbox...)
+	service = append(service, unitfile.Sandbox...)
 	writable := func(dir, mode string) {
 		service = append(service,
 			// This runs outside the sandbox. If it fails, the agent still starts, and reports what it cannot write.
-			"ExecStartPre=-+/bin/sh -c 'umask "+mode+"; exec mkdir -p \"$$0\"' "+quoteArgument(dir),
-			"ReadWritePaths="+quotePath("-"+dir))
+			"ExecStartPre=-+/bin/sh -c 'umask "+mode+"; exec mkdir -p \"$$0\"' "+unitfile.QuoteArgument(dir),
+			"ReadWritePaths="+unitfile.QuotePath("-"+dir))
 	}
-	service = append(service, "ReadWritePaths="+quotePath(f.path(record.BackupFolder)))
+	service = append(service, "ReadWritePaths="+unitfile.QuotePath(f.path(record.BackupFolder)))
 	general := []string{
 		"Description=etcd snapshot (" + command + ")",
 		"After=network-online.target remote-fs.target", "StartLimitIntervalSec=0",
@@ -163,15 +164,15 @@ func (f folder) backupService(setup record.Setup, command string) string {
 		service = append(service,
 			// Where the member's disk is not mounted, nothing is made in its place.
 			"ExecStartPre=-+/bin/sh -c '[ ! -d \"$$0\" ] || exec mkdir -p -m 700 \"$$1\"' "+
-				quoteArgument(f.path(record.BackupFolder))+" "+quoteArgument(folder),
-			"ReadWritePaths="+quotePath("-"+folder))
+				unitfile.QuoteArgument(f.path(record.BackupFolder))+" "+unitfile.QuoteArgument(folder),
+			"ReadWritePaths="+unitfile.QuotePath("-"+folder))
 	case !cloud.InBucket(setup.Schedule.Destination):
 		// Backups meant for a network mount must not land on the disk beneath it.
-		general = append(general, "RequiresMountsFor="+quotePath(folder))
+		general = append(general, "RequiresMountsFor="+unitfile.QuotePath(folder))
 		writable(folder, "077")
 	}
 	if setup.Schedule.MetricsDir != "" {
 		writable(setup.Schedule.MetricsDir, "022")
 	}
-	return unitFile(unitSection("Unit", general...), unitSection("Service", service...))
+	return unitfile.Render(unitfile.Section("Unit", general...), unitfile.Section("Service", service...))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/unitfile"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
@@ -57,8 +58,7 @@ func (n *Node) ScheduleDefrag(ctx context.Context, schedule *cluster.Defrag) err
 
 // CheckDefragRoom fails unless the disk can hold a second database of this size.
 func (n *Node) CheckDefragRoom(ctx context.Context, size int64) error {
-	_, err := n.run(ctx, restoreScript(`work=$dir/data; need_room "$1"`), nil, kibibytes(size+logRoom))
-	return err
+	return n.do(ctx, restoreScript(`work=$dir/data; need_room "$1"`), nil, kibibytes(size+logRoom))
 }
 
 // defragUnits wait a tick at first too, which lets the apply that set them up finish, or the member start after a boot.
@@ -66,7 +66,7 @@ func (f folder) defragUnits(program string, schedule cluster.Defrag) jobUnits {
 	tick := record.Tick(schedule.Every)
 	return jobUnits{
 		services: []string{f.defragService(program)},
-		timer:    timerUnit("Scheduled etcd defragmentation", milliseconds(tick), tick),
+		timer:    unitfile.Timer("Scheduled etcd defragmentation", unitfile.Milliseconds(tick), tick),
 	}
 }
 
@@ -75,14 +75,14 @@ func (f folder) defragService(program string) string {
 		"Type=oneshot",
 		// The folder of the lock does not outlive a reboot. This runs outside the sandbox.
 		"ExecStartPre=+/bin/mkdir -p -m 755 " + scripts.RuntimeDir,
-		"ExecStart=" + quoteArgument(program) + " defrag " + quoteArgument(f.host.DataDir),
+		"ExecStart=" + unitfile.QuoteArgument(program) + " defrag " + unitfile.QuoteArgument(f.host.DataDir),
 		// The member's key belongs to another user.
 		"CapabilityBoundingSet=CAP_DAC_OVERRIDE",
 		"ProtectHome=read-only",
 		"ReadWritePaths=-" + scripts.RuntimeDir,
-		"ReadWritePaths=" + quotePath(f.path(record.DefragFolder)),
+		"ReadWritePaths=" + unitfile.QuotePath(f.path(record.DefragFolder)),
 	}
-	return unitFile(
-		unitSection("Unit", "Description=etcd defragmentation", "After=network-online.target", "StartLimitIntervalSec=0"),
-		unitSection("Service", append(service, sandbox...)...))
+	return unitfile.Render(
+		unitfile.Section("Unit", "Description=etcd defragmentation", "After=network-online.target", "StartLimitIntervalSec=0"),
+		unitfile.Section("Service", append(service, unitfile.Sandbox...)...))
 }

@@ -56,8 +56,7 @@ func (n *Node) CheckReplayRoom(ctx context.Context) (int64, error) {
 
 // CheckSeedRoom fails unless a database of this size can be streamed here and restored.
 func (n *Node) CheckSeedRoom(ctx context.Context, size int64) error {
-	_, err := n.run(ctx, restoreScript(`work=$dir; mkdir -n "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
-	return err
+	return n.do(ctx, restoreScript(`work=$dir; mkdir -n "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
 }
 
 func kibibytes(size int64) string { return strconv.FormatInt(size>>10, 10) }
@@ -170,7 +169,7 @@ func (n *Node) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, s
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	_, err = n.run(ctx, `put "$dir/restore/seed/`+seededFile+`" 644 '' "$1"; flush "$dir/restore/seed/data/member/snap/db"`,
+	err = n.do(ctx, `put "$dir/restore/seed/`+seededFile+`" 644 '' "$1"; flush "$dir/restore/seed/data/member/snap/db"`,
 		strings.NewReader(segment.ClusterID.String()), strconv.Itoa(len(segment.ClusterID.String())))
 	return cluster.Seed{ClusterID: segment.ClusterID, MemberID: segment.MemberID}, err
 }
@@ -181,6 +180,5 @@ func (n *Node) InstallSeed(ctx context.Context, seed cluster.Seed) error {
 	if err := n.backupJob().remove(ctx); err != nil {
 		return err
 	}
-	_, err := n.run(ctx, script("restore-install"), nil, seed.ClusterID.String())
-	return err
+	return n.do(ctx, script("restore-install"), nil, seed.ClusterID.String())
 }

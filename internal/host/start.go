@@ -10,6 +10,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/logtail"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
@@ -89,8 +90,7 @@ func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) 
 		source = "etcd in binary_dir"
 	}
 	args := append([]string{n.service.user(), process.Version.String(), source, etcd}, n.arguments(process)...)
-	_, err = n.run(ctx, script("closed")+script("check-process"), nil, args...)
-	return err
+	return n.do(ctx, script("closed")+script("check-process"), nil, args...)
 }
 
 const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
@@ -102,7 +102,7 @@ func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) e
 	if err != nil {
 		return err
 	}
-	if _, err := n.run(ctx, checkV2, nil, etcdutl); err != nil {
+	if err := n.do(ctx, checkV2, nil, etcdutl); err != nil {
 		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. Move or delete the v2 keys first: %w", err)
 	}
 	return nil
@@ -129,4 +129,13 @@ func (n *Node) program(ctx context.Context, process cluster.ProcessConfig, name 
 	}
 	dir, err := n.run(ctx, script("find"), nil, append([]string{process.Version.String()}, n.service.programRoots()...)...)
 	return path.Join(dir, name), err
+}
+
+// Log returns the end of what the member has logged since it was last started by the provider.
+func (n *Node) Log(ctx context.Context) cluster.Log {
+	text, err := n.service.log(ctx)
+	if err != nil {
+		return cluster.Log{Tail: "(the log cannot be read: " + err.Error() + ")", BlamesHost: true}
+	}
+	return logtail.Summarize(text)
 }

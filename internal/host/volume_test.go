@@ -12,6 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/unitfile"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
@@ -183,8 +184,8 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		t.Errorf("with its unit disabled: %+v", got)
 	}
 	succeed(t, p.Mount(ctx, "/dev/sdf"))
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".timer", timerUnit("Backups", "1s", record.Tick(time.Hour)), 0o644)
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".service", unitFile(unitSection("Service", "ExecStart=/bin/true")), 0o644)
+	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".timer", unitfile.Timer("Backups", "1s", record.Tick(time.Hour)), 0o644)
+	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".service", unitfile.Render(unitfile.Section("Service", "ExecStart=/bin/true")), 0o644)
 	_, err := p.run(ctx, `systemctl enable --quiet --now "$1"; keep_units`, nil, p.backupJob().name+".timer")
 	succeed(t, err)
 	before := inspect(t, p)

@@ -1,23 +1,10 @@
 package machine
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 )
-
-func TestKnownHostsSizeLimit(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "known_hosts")
-	if err := errors.Join(os.WriteFile(file, nil, 0o600), os.Truncate(file, maxKnownHostsSize+1)); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := knownHostsTrust([]string{file}, "db.example:22"); err == nil || !strings.Contains(err.Error(), "larger than") {
-		t.Errorf("got %v", err)
-	}
-}
 
 func TestOutputSizeLimit(t *testing.T) {
 	zeros := func(size int) ([]byte, error) {

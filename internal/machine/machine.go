@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey"
 )
 
-// Machine is a place where scripts run. It is safe for concurrent use.
+// Machine is where scripts run. It is safe for concurrent use.
 type Machine interface {
 	// Run returns when the command exits, with its output unless Command.Stdout
 	// takes it. A non-zero exit gives an *ExitError; after any other error the
@@ -58,7 +60,7 @@ func (e *ExitError) Error() string {
 
 // Causes that callers tell apart with errors.Is.
 var (
-	ErrHostKeyMismatch    = errors.New("host key mismatch")
+	ErrHostKeyMismatch    = sshkey.ErrHostKeyMismatch
 	ErrAuthentication     = errors.New("authentication failed")
 	ErrNoRoot             = errors.New("cannot become root")
 	ErrForwardingDisabled = errors.New("the SSH server prohibits TCP forwarding")

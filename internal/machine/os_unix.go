@@ -3,11 +3,6 @@
 package machine
 
 import (
-	"context"
-	"errors"
-	"io"
-	"net"
-	"os"
 	"os/exec"
 	"syscall"
 )
@@ -22,11 +17,3 @@ func shellCommand(source string) *exec.Cmd {
 
 // killShell ends a shellCommand that has not been waited for, with its children.
 func killShell(shell *exec.Cmd) { _ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) }
-
-func dialAgent(ctx context.Context) (io.ReadWriteCloser, error) {
-	socket := os.Getenv("SSH_AUTH_SOCK")
-	if socket == "" {
-		return nil, errors.New("SSH_AUTH_SOCK is not set")
-	}
-	return new(net.Dialer).DialContext(ctx, "unix", socket)
-}

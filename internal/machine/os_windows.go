@@ -1,13 +1,7 @@
 package machine
 
 import (
-	"cmp"
-	"context"
-	"io"
-	"net"
-	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 )
 
@@ -23,11 +17,3 @@ func shellCommand(source string) *exec.Cmd {
 
 // killShell ends the shell; its children end when their streams close.
 func killShell(shell *exec.Cmd) { _ = shell.Process.Kill() }
-
-func dialAgent(ctx context.Context) (io.ReadWriteCloser, error) {
-	socket := cmp.Or(os.Getenv("SSH_AUTH_SOCK"), `\\.\pipe\openssh-ssh-agent`)
-	if strings.HasPrefix(socket, `\\.\pipe\`) {
-		return os.OpenFile(socket, os.O_RDWR, 0) // The user names their own agent.
-	}
-	return new(net.Dialer).DialContext(ctx, "unix", socket)
-}

@@ -1,4 +1,4 @@
-package machine
+package sshkey
 
 import (
 	"crypto/sha256"
@@ -12,8 +12,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+// ErrHostKeyMismatch is returned for a server that is not the expected one.
+var ErrHostKeyMismatch = errors.New("host key mismatch")
+
 var (
-	plainAlgorithms = []string{
+	// PlainAlgorithms are those of host keys without a certificate, best first.
+	PlainAlgorithms = []string{
 		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
 		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
 	}
@@ -23,8 +27,8 @@ var (
 	}
 )
 
-// hostTrust is what one server may present. With nothing expected, any key that is not revoked passes.
-type hostTrust struct {
+// HostTrust is what one server may present. With nothing expected, any key that is not revoked passes.
+type HostTrust struct {
 	// source completes "does not match ...".
 	source       string
 	keys         []ssh.PublicKey
@@ -35,7 +39,7 @@ type hostTrust struct {
 
 // ValidateHostKey checks text that a user gave as a HostKey.
 func ValidateHostKey(text string) error {
-	_, err := parseHostKey(text)
+	_, err := ParseHostKey(text)
 	switch {
 	case strings.TrimSpace(text) == "":
 		return errors.New("the host key is empty, as a failed ssh-keyscan leaves it, and so names no key to trust. Give the machine's key, or null to trust the first one seen")
@@ -51,14 +55,14 @@ func ValidateHostKey(text string) error {
 	return err
 }
 
-// parseHostKey ignores the host names on known_hosts lines: the caller has already said whose keys these are.
-func parseHostKey(text string) (hostTrust, error) {
+// ParseHostKey ignores the host names on known_hosts lines: the caller has already said whose keys these are.
+func ParseHostKey(text string) (HostTrust, error) {
 	lines := cleanLines(text)
 	if strings.Contains(text, "PRIVATE KEY") {
-		return hostTrust{}, errors.New("the host key is a private key; give the public one, from /etc/ssh/ssh_host_ed25519_key.pub")
+		return HostTrust{}, errors.New("the host key is a private key; give the public one, from /etc/ssh/ssh_host_ed25519_key.pub")
 	}
 	var revoked []ssh.PublicKey
-	trust := hostTrust{source: "the expected host key"}
+	trust := HostTrust{source: "the expected host key"}
 	for i, line := range lines {
 		if strings.HasPrefix(line, "#") {
 			continue
@@ -67,25 +71,25 @@ func parseHostKey(text string) (hostTrust, error) {
 		key, fingerprint := findKey(fields), findFingerprint(fields)
 		switch {
 		case key != nil && strings.Contains(line, `\n`) && strings.Count(line, " AAAA") > 1:
-			return hostTrust{}, fmt.Errorf("line %d holds several keys", i+1)
+			return HostTrust{}, fmt.Errorf("line %d holds several keys", i+1)
 		case key != nil && fields[0] == "@cert-authority":
 			trust.authorities = append(trust.authorities, key)
 		case key != nil && fields[0] == "@revoked":
 			revoked = append(revoked, key)
 		case strings.HasPrefix(line, "@"):
-			return hostTrust{}, fmt.Errorf("line %d of the host key must be @cert-authority or @revoked, then a public key", i+1)
+			return HostTrust{}, fmt.Errorf("line %d of the host key must be @cert-authority or @revoked, then a public key", i+1)
 		case key != nil:
 			trust.keys = append(trust.keys, key)
 		case fingerprint != "":
 			trust.fingerprints = append(trust.fingerprints, fingerprint)
 		case looksLikePath(lines) && !strings.Contains(line, "SHA256:"):
-			return hostTrust{}, errors.New("the host key looks like a file path; give the file's content, with file()")
+			return HostTrust{}, errors.New("the host key looks like a file path; give the file's content, with file()")
 		default:
-			return hostTrust{}, fmt.Errorf(`line %d of the host key is neither a public key ("ssh-ed25519 AAAA..."), a line from ssh-keyscan nor a whole SHA256: fingerprint`, i+1)
+			return HostTrust{}, fmt.Errorf(`line %d of the host key is neither a public key ("ssh-ed25519 AAAA..."), a line from ssh-keyscan nor a whole SHA256: fingerprint`, i+1)
 		}
 	}
-	if trust.firstUse() {
-		return hostTrust{}, errors.New("the host key names no key to trust; give a public key, a line from ssh-keyscan or a SHA256: fingerprint")
+	if trust.FirstUse() {
+		return HostTrust{}, errors.New("the host key names no key to trust; give a public key, a line from ssh-keyscan or a SHA256: fingerprint")
 	}
 	trust.revoked = func(key ssh.PublicKey) bool { return containsKey(revoked, key) }
 	return trust, nil
@@ -95,7 +99,7 @@ func findKey(fields []string) ssh.PublicKey {
 	for _, field := range fields {
 		if blob, err := base64.StdEncoding.DecodeString(field); err == nil {
 			if key, err := ssh.ParsePublicKey(blob); err == nil {
-				return plainKey(key)
+				return Plain(key)
 			}
 		}
 	}
@@ -112,7 +116,8 @@ func findFingerprint(fields []string) string {
 	return ""
 }
 
-func plainKey(key ssh.PublicKey) ssh.PublicKey {
+// Plain is the key in a certificate, or else the key itself.
+func Plain(key ssh.PublicKey) ssh.PublicKey {
 	if certificate, ok := key.(*ssh.Certificate); ok {
 		return certificate.Key
 	}
@@ -120,23 +125,32 @@ func plainKey(key ssh.PublicKey) ssh.PublicKey {
 }
 
 func containsKey(keys []ssh.PublicKey, key ssh.PublicKey) bool {
-	return slices.ContainsFunc(keys, func(k ssh.PublicKey) bool { return sameKey(k, key) })
+	return slices.ContainsFunc(keys, func(k ssh.PublicKey) bool { return Equal(k, key) })
 }
 
-func pinnedTo(key ssh.PublicKey) hostTrust {
-	return hostTrust{source: "the key it presented earlier", keys: []ssh.PublicKey{key}}
+// PinnedTo trusts only a key that the server has already shown.
+func PinnedTo(key ssh.PublicKey) HostTrust {
+	return HostTrust{source: "the key it presented earlier", keys: []ssh.PublicKey{key}}
 }
 
-func (t hostTrust) firstUse() bool { return len(t.keys)+len(t.authorities)+len(t.fingerprints) == 0 }
+// WithPin trusts the keys in text, which the server showed on an earlier run. What is revoked stays so.
+func (t HostTrust) WithPin(text string) (HostTrust, error) {
+	pinned, err := ParseHostKey(text)
+	t.source, t.keys, t.fingerprints = "the key that was pinned for it", pinned.keys, pinned.fingerprints
+	return t, err
+}
 
-// algorithms lists those under which the server could present a trusted key, best first.
-func (t hostTrust) algorithms() []string {
+// FirstUse reports that no key is expected.
+func (t HostTrust) FirstUse() bool { return len(t.keys)+len(t.authorities)+len(t.fingerprints) == 0 }
+
+// Algorithms lists those under which the server could present a trusted key, best first.
+func (t HostTrust) Algorithms() []string {
 	var algorithms []string
 	if len(t.authorities) > 0 {
 		algorithms = slices.Clone(certificateAlgorithms)
 	}
-	for _, algorithm := range plainAlgorithms {
-		known := slices.ContainsFunc(t.keys, func(key ssh.PublicKey) bool { return presents(algorithm, key) })
+	for _, algorithm := range PlainAlgorithms {
+		known := slices.ContainsFunc(t.keys, func(key ssh.PublicKey) bool { return Presents(algorithm, key) })
 		if known || len(t.fingerprints) > 0 {
 			algorithms = append(algorithms, algorithm)
 		}
@@ -144,20 +158,21 @@ func (t hostTrust) algorithms() []string {
 	return algorithms
 }
 
-// presents reports whether a server shows keys of this type under algorithm.
-func presents(algorithm string, key ssh.PublicKey) bool {
+// Presents reports whether a server shows keys of this type under algorithm.
+func Presents(algorithm string, key ssh.PublicKey) bool {
 	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA).Replace(algorithm) == key.Type()
 }
 
-func (t hostTrust) check(address string, presented ssh.PublicKey) error {
-	key := plainKey(presented)
+// Check fails with ErrHostKeyMismatch unless the server at address may present this key.
+func (t HostTrust) Check(address string, presented ssh.PublicKey) error {
+	key := Plain(presented)
 	fingerprint := ssh.FingerprintSHA256(key)
 	certificate, certified := presented.(*ssh.Certificate)
 	revoked := func(key ssh.PublicKey) bool { return t.revoked != nil && t.revoked(key) }
 	if revoked(key) || certified && revoked(certificate.SignatureKey) {
 		return fmt.Errorf("%w: the server's key %s or its authority is revoked; give the machine a new host key", ErrHostKeyMismatch, fingerprint)
 	}
-	if t.firstUse() || containsKey(t.keys, key) || slices.Contains(t.fingerprints, fingerprint) {
+	if t.FirstUse() || containsKey(t.keys, key) || slices.Contains(t.fingerprints, fingerprint) {
 		return nil
 	}
 	if certified && containsKey(t.authorities, certificate.SignatureKey) {
@@ -175,7 +190,7 @@ func (t hostTrust) check(address string, presented ssh.PublicKey) error {
 		ErrHostKeyMismatch, key.Type(), fingerprint, t.source, t.describe())
 }
 
-func (t hostTrust) describe() string {
+func (t HostTrust) describe() string {
 	expected := slices.Clone(t.fingerprints)
 	for _, key := range t.keys {
 		expected = append(expected, ssh.FingerprintSHA256(key))
@@ -186,6 +201,7 @@ func (t hostTrust) describe() string {
 	return strings.Join(expected, " or ")
 }
 
-func authorizedKey(key ssh.PublicKey) string {
+// AuthorizedForm is the key as a line of authorized_keys.
+func AuthorizedForm(key ssh.PublicKey) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }

@@ -1,6 +1,7 @@
-package host
+package logtail
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -27,15 +28,30 @@ func TestSummarize(t *testing.T) {
 		},
 		"systemd": {"x.service: Failed at step EXEC spawning /opt/etcd\n", "  x.service: Failed at step EXEC spawning /opt/etcd", true},
 	} {
-		if got := summarize(c.log); got.Tail != c.want || got.BlamesHost != c.blamesHost {
+		if got := Summarize(c.log); got.Tail != c.want || got.BlamesHost != c.blamesHost {
 			t.Errorf("%s: got %+v, want %q and %t", name, got, c.want, c.blamesHost)
 		}
 	}
 }
 
 func TestSummaryIsBounded(t *testing.T) {
-	tail := summarize(strings.Repeat("x"+strings.Repeat("é", 1000)+"\n", 100) + "the end\n").Tail
+	tail := Summarize(strings.Repeat("x"+strings.Repeat("é", 1000)+"\n", 100) + "the end\n").Tail
 	if len(tail) > logLines*(logLineWidth+10) || !utf8.ValidString(tail) || !strings.HasSuffix(tail, "the end") {
 		t.Errorf("got %d bytes:\n%s", len(tail), tail)
 	}
+}
+
+// FuzzLog checks that what an error quotes of a log is short and is indented.
+func FuzzLog(f *testing.F) {
+	f.Add(`{"level":"info","msg":"x"}` + "\n" + `{"level":"fatal","caller":"a.go","msg":"no space left"}` + "\npanic: x\n\ngoroutine 1\n" + strings.Repeat("é", logLineWidth))
+	f.Fuzz(func(t *testing.T, text string) {
+		log := Summarize(text)
+		lines := slices.Collect(strings.Lines(log.Tail))
+		unfit := func(line string) bool {
+			return len(line) > logLineWidth+len("  ...\n") || !strings.HasPrefix(line, "  ")
+		}
+		if len(lines) > logLines || slices.ContainsFunc(lines, unfit) || len(lines) == 0 && !log.BlamesHost {
+			t.Fatalf("got %+v", log)
+		}
+	})
 }

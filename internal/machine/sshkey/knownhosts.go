@@ -1,4 +1,4 @@
-package machine
+package sshkey
 
 import (
 	"errors"
@@ -30,30 +30,30 @@ func UsualKnownHosts() (files []string) {
 	return files
 }
 
-// knownHostsTrust looks address up in known_hosts files. A file that cannot be read, or a damaged
+// KnownHostsTrust looks address up in known_hosts files. A file that cannot be read, or a damaged
 // entry, is an error: skipping it would silently fall back to trust on first use.
-func knownHostsTrust(files []string, address string) (hostTrust, error) {
+func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 	var lines []string
 	for _, file := range files {
 		path, err := ExpandHome(file)
 		if err != nil {
-			return hostTrust{}, err
+			return HostTrust{}, err
 		}
 		content, err := readKnownHosts(path)
 		if err != nil {
-			return hostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; correct its path or its permissions, or name another in known_hosts_file", err)
+			return HostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; correct its path or its permissions, or name another in known_hosts_file", err)
 		}
 		lines = append(lines, cleanLines(string(content))...)
 	}
 	if lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "#") }); len(lines) == 0 {
-		return hostTrust{}, nil
+		return HostTrust{}, nil
 	}
 	names := strings.Join(files, ", ")
 	db, err := loadKnownHosts(lines)
 	if err != nil {
-		return hostTrust{}, fmt.Errorf("cannot use %s as known_hosts: %w", names, err)
+		return HostTrust{}, fmt.Errorf("cannot use %s as known_hosts: %w", names, err)
 	}
-	trust := hostTrust{source: "its entry in " + names}
+	trust := HostTrust{source: "its entry in " + names}
 	entries := db.HostKeys(address)
 	if host, _, _ := net.SplitHostPort(address); len(entries) == 0 {
 		// As in OpenSSH, an entry without a port serves where there is none with it.
@@ -61,15 +61,15 @@ func knownHostsTrust(files []string, address string) (hostTrust, error) {
 	}
 	for _, known := range entries {
 		switch {
-		case authorizedKey(known.PublicKey) == damagedKey:
+		case AuthorizedForm(known.PublicKey) == damagedKey:
 		case known.Cert:
 			trust.authorities = append(trust.authorities, known.PublicKey)
 		default:
 			trust.keys = append(trust.keys, known.PublicKey)
 		}
 	}
-	if len(entries) > 0 && trust.firstUse() {
-		return hostTrust{}, fmt.Errorf("the line for %s in %s is damaged; replace it with one from ssh-keyscan, unwrapped", address, names)
+	if len(entries) > 0 && trust.FirstUse() {
+		return HostTrust{}, fmt.Errorf("the line for %s in %s is damaged; replace it with one from ssh-keyscan, unwrapped", address, names)
 	}
 	trust.revoked = func(key ssh.PublicKey) bool {
 		_, revoked := errors.AsType[*xknownhosts.RevokedError](db.HostKeyCallback()(address, &net.TCPAddr{}, key))
@@ -114,7 +114,7 @@ func tidyEntry(line string) (entry string, sound bool) {
 	if key == nil || !slices.Contains([]string{"", "@cert-authority ", "@revoked "}, marker) {
 		return hosts + " " + damagedKey, false
 	}
-	return marker + hosts + " " + authorizedKey(key), true
+	return marker + hosts + " " + AuthorizedForm(key), true
 }
 
 var errNoEntry = errors.New("no line has the form that ssh-keyscan prints: host, key type, key")

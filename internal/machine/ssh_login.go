@@ -10,15 +10,17 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey"
 )
 
 // endpoint is one SSH server, with what the first login taught us about it.
 type endpoint struct {
 	host, port, user string
-	identity         identity
+	identity         sshkey.Identity
 
 	mu          sync.Mutex
-	trust       hostTrust
+	trust       sshkey.HostTrust
 	hostKey     ssh.PublicKey
 	acceptedKey ssh.PublicKey
 }
@@ -30,7 +32,7 @@ func (e *endpoint) String() string { return e.user + "@" + e.address() }
 func (e *endpoint) seenHostKey() string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return authorizedKey(e.hostKey)
+	return sshkey.AuthorizedForm(e.hostKey)
 }
 
 // permanentError marks a failure that waiting does not cure.
@@ -47,12 +49,12 @@ type dialFunc func(context.Context) (net.Conn, error)
 func (e *endpoint) login(ctx context.Context, dial dialFunc) (*link, error) {
 	ctx, releaseAgent := context.WithCancel(ctx)
 	defer releaseAgent()
-	signers, err := e.identity.signers(ctx)
+	signers, err := e.identity.Signers(ctx)
 	if err != nil {
 		return nil, permanentError{err}
 	}
 	e.mu.Lock()
-	h := handshake{endpoint: e, trust: e.trust, algorithms: e.trust.algorithms(), signers: preferring(e.acceptedKey, signers)}
+	h := handshake{endpoint: e, trust: e.trust, algorithms: e.trust.Algorithms(), signers: preferring(e.acceptedKey, signers)}
 	e.mu.Unlock()
 
 	var mismatch error
@@ -92,8 +94,8 @@ func (e *endpoint) login(ctx context.Context, dial dialFunc) (*link, error) {
 func (e *endpoint) remember(h *handshake) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.hostKey = plainKey(h.presented)
-	e.trust = pinnedTo(e.hostKey)
+	e.hostKey = sshkey.Plain(h.presented)
+	e.trust = sshkey.PinnedTo(e.hostKey)
 	if h.offered > 0 {
 		e.acceptedKey = h.signers[h.offered-1].PublicKey()
 	}
@@ -101,7 +103,7 @@ func (e *endpoint) remember(h *handshake) {
 
 func preferring(key ssh.PublicKey, signers []ssh.Signer) []ssh.Signer {
 	for i, signer := range signers {
-		if key != nil && sameKey(signer.PublicKey(), key) {
+		if key != nil && sshkey.Equal(signer.PublicKey(), key) {
 			return slices.Concat(signers[i:i+1], signers[:i], signers[i+1:])
 		}
 	}
@@ -111,7 +113,7 @@ func preferring(key ssh.PublicKey, signers []ssh.Signer) []ssh.Signer {
 // handshake carries the progress of one login from connection to connection.
 type handshake struct {
 	endpoint *endpoint
-	trust    hostTrust
+	trust    sshkey.HostTrust
 	// algorithms may still bring a trusted host key.
 	algorithms []string
 	signers    []ssh.Signer
@@ -134,13 +136,13 @@ func (h *handshake) run(ctx context.Context, conn net.Conn) (*link, error) {
 	client, channels, requests, err := ssh.NewClientConn(watched, h.endpoint.address(), &ssh.ClientConfig{
 		User: h.endpoint.user,
 		// The others follow so that a changed key is reported as such, with its fingerprint.
-		HostKeyAlgorithms: slices.Concat(h.algorithms, slices.DeleteFunc(slices.Clone(plainAlgorithms), func(a string) bool {
+		HostKeyAlgorithms: slices.Concat(h.algorithms, slices.DeleteFunc(slices.Clone(sshkey.PlainAlgorithms), func(a string) bool {
 			return slices.Contains(h.algorithms, a)
 		})),
 		HostKeyCallback: func(address string, _ net.Addr, key ssh.PublicKey) error {
-			err := trust.check(address, key)
+			err := trust.Check(address, key)
 			// Re-keying calls this again, and must bring the same key.
-			firstKey.Do(func() { presented <- key; trust = pinnedTo(plainKey(key)) })
+			firstKey.Do(func() { presented <- key; trust = sshkey.PinnedTo(sshkey.Plain(key)) })
 			return err
 		},
 		BannerCallback: func(message string) error { h.banner += message; return nil },
@@ -180,10 +182,10 @@ func (h *handshake) nextKey(allowed []string) (ssh.AuthMethod, error) {
 func (h *handshake) refusal() error {
 	keys := fmt.Sprintf("all %d keys", len(h.signers))
 	if len(h.signers) == 1 {
-		keys = "the key " + ssh.FingerprintSHA256(plainKey(h.signers[0].PublicKey()))
+		keys = "the key " + ssh.FingerprintSHA256(sshkey.Plain(h.signers[0].PublicKey()))
 	}
 	return fmt.Errorf("%w: the server refused %s%s; check the user name and that user's authorized_keys",
-		ErrAuthentication, keys, h.endpoint.identity.expiryHint())
+		ErrAuthentication, keys, h.endpoint.identity.ExpiryHint())
 }
 
 func (h *handshake) explain(err error) error {
@@ -208,6 +210,6 @@ func (h *handshake) explain(err error) error {
 // ruleOutPresentedKey reports whether the server may yet show a trusted key of another type.
 func (h *handshake) ruleOutPresentedKey() bool {
 	before := len(h.algorithms)
-	h.algorithms = slices.DeleteFunc(h.algorithms, func(a string) bool { return presents(a, h.presented) })
+	h.algorithms = slices.DeleteFunc(h.algorithms, func(a string) bool { return sshkey.Presents(a, h.presented) })
 	return 0 < len(h.algorithms) && len(h.algorithms) < before
 }

@@ -1,9 +1,7 @@
-package host
+// Package etcdflags reads the three places from which another tool's etcd takes its flags.
+package etcdflags
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,40 +11,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-// flags gives what the process runs with, by etcd's own rules: a file overrides all, and the command line the environment.
-func (o oldProcess) flags(ctx context.Context, argv, environment string) (cluster.Flags, error) {
-	flags, typed := flagsInEnvironment(environment), flagsInArguments(argv)
-	maps.Copy(flags, typed)
-	if file := flags["config-file"]; file != "" {
-		read, err := o.read(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		if flags, err = flagsInFile(read[file]); err != nil || !read.has(file) {
-			return nil, fmt.Errorf("the old member's configuration, %s, is missing or is not YAML", file)
-		}
-	}
-	// A password for discovery would otherwise reach Terraform's state.
-	maps.DeleteFunc(flags, func(name, value string) bool { return value == "" || strings.HasPrefix(name, "discovery") })
-	unknown, err := o.run(ctx, listUnknownFlags, nil, append([]string{o.pid}, slices.Sorted(maps.Keys(flags))...)...)
-	for _, name := range strings.Fields(unknown) {
-		delete(flags, name)
-	}
-	return flags, err
-}
-
-// listUnknownFlags finds the variables and keys that the old etcd ignores. Its help leaves some flags out.
-const listUnknownFlags = `etcd=/proc/$1/exe
-shift
-help=$(env -i "$etcd" --help 2>&1) || true
-for name; do
-case $help in
-*" --$name"[!a-z0-9-]*) ;;
-*) ! env -i "$etcd" "--$name=" --version 2>&1 | grep -q '^flag provided but not defined' || echo "$name" ;;
-esac
-done`
-
-func flagsInEnvironment(environ string) cluster.Flags {
+// InEnvironment reads a process's environment, as /proc gives it.
+func InEnvironment(environ string) cluster.Flags {
 	flags := cluster.Flags{}
 	for assignment := range strings.SplitSeq(environ, "\x00") {
 		variable, value, _ := strings.Cut(assignment, "=")
@@ -60,8 +26,8 @@ func flagsInEnvironment(environ string) cluster.Flags {
 
 var flagWord = regexp.MustCompile(`^--?[a-z]`)
 
-// flagsInArguments relies on etcd taking no other arguments: a word that is no flag is the value of the one before.
-func flagsInArguments(cmdline string) cluster.Flags {
+// InArguments relies on etcd taking no other arguments: a word that is no flag is the value of the one before.
+func InArguments(cmdline string) cluster.Flags {
 	flags, awaiting := cluster.Flags{}, ""
 	for _, word := range strings.Split(strings.TrimSuffix(cmdline, "\x00"), "\x00")[1:] {
 		switch name, value, joined := strings.Cut(strings.TrimLeft(word, "-"), "="); {
@@ -90,7 +56,8 @@ var (
 	filePrefixes = strings.NewReplacer("client-transport-security.", "", "peer-transport-security.", "peer-", "socket-options.", "socket-")
 )
 
-func flagsInFile(text string) (cluster.Flags, error) {
+// InFile reads the YAML that --config-file names.
+func InFile(text string) (cluster.Flags, error) {
 	var document map[string]yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, err

@@ -1,4 +1,6 @@
-package machine
+// Package sshkey owns the keys on both sides of an SSH login: those that we offer, and those that a server may show.
+// It reads them in the forms that users paste, and its errors never quote a secret.
+package sshkey
 
 import (
 	"bytes"
@@ -34,38 +36,40 @@ func (c Credentials) GoString() string { return c.String() }
 
 // Validate checks all that can be checked without the agent or a server.
 func (c Credentials) Validate() error {
-	_, err := c.parse()
+	_, err := c.Parse()
 	return err
 }
 
-// identity is Credentials, parsed. The key and the certificate may be nil.
-type identity struct {
+// Identity is Credentials, parsed. The key and the certificate may be nil.
+type Identity struct {
 	key         ssh.Signer
 	certificate *ssh.Certificate
 	useAgent    bool
 }
 
-func (c Credentials) parse() (identity, error) {
-	var id identity
+// Parse reads the key and the certificate. It does not ask the agent yet.
+func (c Credentials) Parse() (Identity, error) {
+	var id Identity
 	var err error
 	if c.PrivateKey != "" {
 		if id.key, err = parsePrivateKey(c.PrivateKey, c.Passphrase); err != nil {
-			return identity{}, err
+			return Identity{}, err
 		}
 	}
 	if c.Certificate != "" {
 		if id.certificate, err = parseUserCertificate(c.Certificate); err != nil {
-			return identity{}, err
+			return Identity{}, err
 		}
 	}
-	if id.key != nil && id.certificate != nil && !sameKey(id.key.PublicKey(), id.certificate.Key) {
-		return identity{}, errors.New("the certificate was issued for a different key than the private key")
+	if id.key != nil && id.certificate != nil && !Equal(id.key.PublicKey(), id.certificate.Key) {
+		return Identity{}, errors.New("the certificate was issued for a different key than the private key")
 	}
 	id.useAgent = c.Agent || id.key == nil
 	return id, nil
 }
 
-func sameKey(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
+// Equal compares two keys.
+func Equal(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
 
 var errWrongPassphrase = errors.New("the passphrase does not decrypt the private key")
 
@@ -174,8 +178,8 @@ func parseUserCertificate(text string) (*ssh.Certificate, error) {
 	return certificate, nil
 }
 
-// expiryHint explains a refusal. Expiry is for the server's clock to judge, so it is no error here.
-func (id identity) expiryHint() string {
+// ExpiryHint explains a refusal. Expiry is for the server's clock to judge, so it is no error here.
+func (id Identity) ExpiryHint() string {
 	if id.certificate == nil || id.certificate.ValidBefore >= 1<<62 {
 		return ""
 	}

@@ -27,3 +27,22 @@ func TestUnwrapWhereverTheStreamBreaks(t *testing.T) {
 		}
 	}
 }
+
+// FuzzFrame checks that a command's output comes through whole, whatever surrounds it and wherever reads end.
+func FuzzFrame(f *testing.F) {
+	framed := frame{token: "TOKEN"}
+	f.Add([]byte("motd\x1eTOK"), []byte("a\x00\n\x1eTOKE\x1e"), uint8(42), uint8(3))
+	f.Fuzz(func(t *testing.T, noise, output []byte, status, readSize uint8) {
+		if bytes.Contains(noise, framed.mark()) || bytes.Contains(output, framed.mark()) {
+			t.Skip("a real token is random")
+		}
+		var reads []io.Reader
+		for part := range slices.Chunk(slices.Concat(noise, framed.mark(), output, framed.mark(), []byte{'0' + status%10, '\n'}, noise), int(readSize)+1) {
+			reads = append(reads, bytes.NewReader(part))
+		}
+		var got bytes.Buffer
+		if code, err := framed.unwrap(io.MultiReader(reads...), io.Discard, &got); err != nil || code != int(status%10) || !bytes.Equal(got.Bytes(), output) {
+			t.Fatalf("got %q, %d, %v", &got, code, err)
+		}
+	})
+}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey"
 )
 
 const defaultConnectTimeout = 5 * time.Second
@@ -49,14 +51,26 @@ type Bastion struct {
 	PinnedKey string
 }
 
+// Credentials prove who we are to an SSH server.
+type Credentials = sshkey.Credentials
+
+// ValidateHostKey checks text that a user gave as a HostKey.
+func ValidateHostKey(text string) error { return sshkey.ValidateHostKey(text) }
+
+// UsualKnownHosts is the default for KnownHostsFiles: those of OpenSSH's that exist.
+func UsualKnownHosts() []string { return sshkey.UsualKnownHosts() }
+
+// ExpandHome replaces a leading ~ or ~name as KnownHostsFiles does.
+func ExpandHome(path string) (string, error) { return sshkey.ExpandHome(path) }
+
 // Listed reports whether KnownHostsFiles name a key for the machine.
 func (c SSHConfig) Listed() bool {
 	host, err := parseHost(c.Address)
 	if err != nil {
 		return false
 	}
-	trust, err := knownHostsTrust(c.KnownHostsFiles, net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 22))))
-	return err == nil && !trust.firstUse()
+	trust, err := sshkey.KnownHostsTrust(c.KnownHostsFiles, net.JoinHostPort(host, strconv.Itoa(cmp.Or(c.Port, 22))))
+	return err == nil && !trust.FirstUse()
 }
 
 // route is an SSHConfig, checked and parsed.
@@ -106,18 +120,16 @@ func newEndpoint(server Bastion, knownHostsFiles []string) (*endpoint, error) {
 		return nil, fmt.Errorf("the SSH port %d is not between 1 and 65535", server.Port)
 	}
 	e := &endpoint{host: host, port: strconv.Itoa(cmp.Or(server.Port, 22)), user: server.User}
-	if e.identity, err = server.Credentials.parse(); err != nil {
+	if e.identity, err = server.Credentials.Parse(); err != nil {
 		return nil, err
 	}
 	if server.HostKey != "" {
-		e.trust, err = parseHostKey(server.HostKey)
+		e.trust, err = sshkey.ParseHostKey(server.HostKey)
 	} else {
-		e.trust, err = knownHostsTrust(knownHostsFiles, e.address())
+		e.trust, err = sshkey.KnownHostsTrust(knownHostsFiles, e.address())
 	}
-	if err == nil && e.trust.firstUse() && server.PinnedKey != "" {
-		var pinned hostTrust
-		pinned, err = parseHostKey(server.PinnedKey)
-		e.trust.source, e.trust.keys, e.trust.fingerprints = "the key that was pinned for it", pinned.keys, pinned.fingerprints
+	if err == nil && e.trust.FirstUse() && server.PinnedKey != "" {
+		e.trust, err = e.trust.WithPin(server.PinnedKey)
 	}
 	return e, err
 }

@@ -35,7 +35,7 @@ func (p process) programRoots() []string {
 // install links where it can. Copying goes through cp, because a file that this process has open
 // for writing cannot be executed while any child that it forks meanwhile still shares it.
 func (p process) install(ctx context.Context, program release.Binary, to string) error {
-	_, err := p.run(ctx, `mkdir -p "${2%/*}"
+	err := p.do(ctx, `mkdir -p "${2%/*}"
 trap 'rm -f "$2.$$"' EXIT
 ln "$1" "$2.$$" 2>/dev/null || cp "$1" "$2.$$"
 [ "$2.$$" -ef "$2" ] || mv -f "$2.$$" "$2"`, nil, program.Path, to)

@@ -11,7 +11,7 @@ var usualLaunch = cluster.ProcessConfig{}.On("a", cluster.Host{Address: "10.0.0.
 
 func unitAt(dataDir string) unit { return unit{folder{host: cluster.Host{DataDir: dataDir}}} }
 
-func TestEveryLowPortOfALaunchGetsTheCapability(t *testing.T) {
+func TestEveryLowPortOfAProcessGetsTheCapability(t *testing.T) {
 	const capability = "AmbientCapabilities=CAP_NET_BIND_SERVICE\n"
 	for name, change := range map[string]func(*cluster.ProcessConfig){
 		"none":    func(*cluster.ProcessConfig) {},

@@ -1,4 +1,4 @@
-package machine
+package sshkey
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
-// signers lists the keys to offer, in order. Those of the agent work until ctx ends.
-func (id identity) signers(ctx context.Context) ([]ssh.Signer, error) {
+// Signers lists the keys to offer, in order. Those of the agent work until ctx ends.
+func (id Identity) Signers(ctx context.Context) ([]ssh.Signer, error) {
 	var signers []ssh.Signer
 	if id.key != nil {
 		signers = append(signers, id.key)
@@ -27,7 +27,7 @@ func (id identity) signers(ctx context.Context) ([]ssh.Signer, error) {
 	if id.certificate == nil {
 		return signers, nil
 	}
-	owner := slices.IndexFunc(signers, func(s ssh.Signer) bool { return sameKey(s.PublicKey(), id.certificate.Key) })
+	owner := slices.IndexFunc(signers, func(s ssh.Signer) bool { return Equal(s.PublicKey(), id.certificate.Key) })
 	if owner < 0 {
 		return nil, errors.New("the SSH agent does not hold the certificate's key; add it with ssh-add, or give the private key")
 	}

@@ -1,9 +1,10 @@
 package host
 
-import "strings"
+import (
+	"strings"
 
-// pathUnescaper undoes pathEscaper.
-var pathUnescaper = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `%%`, `%`)
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/unitfile"
+)
 
 // neighboursInspectScript continues the inspection where the provider ends machines itself.
 func (u unit) neighboursInspectScript() string {
@@ -16,7 +17,7 @@ func (u unit) neighboursInspectScript() string {
 // readNeighbours lists the folders of the other members that have a unit on the machine.
 func (n *Node) readNeighbours(found sections) (dirs []string) {
 	for line := range strings.Lines(found["members"]) {
-		if dir := pathUnescaper.Replace(strings.TrimSuffix(line, "\n")); dir != "" && dir != n.host.DataDir {
+		if dir := unitfile.UnescapePath(strings.TrimSuffix(line, "\n")); dir != "" && dir != n.host.DataDir {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -42,8 +42,7 @@ func (u unit) install(ctx context.Context, program release.Binary, to string) er
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	_, err = u.run(ctx, script("upload"), content, to, program.SHA256)
-	return err
+	return u.do(ctx, script("upload"), content, to, program.SHA256)
 }
 
 func (u unit) inspectScript() string {
@@ -73,13 +72,11 @@ func (u unit) start(ctx context.Context, definition string, _, bootstrap []strin
 		environment.WriteString(name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", "").Replace(value) + "\"\n")
 	}
 	input, sizes := concatenated(definition, environment.String())
-	_, err := u.run(ctx, u.script("start-unit"), input, append(sizes, u.runtimeFile("bootstrap"))...)
-	return err
+	return u.do(ctx, u.script("start-unit"), input, append(sizes, u.runtimeFile("bootstrap"))...)
 }
 
 func (u unit) stop(ctx context.Context, after afterStop) error {
-	_, err := u.run(ctx, u.script("stop-unit"), nil, string(after))
-	return err
+	return u.do(ctx, u.script("stop-unit"), nil, string(after))
 }
 
 func (u unit) log(ctx context.Context) (string, error) {

@@ -77,10 +77,9 @@ func (n *Node) Reaches(ctx context.Context, address string) error {
 	}
 	if errors.Is(err, machine.ErrForwardingDisabled) {
 		name, port, _ := net.SplitHostPort(address)
-		_, err = n.run(ctx, connectWithBash, nil, name, port)
-		return err
+		return n.do(ctx, connectWithBash, nil, name, port)
 	}
-	if _, own := n.run(ctx, ":", nil); own != nil {
+	if own := n.do(ctx, ":", nil); own != nil {
 		return own // the fault is on this side
 	}
 	return err

@@ -1,7 +1,7 @@
-package host
+// Package logtail picks the lines of a member's log that an error should quote.
+package logtail
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,16 +24,8 @@ var (
 		`flag provided but not defined|failed to verify flags|invalid downgrade|file already locked|failed at step|exec format error`)
 )
 
-// Log returns the end of what the member has logged since it was last started by the provider.
-func (n *Node) Log(ctx context.Context) cluster.Log {
-	text, err := n.service.log(ctx)
-	if err != nil {
-		return cluster.Log{Tail: "(the log cannot be read: " + err.Error() + ")", BlamesHost: true}
-	}
-	return summarize(text)
-}
-
-func summarize(text string) cluster.Log {
+// Summarize keeps the last lines that matter, and says whether they blame the host rather than the data.
+func Summarize(text string) cluster.Log {
 	var lines []string
 	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, "\r\n"); !stackLine.MatchString(line) {

@@ -1,4 +1,4 @@
-package machine
+package sshkey
 
 import (
 	"crypto"
@@ -11,7 +11,6 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,7 +73,7 @@ func TestPrivateKeyForms(t *testing.T) {
 	} {
 		for mangling, mangle := range manglings {
 			signer, err := parsePrivateKey(mangle(form.text), "secret\n")
-			if err != nil || !sameKey(signer.PublicKey(), publicOf(form.key)) {
+			if err != nil || !Equal(signer.PublicKey(), publicOf(form.key)) {
 				t.Errorf("%s, %s: got another key or %v", name, mangling, err)
 			}
 		}
@@ -83,7 +82,7 @@ func TestPrivateKeyForms(t *testing.T) {
 
 func TestUnusableCredentialsAreExplainedWithoutBeingQuoted(t *testing.T) {
 	key := newEd25519()
-	text, public := openSSH(key), authorizedKey(publicOf(key))
+	text, public := openSSH(key), AuthorizedForm(publicOf(key))
 	encrypted := string(pem.EncodeToMemory(value(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("right")))))
 	encryptedPKCS8 := armor("ENCRYPTED PRIVATE KEY", value(pkcs8.MarshalPrivateKey(key, []byte("right"), nil)))
 	for _, c := range []struct {
@@ -111,7 +110,7 @@ func TestUnusableCredentialsAreExplainedWithoutBeingQuoted(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
-		config := SSHConfig{Credentials: c.given}
+		config := struct{ Credentials Credentials }{c.given}
 		shown := fmt.Sprintf("%v %+v %#v", err, config, config)
 		for word := range strings.FieldsSeq(c.given.PrivateKey + " " + c.given.Passphrase + " " + c.given.Certificate) {
 			if len(word) > 8 && strings.Contains(shown, word) {
@@ -123,23 +122,23 @@ func TestUnusableCredentialsAreExplainedWithoutBeingQuoted(t *testing.T) {
 
 func TestHostKeyForms(t *testing.T) {
 	key, other := publicOf(newEd25519()), publicOf(newEd25519())
-	line, fingerprint := authorizedKey(key), ssh.FingerprintSHA256(key)
+	line, fingerprint := AuthorizedForm(key), ssh.FingerprintSHA256(key)
 	for _, text := range []string{
 		line + " a comment\n", "# host:22 SSH-2.0-OpenSSH\n[host]:2222,10.0.0.1 " + line + "\n",
 		fingerprint, fingerprint + "=", "256 " + fingerprint + " root@host (ED25519)\n",
 	} {
 		for mangling, mangle := range manglings {
-			trust, err := parseHostKey(mangle(text))
-			if err != nil || trust.check("host:22", key) != nil || trust.check("host:22", other) == nil {
+			trust, err := ParseHostKey(mangle(text))
+			if err != nil || trust.Check("host:22", key) != nil || trust.Check("host:22", other) == nil {
 				t.Errorf("%q, %s: does not trust just that key: %v", text, mangling, err)
 			}
 		}
 	}
 	for text, want := range map[string]string{
-		"":                                 "is empty",
-		" ":                                "names no key",
-		line + `\n`:                        `literal \n`,
-		line + `\n` + authorizedKey(other): `literal \n`,
+		"":                                  "is empty",
+		" ":                                 "names no key",
+		line + `\n`:                         `literal \n`,
+		line + `\n` + AuthorizedForm(other): `literal \n`,
 		"---- BEGIN SSH2 PUBLIC KEY ----\n" + strings.Fields(line)[1] + "\n---- END SSH2 PUBLIC KEY ----": "ssh-keygen -i",
 		"# only a comment":          "names no key",
 		"@revoked * " + line:        "names no key",
@@ -152,26 +151,6 @@ func TestHostKeyForms(t *testing.T) {
 	} {
 		if err := ValidateHostKey(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
-		}
-	}
-}
-
-func TestUnusableSettings(t *testing.T) {
-	for want, config := range map[string]SSHConfig{
-		"neither an IP address":   {Address: "a;b"},
-		"nor a DNS name":          {Address: "-oOption"},
-		"the host alone":          {Address: "host:22"},
-		"settings of their own":   {Address: "admin@host"},
-		"between 1 and 65535":     {Address: "host", Port: 65536},
-		"cannot be negative":      {Address: "host", ConnectTimeout: -1},
-		"bastion: the SSH":        {Address: "host", Bastion: &Bastion{}},
-		"cannot be combined":      {Address: "host", Bastion: &Bastion{Address: "hop"}, ProxyCommand: "relay"},
-		`unknown token "%x"`:      {Address: "host", ProxyCommand: "relay %x"},
-		"cannot safely stand for": {Address: "host", User: "a b", ProxyCommand: "relay '%r'"},
-		"correct its path":        {Address: "host", KnownHostsFiles: []string{filepath.Join(t.TempDir(), "absent")}},
-	} {
-		if _, err := newRoute(config); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
