@@ -32,11 +32,13 @@ func (c *Cluster) DisableAuth(ctx context.Context) (in cluster.ID, err error) {
 	return in, err
 }
 
-// EnableAuth adds the user and the role root if they are missing. If the provider then finds itself locked out, it disables auth again.
+// EnableAuth adds the user and the role root if they are missing.
+// If the provider then finds itself locked out, it disables auth again.
 func (c *Cluster) EnableAuth(ctx context.Context) (in cluster.ID, err error) {
 	self := c.config.Identity
 	if self.user() == "" {
-		return 0, errors.New("the provider has neither a username nor a client certificate with a common name, so it would be locked out. Give it one of them")
+		return 0, errors.New("the provider has neither a username nor a client certificate with a common name, " +
+			"so it would be locked out. Give it one of them")
 	}
 	c.config.AuthChanges.Lock()
 	defer c.config.AuthChanges.Unlock()
@@ -125,5 +127,6 @@ func (c *Cluster) tryAuth(ctx context.Context, fallback Identity) error {
 		return fmt.Errorf("the provider is locked out (%w), and could not disable auth again: %w", err, undoing)
 	}
 	return fmt.Errorf("it would lock out the provider, so it was disabled again: %w.\n\n"+
-		"A password must be the one that the user has in etcd. A certificate counts only where etcd runs with --client-cert-auth", err)
+		"A password must be the one that the user has in etcd. "+
+		"A certificate counts only where etcd runs with --client-cert-auth", err)
 }

@@ -78,7 +78,11 @@ type Cluster struct {
 
 // New connects to nothing yet.
 func New(config Config) *Cluster {
-	return &Cluster{config: config, holders: map[string][]string{}, logins: &logins{identity: config.Identity, tokens: map[cluster.Endpoint]*token{}}}
+	return &Cluster{
+		config: config, holders: map[string][]string{}, logins: &logins{
+			identity: config.Identity, tokens: map[cluster.Endpoint]*token{},
+		},
+	}
 }
 
 // member is one attempt's way to the cluster.
@@ -125,7 +129,9 @@ func (c *Cluster) ID(ctx context.Context) (id cluster.ID, err error) {
 }
 
 // read is do for a look-up of a user, a role or the auth setting. It also says which cluster answered.
-func read[Found any](ctx context.Context, c *Cluster, claim Claim, look func(member) (Found, error)) (found Found, in cluster.ID, err error) {
+func read[Found any](
+	ctx context.Context, c *Cluster, claim Claim, look func(member) (Found, error),
+) (found Found, in cluster.ID, err error) {
 	err = c.do(ctx, func(m member) (err error) {
 		found, err = look(m)
 		in = m.ClusterID
@@ -161,7 +167,8 @@ func (c *Cluster) tryVoters(ctx context.Context, route *Route, first int, operat
 	var failures []string
 	for n := range route.Voters {
 		i := (first + n) % len(route.Voters)
-		err := c.logins.as(ctx, etcdapi.Caller{Client: c.config.Client, At: route.Voters[i], ClusterID: route.ClusterID}, func(caller etcdapi.Caller) error {
+		err := c.logins.as(ctx, etcdapi.Caller{Client: c.config.Client, At: route.Voters[i],
+			ClusterID: route.ClusterID}, func(caller etcdapi.Caller) error {
 			return operation(member{caller, c.config.UID, route.RestoredAt})
 		})
 		// Certificates that worked when the route was found have been rotated since.

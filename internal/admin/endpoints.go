@@ -26,7 +26,8 @@ type Endpoints struct {
 	Identity Identity
 }
 
-// ParseEndpoints reads URLs or addresses, several to a text if need be. Those with no scheme follow the others, or else the default.
+// ParseEndpoints reads URLs or addresses, several to a text if need be.
+// Those with no scheme follow the others, or else the default.
 func ParseEndpoints(texts []string, secureByDefault bool) (addresses []string, secure bool, err error) {
 	schemes := map[string]bool{}
 	for _, text := range strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " ")) {
@@ -74,7 +75,10 @@ type Direct struct {
 // Open connects to nothing yet.
 func (e Endpoints) Open(patience time.Duration) *Direct {
 	d := &Direct{addresses: e.Addresses, plaintext: e.TLS == nil}
-	d.Cluster = New(Config{Client: etcdapi.New(direct{e.TLS}), Identity: e.Identity, Find: d.search, Patience: patience, AuthChanges: &sync.Mutex{}})
+	d.Cluster = New(Config{
+		Client: etcdapi.New(direct{e.TLS}), Identity: e.Identity, Find: d.search, Patience: patience,
+		AuthChanges: &sync.Mutex{},
+	})
 	return d
 }
 
@@ -85,7 +89,10 @@ type reply struct {
 }
 
 // askAll logs in only where it has to, because that takes a quorum and a voter.
-func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, ask func(etcdapi.Caller, context.Context) (etcdapi.MemberStatus, error)) []reply {
+func (d *Direct) askAll(
+	ctx context.Context, addresses []string, of cluster.ID,
+	ask func(etcdapi.Caller, context.Context) (etcdapi.MemberStatus, error),
+) []reply {
 	replies := make([]reply, len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {

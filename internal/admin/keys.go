@@ -18,7 +18,8 @@ const (
 
 var errRaced = cluster.Transient(errors.New("the key was created or deleted meanwhile"))
 
-// KeyClaim is a key as its resource last saw it. A key that is deleted and created again gets another Created, and is another key.
+// KeyClaim is a key as its resource last saw it.
+// A key that is deleted and created again gets another Created, and is another key.
 type KeyClaim struct {
 	Claim
 	Created, Modified int64
@@ -83,7 +84,9 @@ func (c *Cluster) Key(ctx context.Context, name string, claim KeyClaim) (key key
 }
 
 // PutKey creates a key or changes the claimed one. It fails with ErrForeign rather than overwrite any other.
-func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim) (key keyspace.Key, in cluster.ID, err error) {
+func (c *Cluster) PutKey(
+	ctx context.Context, name, value string, claim KeyClaim,
+) (key keyspace.Key, in cluster.ID, err error) {
 	// unanswered is set once a request to create the key has had no reply.
 	unanswered := false
 	err = c.do(ctx, func(m member) (err error) {
@@ -161,7 +164,8 @@ func (c *Cluster) List(ctx context.Context, keys keyspace.Range, limit int64, ke
 				size += len(key.Name) + len(key.Value)
 			}
 			if size > MaxListingBytes {
-				return fmt.Errorf("its keys and values take more than %d MiB. Narrow it, or set keys_only", MaxListingBytes>>20)
+				return fmt.Errorf("its keys and values take more than %d MiB. Narrow it, or set keys_only",
+					MaxListingBytes>>20)
 			}
 			if listing.Keys = append(listing.Keys, page.Keys...); request.Revision == 0 {
 				request.Revision, listing.Revision = page.Revision, page.Revision

@@ -61,7 +61,8 @@ func (l *logins) as(ctx context.Context, caller etcdapi.Caller, requests func(et
 }
 
 func rejectsCaller(err error) bool {
-	return errors.Is(err, etcdapi.ErrAnonymous) || errors.Is(err, etcdapi.ErrDenied) || errors.Is(err, etcdapi.ErrNoSuchUser)
+	return errors.Is(err, etcdapi.ErrAnonymous) || errors.Is(err, etcdapi.ErrDenied) ||
+		errors.Is(err, etcdapi.ErrNoSuchUser)
 }
 
 // token returns one that is newer than the login with the given serial.

@@ -33,12 +33,16 @@ func (m member) role(ctx context.Context, name string, claim Claim) ([]keyspace.
 }
 
 // Role reads a claimed role, or fails with ErrAbsent or ErrForeign.
-func (c *Cluster) Role(ctx context.Context, name string, claim Claim) (permissions []keyspace.Permission, in cluster.ID, err error) {
+func (c *Cluster) Role(
+	ctx context.Context, name string, claim Claim,
+) (permissions []keyspace.Permission, in cluster.ID, err error) {
 	return read(ctx, c, claim, func(m member) ([]keyspace.Permission, error) { return m.role(ctx, name, claim) })
 }
 
 // PutRole creates a role or changes the claimed one, and leaves any other with ErrForeign.
-func (c *Cluster) PutRole(ctx context.Context, name string, wanted []keyspace.Permission, claim Claim) (in cluster.ID, err error) {
+func (c *Cluster) PutRole(
+	ctx context.Context, name string, wanted []keyspace.Permission, claim Claim,
+) (in cluster.ID, err error) {
 	added := false
 	err = c.change(ctx, func(m member) error {
 		in = m.ClusterID
@@ -94,7 +98,8 @@ func (c *Cluster) grantAgain(ctx context.Context, m member, role string) error {
 	return nil
 }
 
-// noteAdded records that a user or role is, or may be, this operation's own. When the name was taken meanwhile, the next attempt judges by whom.
+// noteAdded records that a user or role is, or may be, this operation's own.
+// When the name was taken meanwhile, the next attempt judges by whom.
 func noteAdded(err error, added *bool) error {
 	if errors.Is(err, etcdapi.ErrNameTaken) {
 		return cluster.Transient(err)
@@ -121,7 +126,8 @@ func (m member) setPermissions(ctx context.Context, role string, held, wanted []
 		revoked = append(revoked, p.Range)
 		err := m.Forbid(ctx, role, p.Range)
 		// Where etcd listed the range twice, the wanted permission has gone with the other.
-		if i := slices.IndexFunc(wanted, func(w keyspace.Permission) bool { return w.Range == p.Range }); i >= 0 && err == nil {
+		if i := slices.IndexFunc(wanted, func(w keyspace.Permission) bool { return w.Range == p.Range }); i >= 0 &&
+			err == nil {
 			err = m.Permit(ctx, role, wanted[i])
 		}
 		if err != nil {

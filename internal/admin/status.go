@@ -36,7 +36,8 @@ func (s Status) Alarms() []string {
 // Versions lists what the members run, the oldest first.
 func (s Status) Versions() []string {
 	var versions []string
-	for _, m := range slices.SortedFunc(slices.Values(s.Observed.Members), func(a, b cluster.Member) int { return a.Version.Compare(b.Version) }) {
+	for _, m := range slices.SortedFunc(slices.Values(s.Observed.Members),
+		func(a, b cluster.Member) int { return a.Version.Compare(b.Version) }) {
 		if m.Version.Minor != 0 {
 			versions = append(versions, m.Version.String())
 		}
@@ -117,11 +118,15 @@ func (s *Status) judge(m *cluster.Member, replies []reply) {
 		m.Problem = "it has never started"
 	default:
 		m.Problem = "it does not answer at " + m.ClientURL
-		if i := slices.IndexFunc(replies, func(r reply) bool { return r.err != nil && r.at.Address == addressOf(*m) }); i >= 0 {
+		if i := slices.IndexFunc(replies, func(r reply) bool {
+			return r.err != nil &&
+				r.at.Address == addressOf(*m)
+		}); i >= 0 {
 			m.Problem += ": " + replies[i].err.Error()
 		}
 	}
 	if m.Serving = m.Problem == ""; !m.Serving {
-		s.Problems = append(s.Problems, fmt.Sprintf("member %q is not serving: %s", cmp.Or(m.Name, m.ID.String()), m.Problem))
+		s.Problems = append(s.Problems, fmt.Sprintf("member %q is not serving: %s",
+			cmp.Or(m.Name, m.ID.String()), m.Problem))
 	}
 }

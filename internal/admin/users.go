@@ -24,10 +24,12 @@ type User struct {
 	PasswordChanged bool
 }
 
-// CheckRoles refuses roles with which auth could not be enabled, and which would lock out the provider and the agent if it is.
+// CheckRoles refuses roles with which auth could not be enabled,
+// and which would lock out the provider and the agent if it is.
 func CheckRoles(user string, roles []string) error {
 	if user == Root && !slices.Contains(roles, Root) {
-		return errors.New(`the user root must have the role "root". etcd demands it, and the provider and the agent act as that user`)
+		return errors.New(`the user root must have the role "root". ` +
+			`etcd demands it, and the provider and the agent act as that user`)
 	}
 	return nil
 }
@@ -84,7 +86,8 @@ func (c *Cluster) PutUser(ctx context.Context, wanted User, claim Claim) (in clu
 		}
 		if err == nil && !absent && wanted.PasswordChanged {
 			if err = c.setPassword(ctx, m, wanted, enabled); err == nil {
-				wanted.PasswordChanged = false // a change of the provider's own password ends its login, and the operation begins again
+				// A change of the provider's own password ends its login, and the operation begins again.
+				wanted.PasswordChanged = false
 				held, err = m.RolesOf(ctx, wanted.Name)
 			}
 		}
@@ -103,16 +106,19 @@ func (c *Cluster) checkUser(ctx context.Context, m member, wanted User, absent, 
 		return err
 	}
 	if wanted.Name == self.user() && enabled && !slices.Contains(wanted.Roles, Root) {
-		return errors.New(`the provider acts as this user, and would be locked out without the role "root". Give the provider another user first`)
+		return errors.New(`the provider acts as this user, and would be locked out without the role "root". ` +
+			`Give the provider another user first`)
 	}
 	setsPassword := absent || wanted.PasswordChanged
 	if wanted.Name == self.Username && setsPassword && wanted.Password != self.Password {
-		return errors.New("the provider logs in as this user, and would be locked out, because password_wo is not the provider's password. " +
+		return errors.New("the provider logs in as this user, and would be locked out, " +
+			"because password_wo is not the provider's password. " +
 			"To change it, give both the new password, and give the provider the old one as previous_password")
 	}
 	existing, err := m.Roles(ctx)
 	if missing := without(wanted.Roles, append(existing, Root)); err == nil && len(missing) > 0 {
-		return fmt.Errorf("the role %q does not exist. If an etcd_role declares it, refer to that resource's name, so that it is created first", missing[0])
+		return fmt.Errorf("the role %q does not exist. "+
+			"If an etcd_role declares it, refer to that resource's name, so that it is created first", missing[0])
 	}
 	return err
 }
@@ -139,7 +145,9 @@ func (c *Cluster) setPassword(ctx context.Context, m member, wanted User, enable
 			return err
 		}
 		if wanted.Name == Root || wanted.Name == c.config.Identity.user() {
-			return errors.New("it was created without a password, so etcd gives it one only if it is deleted and added again, which would lock out the provider. Disable auth for one apply")
+			return errors.New("it was created without a password, " +
+				"so etcd gives it one only if it is deleted and added again, which would lock out the provider. " +
+				"Disable auth for one apply")
 		}
 	}
 	if err := m.DeleteUser(ctx, wanted.Name); err != nil {
@@ -170,7 +178,8 @@ func (c *Cluster) DeleteUser(ctx context.Context, name string, claim Claim) erro
 		}
 		if name == Root || name == c.config.Identity.user() {
 			if err := m.checkRootMayGo(ctx, claim); errors.Is(err, ErrKept) && name != Root {
-				return errors.New("the provider acts as this user, and would be locked out. Give the provider another user, or disable auth first")
+				return errors.New("the provider acts as this user, and would be locked out. " +
+					"Give the provider another user, or disable auth first")
 			} else if err != nil {
 				return err
 			}

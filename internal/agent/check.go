@@ -16,7 +16,8 @@ import (
 // checkLimit keeps a destination that does not answer from holding up an apply.
 const checkLimit = time.Minute
 
-// Check finds out whether this host could store a backup under a schedule that is not set up yet, and records that for the provider.
+// Check finds out whether this host could store a backup under a schedule that is not set up yet,
+// and records that for the provider.
 // It needs no member, so it can come before a cluster is founded or changed.
 func Check(ctx context.Context, dir string) error {
 	return report(dir, record.CheckOutcome, "", check(ctx, dir))

@@ -34,7 +34,8 @@ func LoadEnvironment(path string) error {
 	case err != nil:
 		return err
 	case len(stored) > maxEnvironmentSize:
-		return fmt.Errorf("%s is larger than %d KiB. It should hold only lines of the form NAME=value", path, maxEnvironmentSize>>10)
+		return fmt.Errorf("%s is larger than %d KiB. It should hold only lines of the form NAME=value", path,
+			maxEnvironmentSize>>10)
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), stored)
 	if err != nil {
@@ -43,7 +44,8 @@ func LoadEnvironment(path string) error {
 	text := semicolonComment.ReplaceAllString(string(decoded), "")
 	variables, ok := parseEnvironment(text)
 	if !ok {
-		return fmt.Errorf("line %d of %s is not NAME=value, or has a quote that is not closed. It is not shown, since it may hold a secret", firstBadLine(text), path)
+		return fmt.Errorf("line %d of %s is not NAME=value, or has a quote that is not closed. "+
+			"It is not shown, since it may hold a secret", firstBadLine(text), path)
 	}
 	for name, value := range variables {
 		if err := os.Setenv(name, value); err != nil {
@@ -64,7 +66,8 @@ func parseEnvironment(text string) (variables map[string]string, ok bool) {
 	return variables, err == nil
 }
 
-// firstBadLine is the line after the longest beginning that parses. A quoted value may span lines, so they cannot be tried one by one.
+// firstBadLine is the line after the longest beginning that parses.
+// A quoted value may span lines, so they cannot be tried one by one.
 func firstBadLine(text string) int {
 	lines := strings.Split(text, "\n")
 	for good := len(lines) - 1; good > 0; good-- {

@@ -56,7 +56,8 @@ func (m *member) openStore(schedule cluster.Backup) error {
 	if err != nil {
 		return err
 	}
-	m.store = s3store.Config{Endpoint: schedule.Endpoint, PathStyle: schedule.PathStyle, Region: schedule.Region, KMSKeyID: schedule.EncryptionKey}.Open(location)
+	m.store = s3store.Config{Endpoint: schedule.Endpoint, PathStyle: schedule.PathStyle, Region: schedule.Region,
+		KMSKeyID: schedule.EncryptionKey}.Open(location)
 	return LoadEnvironment(EnvironmentFile)
 }
 
@@ -89,7 +90,8 @@ func (m *member) probe(ctx context.Context) (cluster.Probe, error) {
 	case err != nil:
 		return probe, fmt.Errorf("the member does not answer at %s: %w", m.at.Address, err)
 	case m.marker.ClusterID != 0 && probe.ClusterID != m.marker.ClusterID:
-		return probe, fmt.Errorf("the etcd at %s belongs to cluster %s, not %s", m.at.Address, probe.ClusterID, m.marker.ClusterID)
+		return probe, fmt.Errorf("the etcd at %s belongs to cluster %s, not %s", m.at.Address, probe.ClusterID,
+			m.marker.ClusterID)
 	case m.marker.Roster.ClusterID != 0 && probe.ClusterID != m.marker.Roster.ClusterID:
 		return probe, fmt.Errorf("the member at %s holds data from before a restore. An apply clears it", m.at.Address)
 	}
@@ -106,7 +108,8 @@ func loadTransport(memberDir string) (transport, error) {
 		return transport{}, fmt.Errorf("reading %s: %w. An apply issues a new one", admin, err)
 	}
 	if expiry := pair.Leaf.NotAfter; time.Now().After(expiry) {
-		return transport{}, fmt.Errorf("the member's certificates expired at %s. An apply renews them", expiry.Format(time.RFC3339))
+		return transport{}, fmt.Errorf("the member's certificates expired at %s. An apply renews them",
+			expiry.Format(time.RFC3339))
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -114,7 +117,8 @@ func loadTransport(memberDir string) (transport, error) {
 	}
 	roots := x509.NewCertPool()
 	for _, entry := range entries {
-		if trust, _ := filepath.Match("trust-*.pem", entry.Name()); trust || entry.Name() == filepath.Base(record.IssuersFile) {
+		if trust, _ := filepath.Match("trust-*.pem", entry.Name()); trust ||
+			entry.Name() == filepath.Base(record.IssuersFile) {
 			bundle, _ := os.ReadFile(filepath.Join(dir, entry.Name())) // a restart may just have replaced it
 			roots.AppendCertsFromPEM(bundle)
 		}

@@ -26,10 +26,14 @@ func periodAt(now time.Time, uid string, schedule cluster.Backup) period {
 	seconds := int64(schedule.Every / time.Second)
 	number := now.Unix() / seconds
 	lease := func(purpose string) etcdapi.LeaseID {
-		sum := sha256.Sum256(fmt.Appendf(nil, "backup %s %q %q %q %d %d", purpose, uid, schedule.Endpoint, schedule.Destination, seconds, number))
+		sum := sha256.Sum256(fmt.Appendf(nil, "backup %s %q %q %q %d %d", purpose, uid, schedule.Endpoint,
+			schedule.Destination, seconds, number))
 		return etcdapi.LeaseID(binary.BigEndian.Uint64(sum[:])>>1 | 1)
 	}
-	return period{start: time.Unix(number*seconds, 0), end: time.Unix((number+1)*seconds, 0), claim: lease("claim"), done: lease("done")}
+	return period{
+		start: time.Unix(number*seconds, 0), end: time.Unix((number+1)*seconds, 0), claim: lease("claim"),
+		done: lease("done"),
+	}
 }
 
 func (p period) holds(t time.Time) bool { return !t.Before(p.start) && t.Before(p.end) }
@@ -39,7 +43,8 @@ func (p period) late(now time.Time) bool {
 	return now.Sub(p.start) >= 2*record.Tick(p.end.Sub(p.start))
 }
 
-// doneTTL is how long to grant the done lease for. That also tells other members, through takenAt, when the backup was taken.
+// doneTTL is how long to grant the done lease for.
+// That also tells other members, through takenAt, when the backup was taken.
 func (p period) doneTTL(taken time.Time) time.Duration {
 	return p.end.Add(doneMargin).Sub(taken.Truncate(time.Second))
 }

@@ -27,7 +27,8 @@ type room struct {
 	held, newest int64
 }
 
-// reserve is what a snapshot must leave free. One that stays must also leave room for the copy that a defragmentation makes.
+// reserve is what a snapshot must leave free.
+// One that stays must also leave room for the copy that a defragmentation makes.
 func (r room) reserve() int64 {
 	if r.shared {
 		return diskReserve + r.database
@@ -42,7 +43,8 @@ func (r room) share() int64 { return (r.free + r.held - r.reserve()) / 2 }
 func (r room) check(freed int64) error {
 	if r.needed > 0 && r.free+freed < r.needed+r.reserve() {
 		return fmt.Errorf("a snapshot would leave etcd too little room: its disk has %d MiB free, and needs %d MiB. "+
-			"Free space there, enlarge the disk, or give the backup block a destination elsewhere", r.free>>20, (r.needed+r.reserve()-freed)>>20)
+			"Free space there, enlarge the disk, or give the backup block a destination elsewhere", r.free>>20,
+			(r.needed+r.reserve()-freed)>>20)
 	}
 	return nil
 }
@@ -70,7 +72,8 @@ func (m *member) measureRoom(ctx context.Context) (room, error) {
 		return room{}, nil
 	}
 	folder, isFolder := m.store.(snapshot.Folder)
-	if usesScratch := !isFolder || len(m.schedule.Recipients) > 0; usesScratch && sameDisk(filepath.Join(m.dir, record.BackupFolder), disk) {
+	if usesScratch := !isFolder || len(m.schedule.Recipients) > 0; usesScratch &&
+		sameDisk(filepath.Join(m.dir, record.BackupFolder), disk) {
 		r.needed += r.database
 	}
 	if r.shared = isFolder && sameDisk(string(folder), disk); !r.shared {
@@ -126,7 +129,8 @@ func (m *member) giveWay(ctx context.Context) error {
 	if err := m.shrinkTo(ctx, probe, snapshot.Retention{None: true}); err != nil {
 		return err
 	}
-	return fmt.Errorf("etcd's disk had only %d MiB free, so the last backup in %s had to go. Free space there, or enlarge the disk", r.free>>20, m.store.URL(""))
+	return fmt.Errorf("etcd's disk had only %d MiB free, so the last backup in %s had to go. "+
+		"Free space there, or enlarge the disk", r.free>>20, m.store.URL(""))
 }
 
 func (m *member) shrinkTo(ctx context.Context, probe cluster.Probe, limit snapshot.Retention) error {

@@ -33,7 +33,9 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 	defer func() { _ = stream.Close() }()
 	origin := m.present(probe).Origin
 	origin.Kind, origin.Time = kind, now
-	saved, err := snapshot.Save(ctx, m.store, stream, snapshot.SaveOptions{Recipients: recipients, ScratchDir: scratch, Origin: origin})
+	saved, err := snapshot.Save(ctx, m.store, stream, snapshot.SaveOptions{
+		Recipients: recipients, ScratchDir: scratch, Origin: origin,
+	})
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +48,8 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 func (m *member) present(probe cluster.Probe) snapshot.Present {
 	roster := m.marker.Roster
 	return snapshot.Present{Revision: max(probe.Revision, m.savedRevision), Origin: snapshot.Origin{
-		ClusterName: roster.Name, ClusterUID: roster.UID, ClusterID: probe.ClusterID.String(), EtcdVersion: probe.Version.String(), Time: time.Now(),
+		ClusterName: roster.Name, ClusterUID: roster.UID, ClusterID: probe.ClusterID.String(),
+		EtcdVersion: probe.Version.String(), Time: time.Now(),
 		Lineage: &snapshot.Lineage{Restores: roster.Restored, HighestRevision: roster.HighestRevision()},
 	}}
 }

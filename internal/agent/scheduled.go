@@ -101,7 +101,9 @@ func (m *member) takeTurn(ctx context.Context, p period, probe cluster.Probe) (t
 		}
 		return m.take(ctx, p, probe)
 	}
-	hasFollowers := slices.ContainsFunc(probe.Members, func(other cluster.Member) bool { return !other.Learner && other.ID != probe.MemberID })
+	hasFollowers := slices.ContainsFunc(probe.Members, func(other cluster.Member) bool {
+		return !other.Learner && other.ID != probe.MemberID
+	})
 	if leads && hasFollowers && !p.late(time.Now()) {
 		return time.Time{}, nil
 	}
@@ -177,14 +179,17 @@ func (m *member) markDone(ctx context.Context, p period, taken time.Time) {
 	}
 }
 
-// storedAt looks for the period's backup at the destination, and fails if what lies there shows that this member must take none.
+// storedAt looks for the period's backup at the destination,
+// and fails if what lies there shows that this member must take none.
 // A listing that fails must not prevent a backup, and pruning reports it.
 func (m *member) storedAt(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
 	present := m.present(probe)
 	stored, _ := snapshot.List(ctx, m.store, snapshot.Filter{ClusterUID: present.ClusterUID})
 	if proof, superseded := present.SupersededBy(stored); superseded {
-		return time.Time{}, fmt.Errorf("this member's data has been superseded by a restore, as %s shows, so it takes and deletes no backups. "+
-			"If the machine came back by mistake, stop its member. If its data is the one to keep, give the cluster another backup destination", proof)
+		return time.Time{}, fmt.Errorf("this member's data has been superseded by a restore, as %s shows, "+
+			"so it takes and deletes no backups. "+
+			"If the machine came back by mistake, stop its member. "+
+			"If its data is the one to keep, give the cluster another backup destination", proof)
 	}
 	for _, s := range stored {
 		if isBackup(s) && s.Manifest.ClusterID == present.ClusterID && p.holds(s.Time) {
@@ -214,7 +219,8 @@ func (m *member) prune(ctx context.Context, probe cluster.Probe) error {
 	if _, isFolder := m.store.(snapshot.Folder); !isFolder && m.savedRevision == 0 {
 		return nil
 	}
-	deleted, err := snapshot.Prune(ctx, m.store, m.present(probe), snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge})
+	deleted, err := snapshot.Prune(ctx, m.store, m.present(probe),
+		snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge})
 	for _, s := range deleted {
 		log.Printf("deleted %s", s.URL)
 	}

@@ -13,7 +13,8 @@ import (
 // Login gives a token for Caller.
 func (c Caller) Login(ctx context.Context, user, password string) (string, error) {
 	c.Token = ""
-	reply, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.Authenticate, &pb.AuthenticateRequest{Name: user, Password: password})
+	reply, err := ask(ctx, c, pb.NewAuthClient, pb.AuthClient.Authenticate,
+		&pb.AuthenticateRequest{Name: user, Password: password})
 	return reply.GetToken(), err
 }
 
@@ -48,12 +49,15 @@ func (c Caller) RolesOf(ctx context.Context, user string) ([]string, error) {
 // AddUser with an empty password adds a user that can never have one.
 func (c Caller) AddUser(ctx context.Context, user, password string) error {
 	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserAdd,
-		&pb.AuthUserAddRequest{Name: user, Password: password, Options: &authpb.UserAddOptions{NoPassword: password == ""}}))
+		&pb.AuthUserAddRequest{
+			Name: user, Password: password, Options: &authpb.UserAddOptions{NoPassword: password == ""},
+		}))
 }
 
 // SetPassword ends the user's logins. For a user that was added without a password, etcd reports success and sets none.
 func (c Caller) SetPassword(ctx context.Context, user, password string) error {
-	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserChangePassword, &pb.AuthUserChangePasswordRequest{Name: user, Password: password}))
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserChangePassword,
+		&pb.AuthUserChangePasswordRequest{Name: user, Password: password}))
 }
 
 // DeleteUser removes a user.
@@ -63,12 +67,14 @@ func (c Caller) DeleteUser(ctx context.Context, user string) error {
 
 // GrantRole gives a user a role.
 func (c Caller) GrantRole(ctx context.Context, user, role string) error {
-	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserGrantRole, &pb.AuthUserGrantRoleRequest{User: user, Role: role}))
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserGrantRole,
+		&pb.AuthUserGrantRoleRequest{User: user, Role: role}))
 }
 
 // RevokeRole takes a role from a user.
 func (c Caller) RevokeRole(ctx context.Context, user, role string) error {
-	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserRevokeRole, &pb.AuthUserRevokeRoleRequest{Name: user, Role: role}))
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.UserRevokeRole,
+		&pb.AuthUserRevokeRoleRequest{Name: user, Role: role}))
 }
 
 // Roles lists the names of the roles.
@@ -100,11 +106,14 @@ func (c Caller) DeleteRole(ctx context.Context, role string) error {
 	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleDelete, &pb.AuthRoleDeleteRequest{Role: role}))
 }
 
-// Permit changes the role's permission on the range, or adds one. If the role has other ranges with the same start, it may add a second.
+// Permit changes the role's permission on the range, or adds one.
+// If the role has other ranges with the same start, it may add a second.
 func (c Caller) Permit(ctx context.Context, role string, p keyspace.Permission) error {
-	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGrantPermission, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: &authpb.Permission{
-		Key: []byte(p.Start), RangeEnd: []byte(p.End), PermType: authpb.Permission_Type(authpb.Permission_Type_value[strings.ToUpper(string(p.Access))]),
-	}}))
+	return errorOf(ask(ctx, c, pb.NewAuthClient, pb.AuthClient.RoleGrantPermission,
+		&pb.AuthRoleGrantPermissionRequest{Name: role, Perm: &authpb.Permission{
+			Key: []byte(p.Start), RangeEnd: []byte(p.End),
+			PermType: authpb.Permission_Type(authpb.Permission_Type_value[strings.ToUpper(string(p.Access))]),
+		}}))
 }
 
 // Forbid takes all of the role's permissions on exactly this range.

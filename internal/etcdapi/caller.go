@@ -31,9 +31,10 @@ var (
 	ErrAuthOff      = errors.New("auth is not enabled")
 	ErrLoginFailed  = errors.New("etcd rejects the user name or password")
 	ErrPasswordless = errors.New("the user was created without a password")
-	ErrAnonymous    = errors.New("auth is enabled, and the provider has no username and no certificate that etcd takes for a user")
-	ErrDenied       = errors.New("permission denied")
-	ErrStaleToken   = errors.New("the login has expired")
+	ErrAnonymous    = errors.New(
+		"auth is enabled, and the provider has no username and no certificate that etcd takes for a user")
+	ErrDenied     = errors.New("permission denied")
+	ErrStaleToken = errors.New("the login has expired")
 )
 
 var meanings = map[string]error{
@@ -53,7 +54,8 @@ var meanings = map[string]error{
 
 // passing are the failures that another attempt may not meet, although their code does not say so.
 var passing = []string{
-	rpctypes.ErrTooManyRequests.Error(), rpctypes.ErrCompacted.Error(), status.Convert(rpctypes.ErrGRPCNotSupportedForLearner).Message(),
+	rpctypes.ErrTooManyRequests.Error(), rpctypes.ErrCompacted.Error(),
+	status.Convert(rpctypes.ErrGRPCNotSupportedForLearner).Message(),
 	"raft proposal dropped", "raft: stopped", context.DeadlineExceeded.Error(), context.Canceled.Error(),
 }
 
@@ -112,7 +114,8 @@ func (c Caller) call(ctx context.Context, requests func(context.Context, *connec
 		return meaning
 	case untrusted || strings.Contains(err.Error(), "remote error: tls:"):
 		return &TLSError{err.Error()}
-	case slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled}, failure.Code()) || slices.Contains(passing, failure.Message()):
+	case slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled}, failure.Code()) ||
+		slices.Contains(passing, failure.Message()):
 		return cluster.Transient(err)
 	}
 	return errors.New(failure.Message())
@@ -152,7 +155,9 @@ func (c Caller) Probe(ctx context.Context) (MemberStatus, error) {
 	})
 }
 
-func (c Caller) look(ctx context.Context, more func(context.Context, *connection, *cluster.Probe) error) (seen MemberStatus, err error) {
+func (c Caller) look(
+	ctx context.Context, more func(context.Context, *connection, *cluster.Probe) error,
+) (seen MemberStatus, err error) {
 	err = c.call(ctx, func(ctx context.Context, conn *connection) error {
 		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
 		if err != nil {

@@ -27,7 +27,9 @@ type PageRequest struct {
 // Range is a linearizable read.
 func (c Caller) Range(ctx context.Context, r PageRequest) (Page, error) {
 	reply, err := ask(ctx, c, pb.NewKVClient, pb.KVClient.Range,
-		&pb.RangeRequest{Key: []byte(r.Start), RangeEnd: []byte(r.End), Limit: r.Limit, Revision: r.Revision, KeysOnly: r.KeysOnly})
+		&pb.RangeRequest{
+			Key: []byte(r.Start), RangeEnd: []byte(r.End), Limit: r.Limit, Revision: r.Revision, KeysOnly: r.KeysOnly,
+		})
 	page := Page{Count: reply.GetCount(), Revision: reply.GetHeader().GetRevision()}
 	for _, kv := range reply.GetKvs() {
 		page.Keys = append(page.Keys, keyspace.Key{
@@ -47,13 +49,20 @@ func (c Caller) PutIfCreatedAt(ctx context.Context, name, value string, created 
 
 // DeleteIfCreatedAt deletes a key only if it was created at that revision.
 func (c Caller) DeleteIfCreatedAt(ctx context.Context, name string, created int64) error {
-	_, err := c.ifCreatedAt(ctx, name, created, &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(name)}}})
+	_, err := c.ifCreatedAt(ctx, name, created, &pb.RequestOp{
+		Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(name)}},
+	})
 	return err
 }
 
 func (c Caller) ifCreatedAt(ctx context.Context, name string, created int64, then *pb.RequestOp) (int64, error) {
 	reply, err := ask(ctx, c, pb.NewKVClient, pb.KVClient.Txn, &pb.TxnRequest{
-		Compare: []*pb.Compare{{Key: []byte(name), Target: pb.Compare_CREATE, Result: pb.Compare_EQUAL, TargetUnion: &pb.Compare_CreateRevision{CreateRevision: created}}},
+		Compare: []*pb.Compare{
+			{
+				Key: []byte(name), Target: pb.Compare_CREATE, Result: pb.Compare_EQUAL,
+				TargetUnion: &pb.Compare_CreateRevision{CreateRevision: created},
+			},
+		},
 		Success: []*pb.RequestOp{then},
 	})
 	if err != nil || !reply.GetSucceeded() {

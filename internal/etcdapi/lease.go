@@ -19,9 +19,12 @@ func isStatus(err, wanted error) bool {
 }
 
 // GrantLease creates a lease, and reports false if it exists. Of several callers, only one gets true.
-func (c *Client) GrantLease(ctx context.Context, at cluster.Endpoint, id LeaseID, ttl time.Duration) (granted bool, err error) {
+func (c *Client) GrantLease(
+	ctx context.Context, at cluster.Endpoint, id LeaseID, ttl time.Duration,
+) (granted bool, err error) {
 	err = c.call(at, func(conn *connection) error {
-		_, err := pb.NewLeaseClient(conn.grpc).LeaseGrant(ctx, &pb.LeaseGrantRequest{ID: int64(id), TTL: int64(ttl / time.Second)})
+		_, err := pb.NewLeaseClient(conn.grpc).LeaseGrant(ctx,
+			&pb.LeaseGrantRequest{ID: int64(id), TTL: int64(ttl / time.Second)})
 		if granted = err == nil; isStatus(err, rpctypes.ErrGRPCLeaseExist) {
 			return nil
 		}
@@ -32,7 +35,8 @@ func (c *Client) GrantLease(ctx context.Context, at cluster.Endpoint, id LeaseID
 
 // GrantedTTL returns the time for which a lease was granted, or zero if there is no such lease.
 func (c *Client) GrantedTTL(ctx context.Context, at cluster.Endpoint, id LeaseID) (time.Duration, error) {
-	reply, err := query(ctx, c, at, pb.NewLeaseClient, pb.LeaseClient.LeaseTimeToLive, &pb.LeaseTimeToLiveRequest{ID: int64(id)})
+	reply, err := query(ctx, c, at, pb.NewLeaseClient, pb.LeaseClient.LeaseTimeToLive,
+		&pb.LeaseTimeToLiveRequest{ID: int64(id)})
 	return time.Duration(reply.GetGrantedTTL()) * time.Second, err
 }
 

@@ -40,7 +40,8 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 		if probe.Unreadable = noLeader; probe.Leader != 0 {
 			read := <-linearizable
 			probe.Unreadable = read.failure
-			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()), max(probe.Revision, read.header.GetRevision())
+			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()),
+				max(probe.Revision, read.header.GetRevision())
 		}
 		var asking errgroup.Group
 		if probe.Leader == probe.MemberID && probe.Unreadable == "" {
@@ -168,7 +169,8 @@ func (conn *connection) addVersions(ctx context.Context, at cluster.Endpoint, pr
 	probe.ClusterVersion = cluster.ReportedVersion(versions.Cluster).Minor
 	if probe.Version.Minor == 5 && probe.ClusterVersion == 5 {
 		// 3.5 does not report a downgrade in Status, but it names one as the reason why another could not begin.
-		_, err := pb.NewMaintenanceClient(conn.grpc).Downgrade(ctx, &pb.DowngradeRequest{Action: pb.DowngradeRequest_VALIDATE, Version: "3.4.0"})
+		_, err := pb.NewMaintenanceClient(conn.grpc).Downgrade(ctx,
+			&pb.DowngradeRequest{Action: pb.DowngradeRequest_VALIDATE, Version: "3.4.0"})
 		if isStatus(err, rpctypes.ErrGRPCDowngradeInProcess) {
 			probe.Downgrade = 5
 		}

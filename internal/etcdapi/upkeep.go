@@ -13,7 +13,9 @@ import (
 )
 
 func (conn *connection) alarms(ctx context.Context, alarm string) ([]*pb.AlarmMember, error) {
-	reply, err := pb.NewMaintenanceClient(conn.grpc).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET, Alarm: pb.AlarmType(pb.AlarmType_value[alarm])})
+	reply, err := pb.NewMaintenanceClient(conn.grpc).Alarm(ctx, &pb.AlarmRequest{
+		Action: pb.AlarmRequest_GET, Alarm: pb.AlarmType(pb.AlarmType_value[alarm]),
+	})
 	return reply.GetAlarms(), err
 }
 
@@ -34,7 +36,9 @@ func (c *Client) Disarm(ctx context.Context, at cluster.Endpoint, alarm string) 
 	return c.call(at, func(conn *connection) error {
 		raised, err := conn.alarms(ctx, alarm)
 		for _, one := range raised {
-			request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: one.GetMemberID(), Alarm: one.GetAlarm()}
+			request := &pb.AlarmRequest{
+				Action: pb.AlarmRequest_DEACTIVATE, MemberID: one.GetMemberID(), Alarm: one.GetAlarm(),
+			}
 			if _, err := pb.NewMaintenanceClient(conn.grpc).Alarm(ctx, request); err != nil {
 				return err
 			}
@@ -45,7 +49,8 @@ func (c *Client) Disarm(ctx context.Context, at cluster.Endpoint, alarm string) 
 
 // Revision is the cluster's, by a linearizable read.
 func (c *Client) Revision(ctx context.Context, at cluster.Endpoint) (int64, error) {
-	reply, err := query(ctx, c, at, pb.NewKVClient, pb.KVClient.Range, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+	reply, err := query(ctx, c, at, pb.NewKVClient, pb.KVClient.Range,
+		&pb.RangeRequest{Key: []byte("health"), CountOnly: true})
 	return reply.GetHeader().GetRevision(), err
 }
 
@@ -82,6 +87,10 @@ func (c *Client) Time(ctx context.Context, at cluster.Endpoint) (now time.Time, 
 
 // Hash has a member hash its keys up to a revision, or up to its current one for zero.
 func (c *Client) Hash(ctx context.Context, at cluster.Endpoint, revision int64) (cluster.Hash, error) {
-	reply, err := query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.HashKV, &pb.HashKVRequest{Revision: revision})
-	return cluster.Hash{Revision: cmp.Or(revision, reply.GetHeader().GetRevision()), Compacted: reply.GetCompactRevision(), Sum: reply.GetHash()}, err
+	reply, err := query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.HashKV,
+		&pb.HashKVRequest{Revision: revision})
+	return cluster.Hash{
+		Revision: cmp.Or(revision, reply.GetHeader().GetRevision()), Compacted: reply.GetCompactRevision(),
+		Sum: reply.GetHash(),
+	}, err
 }

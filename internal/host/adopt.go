@@ -121,20 +121,23 @@ done`
 func dependents(found sections, unit, dir string) []cluster.Dependent {
 	const end = `($|[\s;&|"')])`
 	name := regexp.QuoteMeta(strings.TrimSuffix(unit, ".service"))
-	leans := regexp.MustCompile(`(?m)[=\s]` + name + `\.service` + end + `|\b(systemctl\s.*|service|invoke-rc\.d)\s` + name + end +
+	leans := regexp.MustCompile(`(?m)[=\s]` + name + `\.service` + end +
+		`|\b(systemctl\s.*|service|invoke-rc\.d)\s` + name + end +
 		`|` + regexp.QuoteMeta(dir) + `(/member\b|/?` + end + `)`)
 	var jobs []cluster.Dependent
 	for _, section := range slices.Sorted(maps.Keys(found)) {
 		if job, isJob := strings.CutPrefix(section, "job "); isJob && leans.MatchString(found[section]) {
 			text := path.Base(job) + found[section]
 			jobs = append(jobs, cluster.Dependent{
-				Name: job, BacksUp: strings.Contains(text, "snapshot") || strings.Contains(text, "backup"), Defragments: strings.Contains(text, "defrag"),
+				Name: job, BacksUp: strings.Contains(text, "snapshot") || strings.Contains(text, "backup"),
+				Defragments: strings.Contains(text, "defrag"),
 			})
 		}
 	}
 	for _, bound := range strings.Fields(found["bound"]) {
 		timed := slices.ContainsFunc(jobs, func(job cluster.Dependent) bool {
-			return job.Name == bound || strings.HasPrefix(found["job "+job.Name], "Unit="+bound+"\n") || job.Name == strings.TrimSuffix(bound, ".service")+".timer"
+			return job.Name == bound || strings.HasPrefix(found["job "+job.Name], "Unit="+bound+"\n") ||
+				job.Name == strings.TrimSuffix(bound, ".service")+".timer"
 		})
 		if !timed {
 			jobs = append(jobs, cluster.Dependent{Name: bound})

@@ -16,7 +16,8 @@ const revocationList = "tls/revoked.crl"
 // emptyRevocationList is what a start falls back on, by ensureRevocationList.
 const emptyRevocationList = "tls/empty.crl"
 
-// ensureRevocationList keeps a member from starting without a list. If the marker has revocations, the next inspection finds them missing.
+// ensureRevocationList keeps a member from starting without a list.
+// If the marker has revocations, the next inspection finds them missing.
 const ensureRevocationList = `[ -f "$dir/` + revocationList + `" ] || mv -f "$dir/` + emptyRevocationList + `" "$dir/` + revocationList + `"
 rm -f "$dir/` + emptyRevocationList + `"
 `

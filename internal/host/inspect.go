@@ -121,7 +121,8 @@ func (f *Findings) readData(found sections) {
 	}
 }
 
-// readCertificates leaves Certificates nil unless all three files are sound and no write of them was cut short, so that they are issued afresh.
+// readCertificates leaves Certificates nil unless all three files are sound and no write of them was cut short,
+// so that they are issued afresh.
 func (f *Findings) readCertificates(found sections, known []pki.CA) {
 	f.CAs, _ = pki.ParseCAs([]byte(found["cas"]))
 	candidates := slices.Concat(known, f.CAs)
@@ -140,9 +141,12 @@ func (f *Findings) readCertificates(found sections, known []pki.CA) {
 	peer, server := leaves[1], leaves[2]
 	first := slices.MinFunc(leaves, func(a, b pki.Leaf) int { return a.NotAfter.Compare(b.NotAfter) })
 	f.Certificates = &certs.Leaves{
-		Issuer: certs.Fingerprint(server.Issuer), ServerNames: server.Names, PeerNames: peer.Names, NotAfter: first.NotAfter,
-		Issued: issuedOf(leaves), Chain: certs.Retyped[certs.Serial](slices.Concat(server.Chain, peer.Chain)),
-		Capped: slices.ContainsFunc(candidates, func(ca pki.CA) bool { return ca.Fingerprint == first.Issuer && !first.NotAfter.Before(ca.NotAfter) }),
+		Issuer: certs.Fingerprint(server.Issuer), ServerNames: server.Names, PeerNames: peer.Names,
+		NotAfter: first.NotAfter,
+		Issued:   issuedOf(leaves), Chain: certs.Retyped[certs.Serial](slices.Concat(server.Chain, peer.Chain)),
+		Capped: slices.ContainsFunc(candidates, func(ca pki.CA) bool {
+			return ca.Fingerprint == first.Issuer && !first.NotAfter.Before(ca.NotAfter)
+		}),
 	}
 	if peer.Issuer != server.Issuer {
 		f.Certificates.PeerIssuer = certs.Fingerprint(peer.Issuer)

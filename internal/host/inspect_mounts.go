@@ -18,7 +18,8 @@ func (n *Node) mountsInspectScript() string {
 	return script("inspect-mounts")
 }
 
-// readMounts finds the mount point that has the member's log, and one that is declared above the folder or the log but is not mounted.
+// readMounts finds the mount point that has the member's log,
+// and one that is declared above the folder or the log but is not mounted.
 // Both are empty on a machine that cannot tell.
 func readMounts(found sections) (holding, declared string) {
 	paths := strings.Split(strings.TrimSpace(found["real-paths"]), "\n")

@@ -83,6 +83,7 @@ func (f folder) defragService(program string) string {
 		"ReadWritePaths=" + unitfile.QuotePath(f.path(record.DefragFolder)),
 	}
 	return unitfile.Render(
-		unitfile.Section("Unit", "Description=etcd defragmentation", "After=network-online.target", "StartLimitIntervalSec=0"),
+		unitfile.Section("Unit", "Description=etcd defragmentation", "After=network-online.target",
+			"StartLimitIntervalSec=0"),
 		unitfile.Section("Service", append(service, unitfile.Sandbox...)...))
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
 )
 
-// seededFile names the cluster that a restored data folder was made for. It travels with the data, so no crash can part them.
+// seededFile names the cluster that a restored data folder was made for.
+// It travels with the data, so no crash can part them.
 const seededFile = "data/member/seeded"
 
 const inspectSeeded = `show seeded "$dir/` + seededFile + `"` + "\n"
@@ -45,9 +46,13 @@ func (f folder) stream(ctx context.Context, text string, read func(io.Reader) er
 	return read(output)
 }
 
+const measureForReplay = `work=$dir
+need_room $(($(du -sk "$dir/data" | cut -f 1) + $1))
+wc -c <"$dir/data/member/snap/db" || echo 0`
+
 // CheckReplayRoom fails unless Replay has room here, and returns the size of the database.
 func (n *Node) CheckReplayRoom(ctx context.Context) (int64, error) {
-	size, err := n.run(ctx, restoreScript(`work=$dir; need_room $(($(du -sk "$dir/data" | cut -f 1) + $1)); wc -c <"$dir/data/member/snap/db" || echo 0`), nil, kibibytes(logRoom))
+	size, err := n.run(ctx, restoreScript(measureForReplay), nil, kibibytes(logRoom))
 	if err != nil {
 		return 0, err
 	}
@@ -98,7 +103,8 @@ func (n *Node) Replay(ctx context.Context, process cluster.ProcessConfig) (Repla
 
 // ReadReplayed streams the database that Replay made, and removes the copy.
 func (n *Node) ReadReplayed(ctx context.Context, read func(io.Reader) error) error {
-	return n.stream(ctx, `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE; cat "$dir/restore/replay/data/member/snap/db"`, read)
+	return n.stream(ctx, `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE
+cat "$dir/restore/replay/data/member/snap/db"`, read)
 }
 
 // SeedSource is a snapshot: a file on the member's own machine, or a stream.
@@ -109,7 +115,10 @@ type SeedSource struct {
 }
 
 // restore runs the etcdutl of the member's own release into a folder below restore, and returns the start of the new log.
-func (n *Node) restore(ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer, options ...string) (string, error) {
+func (n *Node) restore(
+	ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer,
+	options ...string,
+) (string, error) {
 	etcdutl, err := n.program(ctx, process, "etcdutl")
 	if err != nil {
 		return "", err
@@ -122,7 +131,8 @@ func (n *Node) restore(ctx context.Context, process cluster.ProcessConfig, sourc
 	}
 	args := []string{
 		into, source.File, strconv.FormatInt(source.Size, 10), kibibytes(room),
-		etcdutl, "snapshot", "restore", "--name", first.Name, "--initial-cluster", first.Name + "=" + first.URL, "--initial-advertise-peer-urls", first.URL,
+		etcdutl, "snapshot", "restore", "--name", first.Name, "--initial-cluster", first.Name + "=" + first.URL,
+		"--initial-advertise-peer-urls", first.URL,
 	}
 	return n.run(ctx, restoreScript(script("restore-seed")), source.Stream, append(args, options...)...)
 }
@@ -156,12 +166,15 @@ func (n *Node) Rehearse(ctx context.Context, process cluster.ProcessConfig, sour
 }
 
 // PrepareSeed restores a snapshot beside whatever data the member has.
-func (n *Node) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, source SeedSource, token string, bump int64) (cluster.Seed, error) {
+func (n *Node) PrepareSeed(
+	ctx context.Context, process cluster.ProcessConfig, source SeedSource, token string, bump int64,
+) (cluster.Seed, error) {
 	options := []string{"--initial-cluster-token", token}
 	if bump > 0 {
 		options = append(options, "--bump-revision", strconv.FormatInt(bump, 10), "--mark-compacted")
 	}
-	head, err := n.restore(ctx, process, source, "seed", cluster.Peer{Name: process.Name, URL: n.host.PeerURL()}, options...)
+	head, err := n.restore(ctx, process, source, "seed",
+		cluster.Peer{Name: process.Name, URL: n.host.PeerURL()}, options...)
 	if err != nil {
 		return cluster.Seed{}, err
 	}
@@ -175,7 +188,8 @@ func (n *Node) PrepareSeed(ctx context.Context, process cluster.ProcessConfig, s
 }
 
 // InstallSeed sets the stopped member's data aside, and puts the prepared data in its place.
-// The backup agent goes too: the restored cluster gets this release's, which is sure to record the new lineage in its manifests.
+// The backup agent goes too: the restored cluster gets this release's,
+// which is sure to record the new lineage in its manifests.
 func (n *Node) InstallSeed(ctx context.Context, seed cluster.Seed) error {
 	if err := n.backupJob().remove(ctx); err != nil {
 		return err

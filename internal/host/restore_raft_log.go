@@ -17,7 +17,8 @@ func (n *Node) LastSegment(ctx context.Context) (wal.Segment, error) {
 	return n.Segment(ctx, math.MaxInt64)
 }
 
-// Segment reads the last file of the member's log that begins at or before an index. The file is mostly zeros, so it travels compressed.
+// Segment reads the last file of the member's log that begins at or before an index.
+// The file is mostly zeros, so it travels compressed.
 func (n *Node) Segment(ctx context.Context, index uint64) (segment wal.Segment, err error) {
 	err = n.stream(ctx, fmt.Sprintf("index=%d\n", index)+script("read-log"), func(output io.Reader) error {
 		packed := bufio.NewReader(output)

@@ -65,7 +65,9 @@ func (p process) start(ctx context.Context, _ string, argv, bootstrap []string) 
 	}
 	defer func() { _ = log.Close() }()
 	// It inherits no environment: Terraform's holds secrets, and a stray ETCD_ variable is fatal.
-	command := &exec.Cmd{Path: argv[0], Args: argv, Env: bootstrap, Dir: "/", Stdout: log, Stderr: log, SysProcAttr: detached()}
+	command := &exec.Cmd{
+		Path: argv[0], Args: argv, Env: bootstrap, Dir: "/", Stdout: log, Stderr: log, SysProcAttr: detached(),
+	}
 	if err := command.Start(); err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ var binding sync.Mutex
 func bindFails(at netip.AddrPort) bool {
 	binding.Lock()
 	defer binding.Unlock()
-	family, address := syscall.AF_INET6, syscall.Sockaddr(&syscall.SockaddrInet6{Port: int(at.Port()), Addr: at.Addr().As16()})
+	family, address := syscall.AF_INET6,
+		syscall.Sockaddr(&syscall.SockaddrInet6{Port: int(at.Port()), Addr: at.Addr().As16()})
 	if at.Addr().Is4() {
 		family, address = syscall.AF_INET, &syscall.SockaddrInet4{Port: int(at.Port()), Addr: at.Addr().As4()}
 	}
@@ -55,7 +56,8 @@ func bindFails(at netip.AddrPort) bool {
 var lastSeen sync.Map
 
 func runsOn(commandLine, data string) bool {
-	// CheckProcess runs with the same arguments: first as a shell, whose script has several lines, and then as etcd --version.
+	// CheckProcess runs with the same arguments: first as a shell, whose script has several lines,
+	// and then as etcd --version.
 	isCheck := strings.Contains(commandLine, "\n") || strings.HasSuffix(commandLine, " --version")
 	return strings.Contains(commandLine, "/etcd --") && strings.Contains(commandLine, " --data-dir="+data+" --") && !isCheck
 }

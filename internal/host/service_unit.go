@@ -20,7 +20,8 @@ func (u unit) runtimeFile(extension string) string {
 
 // script names the unit, and the drop-ins that count as drift: those that change how etcd itself is configured.
 func (u unit) script(name string) string {
-	return "unit=" + u.name() + ".service\noverrides='^[[:space:]]*(ExecStart *=|EnvironmentFile *=|Environment *=.*ETCD_)'\n" + script(name)
+	const overrides = `^[[:space:]]*(ExecStart *=|EnvironmentFile *=|Environment *=.*ETCD_)`
+	return "unit=" + u.name() + ".service\noverrides='" + overrides + "'\n" + script(name)
 }
 
 func (unit) user() string { return scripts.User }

@@ -52,7 +52,8 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		"RequiresMountsFor=" + unitfile.QuotePath(u.host.DataDir), "StartLimitIntervalSec=0",
 	}
 	if u.host.Volume.Exists() {
-		// The condition lets a boot pass quietly, and the volume's unit starts the member later. The check turns another disk away.
+		// The condition lets a boot pass quietly, and the volume's unit starts the member later.
+		// The check turns another disk away.
 		general = append(general, "ConditionPathIsMountPoint="+strings.ReplaceAll(u.host.DataDir, "%", "%%")+"/")
 		service = append(service, "ExecStartPre="+mount.Check(u.host))
 	}
@@ -66,5 +67,6 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 func needsLowPort(process cluster.ProcessConfig) bool {
 	const firstFreePort = 1024
 	clients, metrics := process.Listeners()
-	return process.PeerPort < firstFreePort || slices.ContainsFunc(slices.Concat(clients, metrics), func(l cluster.Listener) bool { return l.At.Port() < firstFreePort })
+	return process.PeerPort < firstFreePort || slices.ContainsFunc(slices.Concat(clients, metrics),
+		func(l cluster.Listener) bool { return l.At.Port() < firstFreePort })
 }

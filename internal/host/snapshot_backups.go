@@ -35,7 +35,11 @@ func (n *Node) ReadBackup(ctx context.Context, folder, name string, read func(io
 	return n.stream(ctx, `cat "$1"`, read, path.Join(folder, name))
 }
 
-// ReceiveBackup stores a file with a known SHA-256 in a folder. Like the agent, it leaves etcd room for its log and for a defragmentation.
-func (n *Node) ReceiveBackup(ctx context.Context, folder string, file snapshot.Object, sha256 string, content io.Reader) error {
-	return n.do(ctx, restoreScript(script("backups-receive")), content, folder, file.Name, sha256, kibibytes(2*file.Size+logRoom))
+// ReceiveBackup stores a file with a known SHA-256 in a folder.
+// Like the agent, it leaves etcd room for its log and for a defragmentation.
+func (n *Node) ReceiveBackup(
+	ctx context.Context, folder string, file snapshot.Object, sha256 string, content io.Reader,
+) error {
+	return n.do(ctx, restoreScript(script("backups-receive")), content, folder, file.Name, sha256,
+		kibibytes(2*file.Size+logRoom))
 }

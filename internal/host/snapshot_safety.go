@@ -27,7 +27,9 @@ func (n *Node) ReadSnapshot(ctx context.Context, file string, read func(SeedSour
 	if err != nil {
 		return err
 	}
-	return n.stream(ctx, `cat "$1"`, func(content io.Reader) error { return read(SeedSource{Stream: content, Size: size}) }, file)
+	return n.stream(ctx, `cat "$1"`, func(content io.Reader) error {
+		return read(SeedSource{Stream: content, Size: size})
+	}, file)
 }
 
 // ReceiveSnapshot stores a stream as a safety snapshot, and returns its path once it is seen to be whole.

@@ -39,7 +39,8 @@ func (n *Node) Stage(ctx context.Context, version cluster.Version, source releas
 
 // prepare readies the machine for programs that a user is to run, and returns the folder for them.
 func (n *Node) prepare(ctx context.Context, user string) (platform release.Platform, root string, err error) {
-	output, err := n.run(ctx, scripts.Text("closed", "prepare"), nil, append([]string{user}, n.service.programRoots()...)...)
+	output, err := n.run(ctx, scripts.Text("closed", "prepare"), nil,
+		append([]string{user}, n.service.programRoots()...)...)
 	if err != nil {
 		return platform, "", err
 	}

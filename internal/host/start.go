@@ -38,7 +38,9 @@ done
 `
 
 // Start sets the service up and starts it. Trusted holds the certificates that the configuration names.
-func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
+func (n *Node) Start(
+	ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap,
+) error {
 	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
 		return err
@@ -103,7 +105,8 @@ func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) e
 		return err
 	}
 	if err := n.do(ctx, checkV2, nil, etcdutl); err != nil {
-		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. Move or delete the v2 keys first: %w", err)
+		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. "+
+			"Move or delete the v2 keys first: %w", err)
 	}
 	return nil
 }
@@ -114,7 +117,9 @@ func (n *Node) Snapshot(ctx context.Context, process cluster.ProcessConfig) (str
 }
 
 // snapshot uses the etcdctl of process on the etcd at url, which has a version and is verified by the CAs in caFile.
-func (n *Node) snapshot(ctx context.Context, process cluster.ProcessConfig, url, caFile string, version cluster.Version) (string, error) {
+func (n *Node) snapshot(
+	ctx context.Context, process cluster.ProcessConfig, url, caFile string, version cluster.Version,
+) (string, error) {
 	etcdctl, err := n.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err

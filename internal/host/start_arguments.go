@@ -46,7 +46,8 @@ func (f folder) arguments(process cluster.ProcessConfig) []string {
 	if process.OtherPeerNames != cluster.AnyPeerName {
 		flags["peer-cert-allowed-cn"] = strings.TrimSuffix(pki.PeerCommonName+","+process.OtherPeerNames, ",")
 	}
-	// The common name tells peers from clients. Matching the source address as well would break behind NAT and with several interfaces.
+	// The common name tells peers from clients.
+	// Matching the source address as well would break behind NAT and with several interfaces.
 	if process.Version.Minor == 5 {
 		flags["experimental-peer-skip-client-san-verification"] = "true"
 	} else {

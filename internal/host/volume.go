@@ -47,7 +47,8 @@ func (n *Node) Mount(ctx context.Context, attachedAs string) error {
 	return n.point().Mount(ctx, attachedAs)
 }
 
-// Unmount stops the member, removes its units from the machine and unmounts the volume for good. The volume's content stays.
+// Unmount stops the member, removes its units from the machine and unmounts the volume for good.
+// The volume's content stays.
 func (n *Node) Unmount(ctx context.Context) error { return n.point().Unmount(ctx) }
 
 // Grow waits until the disk shows the volume's size, and gives all of it to the file system.

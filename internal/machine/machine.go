@@ -39,7 +39,8 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, if set, receives the output as it is produced.
 	Stdout io.Writer
-	// Tidy promises that the script leaves no process behind that writes to its streams, so that it can share an SSH session with later ones.
+	// Tidy promises that the script leaves no process behind that writes to its streams,
+	// so that it can share an SSH session with later ones.
 	Tidy bool
 }
 

@@ -23,7 +23,8 @@ type notStartedError struct{ stdout, stderr string }
 func (e *notStartedError) Error() string {
 	said := strings.TrimSpace(e.stdout + "\n" + e.stderr)
 	if said == "" {
-		return "the session ended before the command started; if the connection is sound, check the login shell, its rc files and any forced command"
+		return "the session ended before the command started; " +
+			"if the connection is sound, check the login shell, its rc files and any forced command"
 	}
 	return "the session ended before the command started, saying: " + said
 }

@@ -67,7 +67,8 @@ func (f frame) unwrap(stream io.Reader, noise, output io.Writer) (int, error) {
 	}
 	status, err := strconv.Atoi(trailer.String())
 	if err != nil {
-		return 0, errors.New("the command's output is garbled; see that no rc file or forced command merges stderr into stdout")
+		return 0, errors.New("the command's output is garbled; " +
+			"see that no rc file or forced command merges stderr into stdout")
 	}
 	return status, nil
 }

@@ -22,13 +22,16 @@ const (
 	stderrLag = 200 * time.Millisecond
 )
 
-// servePrograms runs each program that follows a line with its size, since `read` would take a system call for every byte of it.
+// servePrograms runs each program that follows a line with its size,
+// since `read` would take a system call for every byte of it.
 // One that was cut short is never run. The next is not sent before the reply, so head cannot read too far.
-const servePrograms = `LC_ALL=C; while read -r label size && [ "$label" = ` + rootLabel + ` ] && program=$(head -c "$size") && [ "${#program}" = "$size" ]; do (eval "$program"); done`
+const servePrograms = `LC_ALL=C; while read -r label size && [ "$label" = ` + rootLabel +
+	` ] && program=$(head -c "$size") && [ "${#program}" = "$size" ]; do (eval "$program"); done`
 
 // request is what makes servePrograms run a program on an input.
 func request(program string, input []byte) string {
-	text := "printf %b " + shellescape.Quote(strings.TrimSuffix(escapeLine(string(input)), "\n")) + " | {\n" + program + "\n}"
+	text := "printf %b " + shellescape.Quote(strings.TrimSuffix(escapeLine(string(input)), "\n")) + " | {\n" +
+		program + "\n}"
 	return fmt.Sprintf("%s %d\n%s", rootLabel, len(text), text)
 }
 

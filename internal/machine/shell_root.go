@@ -76,9 +76,11 @@ func noRootError(user, complaint string, triedTerminal bool) error {
 	remedy := fmt.Sprintf("Log in as root, or install sudo and add `%s ALL=(ALL) NOPASSWD: ALL` to sudoers", user)
 	switch {
 	case strings.Contains(complaint, "password is required"):
-		remedy = fmt.Sprintf("Passwords are not supported: log in as root, or add `%s ALL=(ALL) NOPASSWD: ALL` to sudoers", user)
+		remedy = fmt.Sprintf("Passwords are not supported: log in as root, or add `%s ALL=(ALL) NOPASSWD: "+
+			"ALL` to sudoers", user)
 	case triedTerminal:
-		remedy = fmt.Sprintf("sudo requires a terminal here: install util-linux's script program, or add `Defaults:%s !requiretty` to sudoers", user)
+		remedy = fmt.Sprintf("sudo requires a terminal here: install util-linux's script program, "+
+			"or add `Defaults:%s !requiretty` to sudoers", user)
 	}
 	return fmt.Errorf("%w: %q. %s", ErrNoRoot, complaint, remedy)
 }

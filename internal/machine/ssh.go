@@ -36,7 +36,8 @@ func connect(ctx context.Context, r *route) (*SSH, error) {
 	s := &SSH{route: r, pool: newPool(r)}
 	if _, err := s.run(ctx, Command{Script: ":", Tidy: true}); err != nil {
 		if errors.Is(err, context.DeadlineExceeded) && s.pool.connected() {
-			err = fmt.Errorf("logged in, but no command ran: %w; look for a slow rc file, or a sudo that waits for DNS, or raise the connect timeout", err)
+			err = fmt.Errorf("logged in, but no command ran: %w; "+
+				"look for a slow rc file, or a sudo that waits for DNS, or raise the connect timeout", err)
 		}
 		s.pool.close()
 		return nil, s.describe(err)

@@ -148,7 +148,8 @@ func parseHost(address string) (string, error) {
 		return host, nil
 	}
 	if _, _, err := net.SplitHostPort(host); err == nil || strings.Contains(host, "@") {
-		return "", fmt.Errorf("the SSH address %q must name the host alone; the user and the port have settings of their own", address)
+		return "", fmt.Errorf("the SSH address %q must name the host alone; "+
+			"the user and the port have settings of their own", address)
 	}
 	return "", fmt.Errorf("the SSH address %q is neither an IP address nor a DNS name", address)
 }

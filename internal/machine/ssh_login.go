@@ -54,7 +54,9 @@ func (e *endpoint) login(ctx context.Context, dial dialFunc) (*link, error) {
 		return nil, permanentError{err}
 	}
 	e.mu.Lock()
-	h := handshake{endpoint: e, trust: e.trust, algorithms: e.trust.Algorithms(), signers: preferring(e.acceptedKey, signers)}
+	h := handshake{
+		endpoint: e, trust: e.trust, algorithms: e.trust.Algorithms(), signers: preferring(e.acceptedKey, signers),
+	}
 	e.mu.Unlock()
 
 	var mismatch error
@@ -136,9 +138,10 @@ func (h *handshake) run(ctx context.Context, conn net.Conn) (*link, error) {
 	client, channels, requests, err := ssh.NewClientConn(watched, h.endpoint.address(), &ssh.ClientConfig{
 		User: h.endpoint.user,
 		// The others follow so that a changed key is reported as such, with its fingerprint.
-		HostKeyAlgorithms: slices.Concat(h.algorithms, slices.DeleteFunc(slices.Clone(sshkey.PlainAlgorithms), func(a string) bool {
-			return slices.Contains(h.algorithms, a)
-		})),
+		HostKeyAlgorithms: slices.Concat(h.algorithms,
+			slices.DeleteFunc(slices.Clone(sshkey.PlainAlgorithms), func(a string) bool {
+				return slices.Contains(h.algorithms, a)
+			})),
 		HostKeyCallback: func(address string, _ net.Addr, key ssh.PublicKey) error {
 			err := trust.Check(address, key)
 			// Re-keying calls this again, and must bring the same key.
@@ -169,7 +172,8 @@ func (h *handshake) run(ctx context.Context, conn net.Conn) (*link, error) {
 
 func (h *handshake) nextKey(allowed []string) (ssh.AuthMethod, error) {
 	if !slices.Contains(allowed, "publickey") {
-		return nil, fmt.Errorf("%w: the server asks for %s, but only keys are supported; let this user log in with a key alone",
+		return nil, fmt.Errorf("%w: the server asks for %s, but only keys are supported; "+
+			"let this user log in with a key alone",
 			ErrAuthentication, strings.Join(allowed, " or "))
 	}
 	if h.offered == len(h.signers) {

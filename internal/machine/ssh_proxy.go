@@ -26,9 +26,11 @@ func expandProxyCommand(template string, target *endpoint) (string, error) {
 		case token == "%%":
 			return "%"
 		case !known:
-			err = fmt.Errorf("the proxy command holds the unknown token %q; use %%h, %%p, %%r, or %%%% for a percent sign", token)
+			err = fmt.Errorf("the proxy command holds the unknown token %q; "+
+				"use %%h, %%p, %%r, or %%%% for a percent sign", token)
 		case !inertWord.MatchString(value):
-			err = fmt.Errorf("%q cannot safely stand for %s in the proxy command; write it there yourself, quoted", value, token)
+			err = fmt.Errorf("%q cannot safely stand for %s in the proxy command; write it there yourself, quoted",
+				value, token)
 		}
 		return value
 	})

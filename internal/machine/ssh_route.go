@@ -46,7 +46,10 @@ func (r *route) dialThroughBastion(ctx context.Context) (net.Conn, error) {
 	hop.close()
 	if errors.Is(err, ErrForwardingDisabled) {
 		// Not the sentinel, which tells callers to dial the machine's ports directly.
-		return nil, permanentError{fmt.Errorf("bastion %s prohibits forwarding to the machine; allow it with AllowTcpForwarding and PermitOpen in its sshd_config", r.bastion)}
+		return nil, permanentError{
+			fmt.Errorf("bastion %s prohibits forwarding to the machine; "+
+				"allow it with AllowTcpForwarding and PermitOpen in its sshd_config", r.bastion),
+		}
 	}
 	return nil, fmt.Errorf("bastion %s cannot reach the machine: %w", r.bastion, err)
 }

@@ -83,7 +83,8 @@ type issuer struct {
 	vouched    crossSignatures
 }
 
-// crossSignatures are those by which a CA has vouched for others. While it is trusted, so are they, until these are revoked.
+// crossSignatures are those by which a CA has vouched for others.
+// While it is trusted, so are they, until these are revoked.
 type crossSignatures struct {
 	// standing and withdrawn hold the serials of the cross-certificates.
 	standing, withdrawn []string

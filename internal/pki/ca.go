@@ -79,7 +79,8 @@ func planLinks(issuers []issuer, now time.Time) (links []int, warnings []string)
 			continue
 		}
 		warnings = append(warnings, fmt.Sprintf(
-			"%q cannot cross-sign its successor, because %s. A client that trusts only that CA will refuse the new certificates: "+
+			"%q cannot cross-sign its successor, because %s. "+
+				"A client that trusts only that CA will refuse the new certificates: "+
 				"give clients the new ca_pem.", old.cert.Subject, obstacle))
 	}
 	return links, warnings

@@ -81,8 +81,10 @@ func PlanChange(material string, spec Spec, now time.Time) (Change, error) {
 	}
 	if len(issuers) < len(current.issuers) && issuers[0].vouched.unrecorded {
 		change.Warnings = append(change.Warnings, fmt.Sprintf(
-			"%q once cross-signed a CA that is now being retired, under a release of the provider that kept no record by which to revoke that. "+
-				"Certificates that carry the cross-certificate are still accepted. To shut them out, rotate to a new CA and then retire this one too.",
+			"%q once cross-signed a CA that is now being retired, "+
+				"under a release of the provider that kept no record by which to revoke that. "+
+				"Certificates that carry the cross-certificate are still accepted. "+
+				"To shut them out, rotate to a new CA and then retire this one too.",
 			issuers[0].cert.Subject))
 	}
 	return change, nil
@@ -118,7 +120,9 @@ func (a *Authority) Update(spec Spec, now time.Time) (*Authority, error) {
 	if issuers[0].key == nil || extras.peer != nil && extras.peer.key == nil {
 		return nil, errors.New("the CA certificate came without its private key. Pass both")
 	}
-	next := &Authority{id: a.id, generation: spec.generation(), issuers: issuers, chain: a.chain, extras: extras, sealedWith: a.sealedWith}
+	next := &Authority{
+		id: a.id, generation: spec.generation(), issuers: issuers, chain: a.chain, extras: extras, sealedWith: a.sealedWith,
+	}
 	next.revoked = sortedSet(spec.Revoked)
 	if !sameCertificates(a.issuers, issuers) {
 		if err := next.buildChain(now); err != nil {
@@ -147,7 +151,8 @@ func (a *Authority) arrange(spec Spec, now time.Time) ([]issuer, error) {
 		}
 	}
 	if spec.RetirePrevious && !sameCA(signer.cert, a.signer().cert) {
-		return nil, errors.New("the CA cannot be rotated while trust_previous is false, because members and clients still hold " +
+		return nil, errors.New("the CA cannot be rotated while trust_previous is false, " +
+			"because members and clients still hold " +
 			"certificates from the current one. Rotate with trust_previous = true, and set it to false in a later apply")
 	}
 	issuers := []issuer{signer}
@@ -176,7 +181,8 @@ func (a *Authority) chooseSigner(spec Spec, now time.Time) (issuer, error) {
 	}
 	if spec.Own != nil {
 		if step != 0 && spec.Own.issuer.cert.Equal(a.signer().cert) {
-			return issuer{}, fmt.Errorf("generation rotates only a generated CA. Leave it at %d, and change ca_cert_pem to rotate your own", a.generation)
+			return issuer{}, fmt.Errorf("generation rotates only a generated CA. "+
+				"Leave it at %d, and change ca_cert_pem to rotate your own", a.generation)
 		}
 		return spec.Own.issuer, nil
 	}
@@ -189,7 +195,8 @@ func (a *Authority) chooseSigner(spec Spec, now time.Time) (issuer, error) {
 		return a.issuers[held], nil
 	}
 	if step == -1 && a.signer().generated() {
-		return issuer{}, fmt.Errorf("generation cannot go back to %d: that CA was retired or never existed. Leave it at %d, or set %d for a new CA",
+		return issuer{}, fmt.Errorf("generation cannot go back to %d: that CA was retired or never existed. "+
+			"Leave it at %d, or set %d for a new CA",
 			wanted, a.generation, a.generation+1)
 	}
 	return generateCA(a.id, wanted, now)

@@ -44,7 +44,8 @@ func (e extras) arrange(spec Spec, now time.Time) (extras, error) {
 		return next, nil
 	}
 	if spec.Own != nil && sameCA(spec.Own.issuer.cert, spec.Peer.issuer.cert) {
-		return next, errors.New("the peer CA is the same as the CA. Leave peer_ca_cert_pem out: one CA then serves both ports")
+		return next, errors.New("the peer CA is the same as the CA. " +
+			"Leave peer_ca_cert_pem out: one CA then serves both ports")
 	}
 	next.peer = &spec.Peer.issuer
 	if e.peer != nil && sameLineage(*e.peer, *next.peer) {
@@ -64,7 +65,9 @@ func (a *Authority) forPeers() *Authority {
 	if a.peer == nil {
 		return a
 	}
-	intermediates := slices.DeleteFunc(a.peer.lineage(), func(cert *x509.Certificate) bool { return bytes.Equal(cert.RawSubject, cert.RawIssuer) })
+	intermediates := slices.DeleteFunc(a.peer.lineage(), func(cert *x509.Certificate) bool {
+		return bytes.Equal(cert.RawSubject, cert.RawIssuer)
+	})
 	return &Authority{id: a.id, issuers: []issuer{*a.peer}, chain: intermediates}
 }
 
@@ -80,7 +83,8 @@ func (a *Authority) Untrusted(bundle []byte, now time.Time) ([]string, error) {
 	}
 	var subjects []string
 	for _, cert := range certs {
-		if now.Before(cert.NotAfter) && !slices.ContainsFunc(trusted, func(ours *x509.Certificate) bool { return sameCA(ours, cert) }) {
+		if now.Before(cert.NotAfter) && !slices.ContainsFunc(trusted,
+			func(ours *x509.Certificate) bool { return sameCA(ours, cert) }) {
 			subjects = append(subjects, cert.Subject.String())
 		}
 	}

@@ -91,7 +91,8 @@ func (a *Authority) IssueClient(request ClientRequest) (Client, error) {
 	if err := CheckClientName(request.CommonName); err != nil {
 		return Client{}, err
 	}
-	return a.issue(clientTemplate(request.CommonName, request.Organizations), request.PublicKey, request.Validity, request.Now)
+	return a.issue(clientTemplate(request.CommonName, request.Organizations), request.PublicKey, request.Validity,
+		request.Now)
 }
 
 // CheckClientName reports why a client cannot have this common name.
@@ -100,7 +101,8 @@ func CheckClientName(commonName string) error {
 	case "":
 		return errors.New("the common name is empty. Name the client: etcd takes this as its user name")
 	case PeerCommonName:
-		return fmt.Errorf("the common name %q is reserved for members, and would open the peer port to a client. Choose another", PeerCommonName)
+		return fmt.Errorf("the common name %q is reserved for members, and would open the peer port to a client. "+
+			"Choose another", PeerCommonName)
 	default:
 		return nil
 	}
@@ -137,7 +139,9 @@ func memberTemplate(commonName string, names []string) (*x509.Certificate, error
 }
 
 // issue generates a key unless it is given a public one.
-func (a *Authority) issue(template *x509.Certificate, public crypto.PublicKey, validity time.Duration, now time.Time) (Client, error) {
+func (a *Authority) issue(
+	template *x509.Certificate, public crypto.PublicKey, validity time.Duration, now time.Time,
+) (Client, error) {
 	if now.IsZero() {
 		now = time.Now()
 	}
@@ -191,6 +195,7 @@ func checkAccepted(leaf, ca *x509.Certificate, now time.Time) error {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); err == nil || ok && invalid.Reason == x509.Expired {
 		return nil
 	}
-	return fmt.Errorf("the CA %q cannot vouch for the %s certificate: %w. Use names that its constraints permit, or another CA",
+	return fmt.Errorf("the CA %q cannot vouch for the %s certificate: %w. "+
+		"Use names that its constraints permit, or another CA",
 		ca.Subject, leaf.Subject.CommonName, err)
 }

@@ -90,7 +90,8 @@ func CanonicalNames(names []string) ([]string, error) {
 		name = canonicalDNSName(name)
 		mistypedAddress := strings.Trim(name, "0123456789.") == ""
 		if mistypedAddress || len(name) > maxDNSNameLength || !dnsNamePattern.MatchString(name) {
-			return nil, fmt.Errorf("%q is neither an IP address nor a DNS name. Leave out any scheme or port, and write international names in punycode", typed)
+			return nil, fmt.Errorf("%q is neither an IP address nor a DNS name. "+
+				"Leave out any scheme or port, and write international names in punycode", typed)
 		}
 		canonical = append(canonical, name)
 	}

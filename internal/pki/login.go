@@ -33,11 +33,13 @@ func ReadLogin(certPEM, keyPEM string, now time.Time) (tls.Certificate, error) {
 	}
 	i := slices.IndexFunc(certs, func(cert *x509.Certificate) bool { return keyMatches(key, cert) })
 	if i < 0 {
-		return tls.Certificate{}, fmt.Errorf("the client key does not match the certificate %q. Pass the key that it was issued for", certs[0].Subject)
+		return tls.Certificate{}, fmt.Errorf("the client key does not match the certificate %q. "+
+			"Pass the key that it was issued for", certs[0].Subject)
 	}
 	login := tls.Certificate{Leaf: certs[i], PrivateKey: key, Certificate: [][]byte{certs[i].Raw}}
 	if now.After(login.Leaf.NotAfter) {
-		return tls.Certificate{}, fmt.Errorf("the client certificate %q expired at %s", login.Leaf.Subject, formatTime(login.Leaf.NotAfter))
+		return tls.Certificate{}, fmt.Errorf("the client certificate %q expired at %s", login.Leaf.Subject,
+			formatTime(login.Leaf.NotAfter))
 	}
 	for _, parent := range slices.Delete(certs, i, i+1) {
 		login.Certificate = append(login.Certificate, parent.Raw)

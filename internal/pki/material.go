@@ -115,7 +115,10 @@ func (a *Authority) NeedsReseal(keys Keys) bool { return a.sealedWith != canonic
 
 // Seal returns the authority as material, with its private keys sealed under keys.Current.
 func (a *Authority) Seal(keys Keys) (string, error) {
-	public := storedPublic{ID: a.id, Generation: a.generation, Chain: encodeCertificates(a.chain...), ClientCAs: encodeCertificates(a.clientCAs...)}
+	public := storedPublic{
+		ID: a.id, Generation: a.generation, Chain: encodeCertificates(a.chain...),
+		ClientCAs: encodeCertificates(a.clientCAs...),
+	}
 	if a.peer != nil {
 		public.Peer = encodeCertificates(a.peer.lineage()...)
 	}
@@ -187,11 +190,14 @@ func decode(material string) (*Authority, envelope, error) {
 		}
 		authority.issuers = append(authority.issuers, issuer{
 			cert: lineage[0], parents: lineage[1:], generation: entry.Generation,
-			vouched: crossSignatures{standing: entry.CrossSerials, withdrawn: entry.Withdrawn, unrecorded: entry.CrossSigned},
+			vouched: crossSignatures{
+				standing: entry.CrossSerials, withdrawn: entry.Withdrawn, unrecorded: entry.CrossSigned,
+			},
 		})
 	}
 	var peer []*x509.Certificate
-	for into, text := range map[*[]*x509.Certificate]string{&authority.chain: public.Chain, &authority.clientCAs: public.ClientCAs, &peer: public.Peer} {
+	for into, text := range map[*[]*x509.Certificate]string{&authority.chain: public.Chain,
+		&authority.clientCAs: public.ClientCAs, &peer: public.Peer} {
 		if *into, _, err = readCertificates(text); err != nil && text != "" {
 			return nil, envelope{}, ErrMalformed
 		}

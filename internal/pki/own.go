@@ -33,11 +33,13 @@ func (o *OwnCA) WithKey(keyPEM string) (*OwnCA, error) {
 	if !keyMatches(key, o.issuer.cert) {
 		for _, parent := range o.issuer.parents {
 			if keyMatches(key, parent) {
-				return nil, fmt.Errorf("the CA key does not match %q, but its parent %q. Pass the intermediate's key, or leave its certificate out",
+				return nil, fmt.Errorf("the CA key does not match %q, but its parent %q. "+
+					"Pass the intermediate's key, or leave its certificate out",
 					o.issuer.cert.Subject, parent.Subject)
 			}
 		}
-		return nil, fmt.Errorf("the CA key does not match the certificate %q. Pass the key that it was issued for", o.issuer.cert.Subject)
+		return nil, fmt.Errorf("the CA key does not match the certificate %q. Pass the key that it was issued for",
+			o.issuer.cert.Subject)
 	}
 	keyed := *o
 	keyed.issuer.key = key
@@ -50,11 +52,13 @@ func readLineage(text string) ([]*x509.Certificate, error) {
 		return nil, err
 	}
 	if hasKey {
-		return nil, errors.New("also holds a private key, which would be shown in plans. Pass the certificates alone, and the key in its own argument")
+		return nil, errors.New("also holds a private key, which would be shown in plans. " +
+			"Pass the certificates alone, and the key in its own argument")
 	}
 	lineage, ok := orderLineage(certs)
 	if !ok {
-		return nil, fmt.Errorf("holds %d certificates that do not form one chain. Pass one CA, with its parents if it is an intermediate", len(certs))
+		return nil, fmt.Errorf("holds %d certificates that do not form one chain. "+
+			"Pass one CA, with its parents if it is an intermediate", len(certs))
 	}
 	for _, cert := range lineage {
 		if err := checkCanSign(cert); err != nil {
@@ -86,13 +90,15 @@ func orderLineage(certs []*x509.Certificate) ([]*x509.Certificate, bool) {
 
 func checkCanSign(cert *x509.Certificate) error {
 	if !cert.IsCA {
-		return errors.New("is not a CA: its basic constraints lack CA:TRUE. Pass the certificate of a CA or an intermediate")
+		return errors.New("is not a CA: its basic constraints lack CA:TRUE. " +
+			"Pass the certificate of a CA or an intermediate")
 	}
 	if cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
 		return errors.New("may not sign certificates: its key usage lacks keyCertSign. Have it reissued with that usage")
 	}
 	if !allowsUsage(cert, x509.ExtKeyUsageServerAuth) || !allowsUsage(cert, x509.ExtKeyUsageClientAuth) {
-		return errors.New("has an extended key usage without both serverAuth and clientAuth, which members need. Have it reissued with both")
+		return errors.New("has an extended key usage without both serverAuth and clientAuth, which members need. " +
+			"Have it reissued with both")
 	}
 	if key, ok := cert.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() < minRSABits {
 		return fmt.Errorf("has a %d-bit RSA key. Use a CA with at least %d bits", key.N.BitLen(), minRSABits)
@@ -102,13 +108,15 @@ func checkCanSign(cert *x509.Certificate) error {
 
 func allowsUsage(cert *x509.Certificate, usage x509.ExtKeyUsage) bool {
 	unrestricted := len(cert.ExtKeyUsage)+len(cert.UnknownExtKeyUsage) == 0
-	return unrestricted || slices.Contains(cert.ExtKeyUsage, usage) || slices.Contains(cert.ExtKeyUsage, x509.ExtKeyUsageAny)
+	return unrestricted || slices.Contains(cert.ExtKeyUsage, usage) ||
+		slices.Contains(cert.ExtKeyUsage, x509.ExtKeyUsageAny)
 }
 
 func checkCurrent(candidate issuer, now time.Time) error {
 	for _, cert := range candidate.lineage() {
 		if !now.Before(cert.NotAfter) {
-			return fmt.Errorf("the CA certificate %q expired at %s. Use a CA that is still valid", cert.Subject, formatTime(cert.NotAfter))
+			return fmt.Errorf("the CA certificate %q expired at %s. Use a CA that is still valid", cert.Subject,
+				formatTime(cert.NotAfter))
 		}
 		if now.Before(cert.NotBefore) {
 			return fmt.Errorf("the CA certificate %q is not valid until %s. Wait until then, or check this machine's clock",

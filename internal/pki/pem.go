@@ -19,8 +19,10 @@ import (
 var (
 	errEncryptedKey = errors.New("is encrypted. Decrypt it first, for example with `openssl pkey` or `ssh-keygen -p`")
 	errUnusableKey  = errors.New("is not an RSA, ECDSA or Ed25519 private key in PKCS#1, SEC 1, PKCS#8 or OpenSSH form")
-	errDamagedPEM   = errors.New("holds a PEM block that is cut short or damaged. Copy it again, from its BEGIN line to its END line")
-	errNoPEM        = errors.New("holds no PEM block. Pass the text itself: read a path with file(), and unwrap base64 with base64decode()")
+	errDamagedPEM   = errors.New("holds a PEM block that is cut short or damaged. " +
+		"Copy it again, from its BEGIN line to its END line")
+	errNoPEM = errors.New("holds no PEM block. Pass the text itself: read a path with file(), " +
+		"and unwrap base64 with base64decode()")
 )
 
 func describe(subject string, predicate error) error {

@@ -29,18 +29,21 @@ func readSigningRequest(text string) (crypto.PublicKey, error) {
 	case err != nil:
 		return nil, err
 	case slices.ContainsFunc(blocks, isKey):
-		return nil, errors.New("holds a private key, which would be shown in plans and kept in state. Pass the request alone")
+		return nil, errors.New("holds a private key, which would be shown in plans and kept in state. " +
+			"Pass the request alone")
 	case len(blocks) > 1:
 		return nil, fmt.Errorf("holds %d PEM blocks. Pass one CERTIFICATE REQUEST", len(blocks))
 	case !strings.HasSuffix(blocks[0].Type, "CERTIFICATE REQUEST"):
-		return nil, fmt.Errorf("holds a block of type %s and no CERTIFICATE REQUEST. Make one with `openssl req -new`", blocks[0].Type)
+		return nil, fmt.Errorf("holds a block of type %s and no CERTIFICATE REQUEST. Make one with `openssl req -new`",
+			blocks[0].Type)
 	}
 	request, err := x509.ParseCertificateRequest(blocks[0].Bytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	if !usableInTLS(request.PublicKey) {
-		return nil, fmt.Errorf("has a key that is too weak, or that etcd cannot use. Use ECDSA P-256, P-384 or P-521, Ed25519, or RSA of %d to %d bits",
+		return nil, fmt.Errorf("has a key that is too weak, or that etcd cannot use. "+
+			"Use ECDSA P-256, P-384 or P-521, Ed25519, or RSA of %d to %d bits",
 			minRSABits, maxRSABits)
 	}
 	if err := request.CheckSignature(); err != nil {

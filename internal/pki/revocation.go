@@ -60,7 +60,8 @@ func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(sl
 func checkRevocable(serials []string, inUse []*x509.Certificate) error {
 	for _, cert := range inUse {
 		if serial := formatSerial(cert.SerialNumber); slices.Contains(serials, serial) {
-			return fmt.Errorf("revoked_serials has %s, the serial of the CA %q, which would shut out the members and every client. "+
+			return fmt.Errorf("revoked_serials has %s, the serial of the CA %q, "+
+				"which would shut out the members and every client. "+
 				"Take it out. To be rid of a CA, rotate and then retire it", serial, cert.Subject)
 		}
 	}
@@ -79,7 +80,8 @@ func WithRevoked(material string, serials []string) (string, error) {
 	return string(encoded), err
 }
 
-// EncodeRevocationList gives the file for etcd's --client-crl-file and --peer-crl-file, in DER, the only form that 3.6 reads.
+// EncodeRevocationList gives the file for etcd's --client-crl-file and --peer-crl-file, in DER,
+// the only form that 3.6 reads.
 //
 // etcd reads the serial numbers alone: it checks no signature, issuer or date. One list has to cover every CA, and is also
 // written where no CA's key is at hand. So a key that is thrown away signs it.
@@ -93,7 +95,9 @@ func EncodeRevocationList(serials []string, now time.Time) ([]byte, error) {
 		entry := x509.RevocationListEntry{SerialNumber: serialNumber(serial), RevocationTime: now}
 		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, entry)
 	}
-	signer := &x509.Certificate{Subject: pkix.Name{CommonName: "etcd revocation list"}, SubjectKeyId: []byte{1}, KeyUsage: x509.KeyUsageCRLSign}
+	signer := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "etcd revocation list"}, SubjectKeyId: []byte{1}, KeyUsage: x509.KeyUsageCRLSign,
+	}
 	der, err := x509.CreateRevocationList(rand.Reader, list, signer, key)
 	if err != nil {
 		return nil, fmt.Errorf("encoding the revocation list: %w", err)

@@ -18,7 +18,8 @@ type Keys struct {
 	Previous []string
 }
 
-// canonicalKey drops the line breaks that a file or a shell leaves at the end. A key that is nothing else keeps them, so as not to pass for none.
+// canonicalKey drops the line breaks that a file or a shell leaves at the end.
+// A key that is nothing else keeps them, so as not to pass for none.
 func canonicalKey(stateKey string) string {
 	return cmp.Or(strings.TrimRight(stateKey, "\r\n"), stateKey)
 }
@@ -37,10 +38,13 @@ type KeyError struct {
 
 func (e *KeyError) Error() string {
 	if e.Missing {
-		return "the CA's private key is sealed, but the provider has no state_key, and TF_ETCD_STATE_KEY is unset or empty. " +
-			"Set either to the key that sealed it; to stop sealing, set allow_readable_keys and list that key in previous_state_keys for one apply"
+		return "the CA's private key is sealed, but the provider has no state_key, " +
+			"and TF_ETCD_STATE_KEY is unset or empty. " +
+			"Set either to the key that sealed it; " +
+			"to stop sealing, set allow_readable_keys and list that key in previous_state_keys for one apply"
 	}
-	return "neither state_key nor any of previous_state_keys opens the CA's private key: the key is wrong, or the state was altered. " +
+	return "neither state_key nor any of previous_state_keys opens the CA's private key: the key is wrong, " +
+		"or the state was altered. " +
 		"To change the key, set state_key to the new one and list the old one in previous_state_keys for one apply"
 }
 

@@ -43,7 +43,8 @@ func cacheRoot(configured string) (string, error) {
 		return "", fmt.Errorf("no folder can hold etcd's releases: %w. Set HOME or TMPDIR to a writable folder", err)
 	}
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !private(info) {
-		return "", fmt.Errorf("%s cannot hold etcd's releases: it is not a folder private to this user. Remove it, or set HOME to a writable folder", dir)
+		return "", fmt.Errorf("%s cannot hold etcd's releases: it is not a folder private to this user. "+
+			"Remove it, or set HOME to a writable folder", dir)
 	}
 	return dir, nil
 }

@@ -47,7 +47,8 @@ func parseMirror(text string) (mirror, error) {
 	case "file":
 		return newFolderFromURL(rest)
 	default:
-		return nil, errors.New("the release mirror has an unsupported scheme; give an https://, http:// or file:// URL, or a folder")
+		return nil, errors.New("the release mirror has an unsupported scheme; " +
+			"give an https://, http:// or file:// URL, or a folder")
 	}
 }
 
@@ -72,7 +73,8 @@ func newFolder(path string) (mirror, error) {
 func newFolderFromURL(afterScheme string) (mirror, error) {
 	path, err := url.PathUnescape(strings.TrimPrefix(afterScheme, "localhost"))
 	if err != nil || !strings.HasPrefix(path, "/") {
-		return nil, errors.New("a file URL for the release mirror must look like file:///absolute/path; or give the folder without file://")
+		return nil, errors.New("a file URL for the release mirror must look like file:///absolute/path; " +
+			"or give the folder without file://")
 	}
 	if filepath.VolumeName(path[1:]) != "" { // file:///C:/mirror
 		path = path[1:]

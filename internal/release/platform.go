@@ -39,7 +39,8 @@ func (p Platform) String() string { return p.OS + "/" + p.Arch }
 
 func (p Platform) validate() error {
 	if !slices.Contains(architectures[p.OS], p.Arch) {
-		return fmt.Errorf("cannot run etcd on %q: use a host with 64-bit Linux (%s) or macOS", p, strings.Join(architectures["linux"], ", "))
+		return fmt.Errorf("cannot run etcd on %q: use a host with 64-bit Linux (%s) or macOS", p,
+			strings.Join(architectures["linux"], ", "))
 	}
 	return nil
 }

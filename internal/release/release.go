@@ -132,7 +132,8 @@ func readSums(ctx context.Context, m mirror, tag string) (sums map[string]string
 		return err
 	})
 	if errors.Is(err, errAbsent) {
-		return nil, fmt.Errorf("%w: %s has no %s/%s. Check the version, or add it to the mirror", ErrUnknownVersion, m, tag, sumsName)
+		return nil, fmt.Errorf("%w: %s has no %s/%s. Check the version, or add it to the mirror", ErrUnknownVersion, m,
+			tag, sumsName)
 	}
 	if err == nil {
 		sums, err = parseSums(text)
@@ -152,7 +153,8 @@ func download(ctx context.Context, m mirror, tag string, p Platform, dir string)
 	name := p.archiveName(tag)
 	want, listed := sums[name]
 	if !listed {
-		return "", fmt.Errorf("%s/%s at %s does not list %s. Choose a version built for %s, or add that archive to the mirror", tag, sumsName, m, name, p)
+		return "", fmt.Errorf("%s/%s at %s does not list %s. "+
+			"Choose a version built for %s, or add that archive to the mirror", tag, sumsName, m, name, p)
 	}
 	var got Binary
 	err = m.read(ctx, tag, name, func(r io.Reader) (err error) {
@@ -163,7 +165,8 @@ func download(ctx context.Context, m mirror, tag string, p Platform, dir string)
 		return "", fmt.Errorf("fetching %s/%s from %s: %w", tag, name, m, withSetting(m, err))
 	}
 	if got.SHA256 != want {
-		return "", fmt.Errorf("%w: %s from %s has SHA-256 %s, but %s says %s. The archive is damaged or was altered; replace it at the source",
+		return "", fmt.Errorf("%w: %s from %s has SHA-256 %s, but %s says %s. The archive is damaged or was altered; "+
+			"replace it at the source",
 			ErrChecksum, name, m, got.SHA256, sumsName, want)
 	}
 	return got.Path, nil

@@ -32,7 +32,8 @@ func parseSums(data []byte) (map[string]string, error) {
 		return nil, fmt.Errorf("%w: the list is not text: %w", ErrChecksum, err)
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "<") {
-		return nil, fmt.Errorf("%w: got a web page instead of checksums. Check the mirror's URL, and whether it or a proxy wants a login", ErrChecksum)
+		return nil, fmt.Errorf("%w: got a web page instead of checksums. "+
+			"Check the mirror's URL, and whether it or a proxy wants a login", ErrChecksum)
 	}
 	sums := map[string]string{}
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
@@ -46,7 +47,8 @@ func parseSums(data []byte) (map[string]string, error) {
 		sums[name] = sum
 	}
 	if len(sums) == 0 {
-		return nil, fmt.Errorf("%w: no line holds a SHA-256 checksum and a file name. Write the list with `sha256sum etcd-* > %s`", ErrChecksum, sumsName)
+		return nil, fmt.Errorf("%w: no line holds a SHA-256 checksum and a file name. "+
+			"Write the list with `sha256sum etcd-* > %s`", ErrChecksum, sumsName)
 	}
 	return sums, nil
 }

@@ -50,7 +50,8 @@ func unpack(ctx context.Context, archive, dir string) (Release, error) {
 	}
 	for _, name := range []string{"etcd", "etcdctl", "etcdutl"} {
 		if r.programs()[name].Size == 0 {
-			return Release{}, fmt.Errorf("%s does not hold %s; use an archive laid out like etcd's own", filepath.Base(archive), name)
+			return Release{}, fmt.Errorf("%s does not hold %s; use an archive laid out like etcd's own",
+				filepath.Base(archive), name)
 		}
 	}
 	return r, nil

@@ -52,7 +52,8 @@ func newWebMirror(text string) (mirror, error) {
 	u, err := url.Parse(text)
 	hasHost := err == nil && u.Hostname() != ""
 	if !hasHost || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
-		return nil, errors.New("the release mirror is not a valid URL; write it as https://[user:password@]host/path, and percent-encode any of @ / ? # % within those parts")
+		return nil, errors.New("the release mirror is not a valid URL; " +
+			"write it as https://[user:password@]host/path, and percent-encode any of @ / ? # % within those parts")
 	}
 	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
 	return webMirror{base: *u, stall: 30 * time.Second, firstRetry: 200 * time.Millisecond}, nil

@@ -67,7 +67,8 @@ func describe(store Store, o Object, m *Manifest, problem error) Snapshot {
 		if o.Size < m.Size {
 			kind = ErrTruncated
 		}
-		s.Problem = fmt.Errorf("%w: it has %d bytes, but %d were saved. Copy it again, or use another snapshot", kind, o.Size, m.Size)
+		s.Problem = fmt.Errorf("%w: it has %d bytes, but %d were saved. Copy it again, or use another snapshot", kind,
+			o.Size, m.Size)
 	}
 	return s
 }

@@ -17,7 +17,8 @@ var (
 // newName is random so that no save, and no clean-up after a failed one, can
 // touch another's object.
 func newName(o Origin, encrypted bool) string {
-	name := fmt.Sprintf("%s-%s-%s-%s.db", nameLabel(o.ClusterName), o.Time.Format(nameTimeLayout), o.Kind, strings.ToLower(rand.Text()[:8]))
+	name := fmt.Sprintf("%s-%s-%s-%s.db", nameLabel(o.ClusterName), o.Time.Format(nameTimeLayout), o.Kind,
+		strings.ToLower(rand.Text()[:8]))
 	if encrypted {
 		name += ".age"
 	}

@@ -11,7 +11,8 @@ import (
 	"filippo.io/age"
 )
 
-// Locate reads a user's text. It gives the snapshot that the text names and its store, or else nil and the store that it names.
+// Locate reads a user's text.
+// It gives the snapshot that the text names and its store, or else nil and the store that it names.
 func Locate(ctx context.Context, open func(Location) Store, text string) (Store, *Snapshot, error) {
 	location, err := ParseLocation(text)
 	if err != nil {
@@ -33,16 +34,21 @@ func Locate(ctx context.Context, open func(Location) Store, text string) (Store,
 //
 // It does not guess. It fails with ErrNoSnapshots, with ErrAmbiguous unless the candidates can be put in
 // one order, and with the newest one's Problem rather than falling back on older data.
-func Choose(ctx context.Context, store Store, listed []Snapshot, limit Limit, identities ...age.Identity) (Snapshot, error) {
+func Choose(
+	ctx context.Context, store Store, listed []Snapshot, limit Limit, identities ...age.Identity,
+) (Snapshot, error) {
 	c := choice{where: store.URL(""), limit: limit, histories: historiesOf(listed), candidates: Candidates(listed)}
 	switch {
 	case len(listed) == 0:
-		return Snapshot{}, fmt.Errorf("%w at %s. Check the location; folders beneath it are not searched", ErrNoSnapshots, c.where)
+		return Snapshot{}, fmt.Errorf("%w at %s. Check the location; folders beneath it are not searched",
+			ErrNoSnapshots, c.where)
 	case len(c.candidates) == 0:
-		return Snapshot{}, fmt.Errorf("%w at %s but safety snapshots, which hold what a restore or an upgrade replaced. To use one, give its full location:\n%s",
+		return Snapshot{}, fmt.Errorf("%w at %s but safety snapshots, "+
+			"which hold what a restore or an upgrade replaced. To use one, give its full location:\n%s",
 			ErrNoSnapshots, c.where, Menu(listed))
 	case severalClusters(c.candidates):
-		return Snapshot{}, c.ambiguous("it holds snapshots of more than one cluster, such as one that was created again under the same name")
+		return Snapshot{}, c.ambiguous("it holds snapshots of more than one cluster, " +
+			"such as one that was created again under the same name")
 	}
 	if len(c.candidates) > 1 || !limit.IsZero() {
 		if unread, err := ExamineForeign(ctx, store, c.candidates, identities...); err != nil {
@@ -86,7 +92,8 @@ func (c choice) newest() (chosen Snapshot, err error) {
 	foreign := where(within, Snapshot.Foreign)
 	switch {
 	case len(within) == 0:
-		return Snapshot{}, fmt.Errorf("%w at %s are from %s or before. There are:\n%s", ErrNoSnapshots, c.where, c.limit, Menu(c.candidates))
+		return Snapshot{}, fmt.Errorf("%w at %s are from %s or before. There are:\n%s", ErrNoSnapshots, c.where,
+			c.limit, Menu(c.candidates))
 	case len(ours) > 0:
 		chosen, err = c.newestOfOurs(ours, foreign)
 	case len(foreign) > 0:
@@ -99,7 +106,8 @@ func (c choice) newest() (chosen Snapshot, err error) {
 	for _, s := range within {
 		mayBeNewest := s.Name == chosen.Name || s.Manifest == nil && !s.Time.Before(chosen.Time)
 		if s.Problem != nil && mayBeNewest {
-			return Snapshot{}, fmt.Errorf("the newest snapshot, %s, cannot be used: %w. An older one is used only if you give its full location", s.URL, s.Problem)
+			return Snapshot{}, fmt.Errorf("the newest snapshot, %s, cannot be used: %w. "+
+				"An older one is used only if you give its full location", s.URL, s.Problem)
 		}
 	}
 	return chosen, nil
@@ -110,11 +118,14 @@ func (c choice) newestOfOurs(ours, foreign []Snapshot) (Snapshot, error) {
 	last := c.histories.of(newest.Manifest)
 	for _, s := range ours {
 		if h := c.histories.of(s.Manifest); h != last && !last.replaces(h) {
-			return Snapshot{}, c.ambiguous("%s and %s are of two histories of the cluster, and neither is known to have replaced the other", newest.Name, s.Name)
+			return Snapshot{}, c.ambiguous("%s and %s are of two histories of the cluster, "+
+				"and neither is known to have replaced the other", newest.Name, s.Name)
 		}
 	}
 	for _, s := range foreign {
-		related := slices.ContainsFunc(c.candidates, func(own Snapshot) bool { return own.Manifest != nil && mayShareHistory(own, s) })
+		related := slices.ContainsFunc(c.candidates, func(own Snapshot) bool {
+			return own.Manifest != nil && mayShareHistory(own, s)
+		})
 		if !related || s.Contents().Revision > newest.Contents().Revision {
 			return Snapshot{}, c.ambiguous("%s has no manifest, and may hold newer data than %s", s.Name, newest.Name)
 		}
@@ -129,7 +140,8 @@ func (c choice) newestOfForeign(foreign []Snapshot) (Snapshot, error) {
 	// Those beyond the limit count too: a revision means nothing until it is clear whose it is.
 	for _, s := range c.candidates {
 		if !mayShareHistory(s, newest) {
-			return Snapshot{}, c.ambiguous("%s and %s have no member in common, so they are of two clusters, or a restore lies between them", newest.Name, s.Name)
+			return Snapshot{}, c.ambiguous("%s and %s have no member in common, so they are of two clusters, "+
+				"or a restore lies between them", newest.Name, s.Name)
 		}
 	}
 	for _, s := range foreign {
@@ -137,7 +149,8 @@ func (c choice) newestOfForeign(foreign []Snapshot) (Snapshot, error) {
 			return Snapshot{}, c.ambiguous("%v", err)
 		}
 		if a, b := s.Contents(), newest.Contents(); a.Revision == b.Revision && a.SHA256 != b.SHA256 {
-			return Snapshot{}, c.ambiguous("%s and %s differ, though both are at revision %d", newest.Name, s.Name, a.Revision)
+			return Snapshot{}, c.ambiguous("%s and %s differ, though both are at revision %d", newest.Name,
+				s.Name, a.Revision)
 		}
 	}
 	return newest, nil
@@ -148,7 +161,8 @@ func mayShareHistory(a, b Snapshot) bool {
 }
 
 func (c choice) ambiguous(format string, args ...any) error {
-	return fmt.Errorf("%w at %s: %s. Give the full location of the one you want:\n%s", ErrAmbiguous, c.where, fmt.Sprintf(format, args...), Menu(c.candidates))
+	return fmt.Errorf("%w at %s: %s. Give the full location of the one you want:\n%s", ErrAmbiguous, c.where,
+		fmt.Sprintf(format, args...), Menu(c.candidates))
 }
 
 func (c choice) unreadable(s Snapshot, cause error) error {

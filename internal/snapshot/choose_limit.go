@@ -38,7 +38,8 @@ func (l Limit) Check(s Snapshot) error {
 	case l.excludes(s):
 		return fmt.Errorf("%s is from after %s", s, l)
 	case !l.Time.IsZero() && s.Origin().Time.IsZero():
-		return fmt.Errorf("%s does not record when it was taken, and a file's time is not the age of its data, so only a revision can select it", s.Name)
+		return fmt.Errorf("%s does not record when it was taken, and a file's time is not the age of its data, "+
+			"so only a revision can select it", s.Name)
 	}
 	return nil
 }

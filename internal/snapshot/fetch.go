@@ -66,7 +66,8 @@ func (s Snapshot) judge(contents Contents, storedSum string, err error) (Content
 		damaged := (errors.Is(err, ErrTruncated) || errors.Is(err, ErrNotSnapshot)) && contents.SHA256 != m.Plain.SHA256
 		replaced := err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256)
 		if damaged || replaced {
-			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. Copy it again, or use another snapshot", ErrAltered)
+			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. "+
+				"Copy it again, or use another snapshot", ErrAltered)
 		}
 		if contents.StorageVersion == "" {
 			contents.StorageVersion = m.Plain.StorageVersion
@@ -104,7 +105,8 @@ func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
 	}
 	plain, err := age.Decrypt(sealed, identities...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); noMatch {
-		return nil, fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them", ErrWrongKey)
+		return nil, fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them",
+			ErrWrongKey)
 	}
 	if err != nil {
 		return nil, decryptionError(err)
@@ -114,7 +116,8 @@ func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
 
 // decryptionError is of both kinds, since age cannot tell them apart.
 func decryptionError(cause error) error {
-	return fmt.Errorf("%w, or %w: decryption says %q. Copy it again, or use another snapshot", ErrTruncated, ErrAltered, cause.Error())
+	return fmt.Errorf("%w, or %w: decryption says %q. Copy it again, or use another snapshot", ErrTruncated, ErrAltered,
+		cause.Error())
 }
 
 type decrypted struct{ r io.Reader }

@@ -28,7 +28,9 @@ func Examine(ctx context.Context, store Store, s Snapshot, identities ...age.Ide
 }
 
 // ExamineForeign examines the foreign snapshots in place. It goes on past those that fail, and reports the first.
-func ExamineForeign(ctx context.Context, store Store, snapshots []Snapshot, identities ...age.Identity) (failed Snapshot, failure error) {
+func ExamineForeign(
+	ctx context.Context, store Store, snapshots []Snapshot, identities ...age.Identity,
+) (failed Snapshot, failure error) {
 	for i, s := range snapshots {
 		if !s.Foreign() {
 			continue

@@ -56,12 +56,16 @@ func historiesOf(snapshots []Snapshot) histories {
 		}
 	}
 	// The longest lineages come first, so that a manifest without one joins the last history that had its cluster ID.
-	slices.SortStableFunc(manifests, func(a, b *Manifest) int { return cmp.Compare(b.Lineage.length(), a.Lineage.length()) })
+	slices.SortStableFunc(manifests, func(a, b *Manifest) int {
+		return cmp.Compare(b.Lineage.length(), a.Lineage.length())
+	})
 	var all histories
 	for _, m := range manifests {
 		h, revision := all.of(m), m.Plain.Revision
 		if h == nil {
-			h = &history{clusterUID: m.ClusterUID, clusterID: m.ClusterID, lineage: m.Lineage, lowest: revision, begun: m.Time}
+			h = &history{
+				clusterUID: m.ClusterUID, clusterID: m.ClusterID, lineage: m.Lineage, lowest: revision, begun: m.Time,
+			}
 			all = append(all, h)
 		}
 		h.lowest, h.highest = min(h.lowest, revision), max(h.highest, revision)
@@ -98,7 +102,8 @@ func (all histories) replacedBy(h *history) histories {
 // newestFirst orders one cluster's snapshots, which must have manifests. The clock only settles equal revisions.
 func (all histories) newestFirst(a, b Snapshot) int {
 	depth := func(s Snapshot) int { return len(all.replacedBy(all.of(s.Manifest))) }
-	return cmp.Or(cmp.Compare(depth(b), depth(a)), cmp.Compare(b.Contents().Revision, a.Contents().Revision), latestTimeFirst(a, b))
+	return cmp.Or(cmp.Compare(depth(b), depth(a)), cmp.Compare(b.Contents().Revision, a.Contents().Revision),
+		latestTimeFirst(a, b))
 }
 
 func latestTimeFirst(a, b Snapshot) int {

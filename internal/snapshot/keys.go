@@ -17,7 +17,8 @@ var (
 	publicKeyLabel  = regexp.MustCompile(`(?i)^public key:\s*`)
 	trailingComment = regexp.MustCompile(`\s+#.*`)
 	privateKey      = regexp.MustCompile(`(?i)AGE-SECRET-KEY-|PRIVATE KEY-----`)
-	// escapedLineEnd shows a file that was put on one line, as in a CI variable. A backslash in a comment does not match it.
+	// escapedLineEnd shows a file that was put on one line, as in a CI variable.
+	// A backslash in a comment does not match it.
 	escapedLineEnd = regexp.MustCompile(`\\n(#|age1|AGE-|ssh-|-----|\s*$)`)
 )
 
@@ -30,7 +31,8 @@ func ParseRecipients(texts ...string) ([]age.Recipient, error) {
 		lines := keyLines(text)
 		switch {
 		case privateKey.MatchString(text):
-			return nil, fmt.Errorf("recipient %d holds a private key, which must not reach the hosts. Give only the public key: "+
+			return nil, fmt.Errorf("recipient %d holds a private key, which must not reach the hosts. "+
+				"Give only the public key: "+
 				"`age-keygen -y FILE` prints it, and that of an SSH key is in its .pub file", i+1)
 		case len(lines) == 0 && strings.Contains(text, "#"):
 			// A key that was commented out must stay out.
@@ -41,7 +43,8 @@ func ParseRecipients(texts ...string) ([]age.Recipient, error) {
 		for _, line := range lines {
 			recipient, ok := parseRecipient(publicKeyLabel.ReplaceAllString(line, ""))
 			if !ok {
-				return nil, fmt.Errorf("recipient %d is not a public key (age1..., ssh-ed25519 or ssh-rsa); give the whole key on one line, not the path of its file", i+1)
+				return nil, fmt.Errorf("recipient %d is not a public key (age1..., ssh-ed25519 or ssh-rsa); "+
+					"give the whole key on one line, not the path of its file", i+1)
 			}
 			recipients = append(recipients, recipient)
 		}
@@ -80,7 +83,8 @@ func parseIdentityFile(text string) ([]age.Identity, error) {
 	if strings.HasPrefix(text, "-----BEGIN") {
 		identity, err := agessh.ParseIdentity([]byte(text))
 		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-			return nil, errors.New("the SSH key has a passphrase; give a copy without one, which `ssh-keygen -p -f COPY` makes")
+			return nil, errors.New("the SSH key has a passphrase; " +
+				"give a copy without one, which `ssh-keygen -p -f COPY` makes")
 		}
 		if err != nil {
 			return nil, errors.New("not a usable SSH key; give an Ed25519 or RSA private key without a passphrase")
@@ -89,10 +93,12 @@ func parseIdentityFile(text string) ([]age.Identity, error) {
 	}
 	identities, err := age.ParseIdentities(strings.NewReader(text))
 	if err != nil && privateKey.MatchString(text) {
-		return nil, errors.New("the key is cut short, altered or has other text around it; give the file that age-keygen wrote, or its AGE-SECRET-KEY-... line alone")
+		return nil, errors.New("the key is cut short, altered or has other text around it; " +
+			"give the file that age-keygen wrote, or its AGE-SECRET-KEY-... line alone")
 	}
 	if err != nil {
-		return nil, errors.New("not a private key; give the contents of the file that age-keygen wrote (AGE-SECRET-KEY-...), not its path or the public key")
+		return nil, errors.New("not a private key; give the contents of the file that age-keygen wrote " +
+			"(AGE-SECRET-KEY-...), not its path or the public key")
 	}
 	return identities, nil
 }

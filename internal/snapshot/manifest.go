@@ -125,7 +125,8 @@ func readManifest(ctx context.Context, store Store, name string) (*Manifest, err
 	}
 	m, err := parseManifest(data)
 	if err != nil {
-		return nil, fmt.Errorf("%w %s: %w. To use the snapshot without it, move the manifest away", ErrManifest, store.URL(ManifestName(name)), err)
+		return nil, fmt.Errorf("%w %s: %w. To use the snapshot without it, move the manifest away", ErrManifest,
+			store.URL(ManifestName(name)), err)
 	}
 	return m, nil
 }

@@ -19,7 +19,8 @@ type Retention struct {
 	None bool
 }
 
-// Expired returns the snapshots that a member may delete, oldest first. The newest of those that count expires only under None.
+// Expired returns the snapshots that a member may delete, oldest first.
+// The newest of those that count expires only under None.
 //
 // Backups from before a restore count as older than any since, so Count displaces them one by one. Their age
 // runs from the first backup since, or else the end of a long outage would delete them all at once.
@@ -91,7 +92,8 @@ func Prune(ctx context.Context, store Store, present Present, r Retention) ([]Sn
 		}
 	}
 	if len(failures) > 0 {
-		return deleted, fmt.Errorf("pruning %s: %d deletions failed, the first with: %w", store.URL(""), len(failures), failures[0])
+		return deleted, fmt.Errorf("pruning %s: %d deletions failed, the first with: %w", store.URL(""), len(failures),
+			failures[0])
 	}
 	return deleted, nil
 }

@@ -30,7 +30,8 @@ var bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
 func ParseLocation(text string) (Location, error) {
 	text = strings.TrimSpace(text)
 	if text == "" || strings.ContainsFunc(text, unicode.IsControl) {
-		return Location{}, errors.New("the location is empty or holds a control character; give a folder or s3://bucket/prefix")
+		return Location{}, errors.New("the location is empty or holds a control character; " +
+			"give a folder or s3://bucket/prefix")
 	}
 	scheme, rest, isURL := strings.Cut(text, "://")
 	switch scheme = strings.ToLower(scheme); {
@@ -45,7 +46,8 @@ func ParseLocation(text string) (Location, error) {
 	case scheme == "file":
 		return parseFileURL(strings.TrimPrefix(rest, "localhost"))
 	default:
-		return Location{}, fmt.Errorf("%s:// locations are not supported; give a folder or s3://bucket/prefix, and set the endpoint separately for other S3 servers", scheme)
+		return Location{}, fmt.Errorf("%s:// locations are not supported; "+
+			"give a folder or s3://bucket/prefix, and set the endpoint separately for other S3 servers", scheme)
 	}
 }
 
@@ -53,7 +55,8 @@ func parseS3(afterScheme string) (Location, error) {
 	bucket, key, _ := strings.Cut(afterScheme, "/")
 	if !bucketPattern.MatchString(bucket) {
 		// The text is not shown: people put keys in front of the bucket.
-		return Location{}, errors.New("s3:// must be followed by a bucket's name alone, as in s3://bucket/prefix; set the endpoint and credentials separately")
+		return Location{}, errors.New("s3:// must be followed by a bucket's name alone, as in s3://bucket/prefix; " +
+			"set the endpoint and credentials separately")
 	}
 	key = strings.Trim(key, "/")
 	for part := range strings.SplitSeq(key, "/") {

@@ -67,10 +67,12 @@ func declaredSize(header []byte) (uint64, error) {
 	switch {
 	case len(header) == 0:
 		return 0, fmt.Errorf("%w: it is empty. Use another snapshot", ErrTruncated)
-	case bytes.HasPrefix(header, []byte("\x1f\x8b")), bytes.HasPrefix(header, []byte("PK\x03\x04")), bytes.HasPrefix(header, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.HasPrefix(header, []byte("\x1f\x8b")), bytes.HasPrefix(header, []byte("PK\x03\x04")),
+		bytes.HasPrefix(header, []byte("\x28\xb5\x2f\xfd")):
 		return 0, fmt.Errorf("%w: it is compressed. Unpack it first", ErrNotSnapshot)
 	case len(header) < headerSize || order.Uint32(header[magicOffset:]) != boltMagic:
-		return 0, fmt.Errorf("%w: it does not begin like a database. Use a file such as `etcdctl snapshot save` writes", ErrNotSnapshot)
+		return 0, fmt.Errorf("%w: it does not begin like a database. Use a file such as `etcdctl snapshot save` writes",
+			ErrNotSnapshot)
 	}
 	return uint64(order.Uint32(header[pageSizeOffset:])) * order.Uint64(header[pagesOffset:]), nil
 }
@@ -143,11 +145,14 @@ func (d *trailerDigest) verify(databaseSize uint64) (string, error) {
 	size := uint64(d.size)
 	switch {
 	case size < databaseSize:
-		return "", fmt.Errorf("%w: it has %d of %d bytes. Copy it again, or use another snapshot", ErrTruncated, size, databaseSize+trailerSize)
+		return "", fmt.Errorf("%w: it has %d of %d bytes. Copy it again, or use another snapshot", ErrTruncated, size,
+			databaseSize+trailerSize)
 	case size%sectorSize == 0 || size-databaseSize < trailerSize:
-		return "", fmt.Errorf("%w: its SHA-256 trailer is missing, as in a copy of member/snap/db. Use a file such as `etcdctl snapshot save` writes", ErrTruncated)
+		return "", fmt.Errorf("%w: its SHA-256 trailer is missing, as in a copy of member/snap/db. "+
+			"Use a file such as `etcdctl snapshot save` writes", ErrTruncated)
 	case size%sectorSize != trailerSize || !bytes.Equal(d.hash.Sum(nil), d.tail):
-		return "", fmt.Errorf("%w: its contents do not match its SHA-256 trailer. Copy it again, or use another snapshot", ErrAltered)
+		return "", fmt.Errorf("%w: its contents do not match its SHA-256 trailer. "+
+			"Copy it again, or use another snapshot", ErrAltered)
 	}
 	d.hash.Write(d.tail)
 	return hex.EncodeToString(d.hash.Sum(nil)), nil

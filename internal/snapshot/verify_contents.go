@@ -36,7 +36,8 @@ func (c Contents) CheckRestorableBy(version string) error {
 		return fmt.Errorf("%q is not an etcd version such as 3.6.18", version)
 	}
 	if slices.Compare(parseMinor(c.StorageVersion), target) > 0 {
-		return fmt.Errorf("%w: it has the storage format of %s, which etcd %s cannot use. Restore it with %[2]s or later, or use an older snapshot",
+		return fmt.Errorf("%w: it has the storage format of %s, which etcd %s cannot use. "+
+			"Restore it with %[2]s or later, or use an older snapshot",
 			ErrNewerVersion, c.StorageVersion, version)
 	}
 	return nil
@@ -94,7 +95,8 @@ func readContents(root *bolt.Bucket) (Contents, error) {
 	revision, revisionErr := readRevision(keys, meta)
 	version, versionErr := readVersion(meta, cluster)
 	members, membersErr := readMembers(root)
-	return Contents{Revision: revision, StorageVersion: version, Members: members}, cmp.Or(revisionErr, versionErr, membersErr)
+	return Contents{Revision: revision, StorageVersion: version, Members: members},
+		cmp.Or(revisionErr, versionErr, membersErr)
 }
 
 func readRevision(keys, meta *bolt.Bucket) (int64, error) {
@@ -102,7 +104,8 @@ func readRevision(keys, meta *bolt.Bucket) (int64, error) {
 	// Compaction can remove the newest revisions, if they were deletions.
 	finished, finishedErr := meta.Get("finishedCompactRev")
 	scheduled, scheduledErr := meta.Get("scheduledCompactRev")
-	return max(1, mainRevision(newestKey), mainRevision(finished), mainRevision(scheduled)), cmp.Or(keyErr, finishedErr, scheduledErr)
+	return max(1, mainRevision(newestKey), mainRevision(finished), mainRevision(scheduled)),
+		cmp.Or(keyErr, finishedErr, scheduledErr)
 }
 
 func readVersion(meta, cluster *bolt.Bucket) (string, error) {

@@ -21,7 +21,9 @@ type Members string
 // MayOverlap is false only if both lists are known, and have no member in common.
 func (m Members) MayOverlap(other Members) bool {
 	own, others := strings.Fields(string(m)), strings.Fields(string(other))
-	return len(own) == 0 || len(others) == 0 || slices.ContainsFunc(own, func(id string) bool { return slices.Contains(others, id) })
+	return len(own) == 0 || len(others) == 0 || slices.ContainsFunc(own, func(id string) bool {
+		return slices.Contains(others, id)
+	})
 }
 
 func readMembers(root *bolt.Bucket) (Members, error) {
@@ -34,6 +36,8 @@ func readMembers(root *bolt.Bucket) (Members, error) {
 		}
 		ids = append(ids, keys...)
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return len(id) > maxIDLength || strings.Trim(id, "0123456789abcdef") != "" })
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		return len(id) > maxIDLength || strings.Trim(id, "0123456789abcdef") != ""
+	})
 	return Members(strings.Join(ids, " ")), nil
 }

@@ -27,12 +27,16 @@ func (s *Segment) addEntry(entry message) {
 	} else {
 		s.Entries = nil
 	}
-	s.Entries = append(s.Entries, cluster.LogEntry{Term: term, Sum: crc32.Checksum(entry.bytes, castagnoli), Write: kind == normalEntry && isWrite(entry.bytes)})
+	s.Entries = append(s.Entries, cluster.LogEntry{
+		Term: term, Sum: crc32.Checksum(entry.bytes, castagnoli), Write: kind == normalEntry && isWrite(entry.bytes),
+	})
 	s.End = cluster.LogEnd{Term: term, Index: index}
 	s.voters.forgetFrom(index)
 	if kind == confChangeEntry {
 		change := decode(entry.bytes)
-		s.voters.changes = append(s.voters.changes, confChange{index: index, kind: change.numbers[2], member: cluster.ID(change.numbers[3])})
+		s.voters.changes = append(s.voters.changes, confChange{
+			index: index, kind: change.numbers[2], member: cluster.ID(change.numbers[3]),
+		})
 	}
 }
 
@@ -60,7 +64,8 @@ func (s *Segment) addSnapshot(snapshot message) {
 var writeFields = []protowire.Number{4, 5, 6, 1000, 1011, 1100, 1101, 1103, 1104, 1105, 1200, 1201, 1203, 1204}
 
 func isWrite(request []byte) bool {
-	// etcd 3.5 announces a member in a request of the v2 API, whose method is in this field and whose other fields mean other things.
+	// etcd 3.5 announces a member in a request of the v2 API,
+	// whose method is in this field and whose other fields mean other things.
 	const v2Field = 2
 	for f := range fields(request) {
 		if f.number == v2Field || slices.Contains(writeFields, f.number) {

@@ -61,7 +61,8 @@ func encode(content []byte, numbers ...uint64) []byte {
 		encoded = protowire.AppendVarint(protowire.AppendTag(encoded, protowire.Number(i+1), protowire.VarintType), number)
 	}
 	if content != nil {
-		encoded = protowire.AppendBytes(protowire.AppendTag(encoded, protowire.Number(len(numbers)+1), protowire.BytesType), content)
+		encoded = protowire.AppendBytes(protowire.AppendTag(encoded, protowire.Number(len(numbers)+1),
+			protowire.BytesType), content)
 	}
 	return encoded
 }

@@ -54,7 +54,8 @@ func Scan(name string, file io.Reader) (Segment, error) {
 			break
 		}
 		if !s.add(decode(record)) {
-			// A crash leaves zeros where sectors were not written. Anything else, with more after it, would hide later entries.
+			// A crash leaves zeros where sectors were not written.
+			// Anything else, with more after it, would hide later entries.
 			if _, _, err := readFrame(reader); err == nil && !bytes.Contains(record, make([]byte, 8)) {
 				return Segment{}, fmt.Errorf("the write-ahead log %s is damaged at byte %d", name, s.Size)
 			}

@@ -37,7 +37,8 @@ func FileName(arch string) string { return "etcd-agent-linux-" + arch + ".gz" }
 // Check fails if there is no build at all.
 func Check() error {
 	if found, _ := fs.Glob(programs, "programs/"+FileName("*")); len(found) == 0 {
-		return errors.New("this provider was built without etcd-agent, which takes backups, defragments and heals on the hosts. " + howToBuild)
+		return errors.New("this provider was built without etcd-agent, which takes backups, " +
+			"defragments and heals on the hosts. " + howToBuild)
 	}
 	return nil
 }
@@ -45,18 +46,23 @@ func Check() error {
 // For returns the build for Linux on an architecture.
 func For(arch string) (host.AgentBuild, error) {
 	if !slices.Contains(Architectures, arch) {
-		return host.AgentBuild{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot", strings.Join(Architectures, " or "), arch)
+		return host.AgentBuild{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. "+
+			"Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot",
+			strings.Join(Architectures, " or "), arch)
 	}
 	packed, err := programs.ReadFile("programs/" + FileName(arch))
 	if err != nil {
-		return host.AgentBuild{}, fmt.Errorf("this provider was built without etcd-agent for linux/%s. %s", arch, howToBuild)
+		return host.AgentBuild{}, fmt.Errorf("this provider was built without etcd-agent for linux/%s. %s",
+			arch, howToBuild)
 	}
 	header, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return host.AgentBuild{}, fmt.Errorf("the embedded etcd-agent is damaged: %w. %s", err, howToBuild)
 	}
 	// A gzip file ends with the size of its content.
-	return host.AgentBuild{Gzipped: packed, SHA256: header.Comment, Size: int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))}, nil
+	return host.AgentBuild{
+		Gzipped: packed, SHA256: header.Comment, Size: int64(binary.LittleEndian.Uint32(packed[len(packed)-4:])),
+	}, nil
 }
 
 // sums reads the builds once, since every inspection asks.

@@ -44,7 +44,9 @@ func examine(ctx context.Context, dir, address string) (contents, error) {
 		return contents{dormant: "it holds no record of a launch"}, nil
 	}
 	if started.Config.Address != address && !hasAddress(ctx, started.Config.Address) {
-		return contents{misplaced: "its member's address is " + started.Config.Address + ", which this machine does not have"}, nil
+		return contents{
+			misplaced: "its member's address is " + started.Config.Address + ", which this machine does not have",
+		}, nil
 	}
 	return contents{dormant: whyDormant(dir, started.Argv[0])}, nil
 }

@@ -40,7 +40,9 @@ type healer struct {
 // Run returns nil once there is nothing more to do on this machine, whether or not a member runs.
 func Run(ctx context.Context, dir, volume, address string) error {
 	h := &healer{Point: mount.Point{
-		Host:    cluster.Host{DataDir: dir, Address: address, Placement: cloud.Placement{Volume: cloud.Volume{CloudID: volume}}},
+		Host: cluster.Host{
+			DataDir: dir, Address: address, Placement: cloud.Placement{Volume: cloud.Volume{CloudID: volume}},
+		},
 		Machine: machine.Local(),
 	}}
 	var reported obstacle

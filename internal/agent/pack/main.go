@@ -23,7 +23,8 @@ const (
 )
 
 func main() {
-	quick := flag.Bool("quick", false, "for tests: build for this machine only, with Go's default settings, which reuses packages already compiled")
+	quick := flag.Bool("quick", false, "for tests: build for this machine only, with Go's default settings, "+
+		"which reuses packages already compiled")
 	flag.Parse()
 	architectures := embedded.Architectures
 	if *quick {

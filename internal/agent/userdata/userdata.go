@@ -32,7 +32,8 @@ var (
 // Build is a gzipped agent in S3.
 type Build struct{ URL, SHA256 string }
 
-// NamePrefix begins the names of the builds that this release uploads. Its number is the version of the script that goes with them.
+// NamePrefix begins the names of the builds that this release uploads.
+// Its number is the version of the script that goes with them.
 const NamePrefix = "etcd-agent-2-linux-"
 
 // Member is what the script knows of the member.
@@ -52,18 +53,23 @@ func Render(builds map[string]Build, m Member) (string, error) {
 		at, err := snapshot.ParseLocation(build.URL)
 		isObject := err == nil && at.IsS3() && at.Path != ""
 		if !isObject || machineNames[arch] == "" || !sha256Form.MatchString(build.SHA256) {
-			return "", fmt.Errorf("the build for %q is not one that an etcd_agent uploaded. Give the whole resource, as in agent = etcd_agent.main", arch)
+			return "", fmt.Errorf("the build for %q is not one that an etcd_agent uploaded. "+
+				"Give the whole resource, as in agent = etcd_agent.main", arch)
 		}
 		if strings.HasPrefix(path.Base(at.Path), NamePrefix) {
-			filter, load = environment, "ExecStartPre=-/bin/sh /etc/etcd-member/$name-environment.sh /run/$name.env\nEnvironmentFile=-/run/$name.env"
+			filter, load = environment, "ExecStartPre=-/bin/sh /etc/etcd-member/$name-environment.sh "+
+				"/run/$name.env\nEnvironmentFile=-/run/$name.env"
 		}
 		// Signing needs every character but the unreserved ones encoded.
 		encoded := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(at.Path))
-		fmt.Fprintf(&choices, "%s) bucket=%s key=%s encoded_key=%s sum=%s ;;\n", machineNames[arch], at.Bucket, shellescape.Quote(at.Path), shellescape.Quote(encoded), build.SHA256)
+		fmt.Fprintf(&choices, "%s) bucket=%s key=%s encoded_key=%s sum=%s ;;\n", machineNames[arch], at.Bucket,
+			shellescape.Quote(at.Path), shellescape.Quote(encoded), build.SHA256)
 	}
 	if choices.Len() == 0 {
 		return "", errors.New("it names no build. Give the whole resource, as in agent = etcd_agent.main")
 	}
-	filled := strings.NewReplacer("@BUILDS@\n", choices.String(), "@MEMBER@", shellescape.QuoteCommand([]string{m.DataDir, m.VolumeID, m.Address})).Replace(fetch)
-	return strings.NewReplacer("@VOLUME@", shellescape.Quote(m.VolumeID), "@FETCH@\n", filled, "@FILTER@\n", filter, "@LOAD@", load).Replace(install), nil
+	filled := strings.NewReplacer("@BUILDS@\n", choices.String(), "@MEMBER@",
+		shellescape.QuoteCommand([]string{m.DataDir, m.VolumeID, m.Address})).Replace(fetch)
+	return strings.NewReplacer("@VOLUME@", shellescape.Quote(m.VolumeID), "@FETCH@\n", filled, "@FILTER@\n", filter,
+		"@LOAD@", load).Replace(install), nil
 }

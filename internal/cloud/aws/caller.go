@@ -39,7 +39,9 @@ func (c *caller) install(stack *middleware.Stack) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("Patience", c.call), middleware.After)
 }
 
-func (c *caller) call(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
+func (c *caller) call(
+	ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
 	service, begun := awsmiddleware.GetServiceID(ctx), time.Now()
 	if last, _ := c.outages.get(service); begun.Before(last.until) {
 		return out, metadata, last.err

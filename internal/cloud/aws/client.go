@@ -97,10 +97,12 @@ func (c *Client) connect(shared aws.Config) *region {
 	calls := &caller{pace: c.pace, credentials: shared.Credentials}
 	shared.APIOptions = append(slices.Clip(shared.APIOptions), calls.install)
 	return &region{
-		name:    shared.Region,
-		ec2:     ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
-		scaling: autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
-		elb:     elb.NewFromConfig(shared, func(o *elb.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
+		name: shared.Region,
+		ec2:  ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
+		scaling: autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) {
+			o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint)
+		}),
+		elb: elb.NewFromConfig(shared, func(o *elb.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
 	}
 }
 
@@ -115,7 +117,8 @@ func GroupName(text string) (string, error) {
 	resource := regionalResource(text, "autoscaling")
 	_, name, _ := strings.Cut(resource, ":autoScalingGroupName/")
 	if !strings.HasPrefix(resource, "autoScalingGroup:") || name == "" {
-		return "", fmt.Errorf("%q is not the ARN of an Auto Scaling group. Give the arn of the aws_autoscaling_group, not its name or id", text)
+		return "", fmt.Errorf("%q is not the ARN of an Auto Scaling group. "+
+			"Give the arn of the aws_autoscaling_group, not its name or id", text)
 	}
 	return name, nil
 }
@@ -163,6 +166,8 @@ type pace struct {
 }
 
 var usualPace = pace{
-	dial: 3 * time.Second, call: 12 * time.Second, credentials: 20 * time.Second, throttled: time.Minute, outage: 5 * time.Second,
-	poll: 2 * time.Second, doubt: 4 * time.Second, change: 2 * time.Minute, volume: 10 * time.Minute, automation: time.Minute,
+	dial: 3 * time.Second, call: 12 * time.Second, credentials: 20 * time.Second, throttled: time.Minute,
+	outage: 5 * time.Second,
+	poll:   2 * time.Second, doubt: 4 * time.Second, change: 2 * time.Minute, volume: 10 * time.Minute,
+	automation: time.Minute,
 }

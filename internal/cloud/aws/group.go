@@ -60,7 +60,8 @@ func (c *Client) Group(ctx context.Context, arn string) (cloud.Group, error) {
 
 func (g group) describe(ctx context.Context) (types.AutoScalingGroup, error) {
 	return find(ctx, g.client, g.arn, func() (types.AutoScalingGroup, error) {
-		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(g.scaling, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{g.groupName}})
+		pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(g.scaling,
+			&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{g.groupName}})
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
@@ -98,7 +99,8 @@ func (g group) members(ctx context.Context, described types.AutoScalingGroup) ([
 		}
 		members = append(members, cloud.Instance{
 			ID: id, Address: cmp.Or(aws.ToString(machine.PrivateIpAddress), aws.ToString(machine.Ipv6Address)),
-			Lifecycle: lifecycle, Template: launchedFrom(listed, machine), Protected: aws.ToBool(listed.ProtectedFromScaleIn),
+			Lifecycle: lifecycle, Template: launchedFrom(listed, machine),
+			Protected: aws.ToBool(listed.ProtectedFromScaleIn),
 		})
 	}
 	slices.SortFunc(members, func(a, b cloud.Instance) int {
@@ -156,7 +158,9 @@ func (c *Client) Activities(ctx context.Context, arn string) ([]cloud.Activity, 
 	}
 	var activities []cloud.Activity
 	pages := autoscaling.NewDescribeScalingActivitiesPaginator(g.scaling,
-		&autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &g.groupName, MaxRecords: aws.Int32(activityCount)})
+		&autoscaling.DescribeScalingActivitiesInput{
+			AutoScalingGroupName: &g.groupName, MaxRecords: aws.Int32(activityCount),
+		})
 	for pages.HasMorePages() && len(activities) < activityCount {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -172,16 +176,21 @@ func (c *Client) Activities(ctx context.Context, arn string) ([]cloud.Activity, 
 }
 
 func activityOf(a types.Activity) cloud.Activity {
-	failed := a.StatusCode == types.ScalingActivityStatusCodeFailed || a.StatusCode == types.ScalingActivityStatusCodeCancelled
+	failed := a.StatusCode == types.ScalingActivityStatusCodeFailed ||
+		a.StatusCode == types.ScalingActivityStatusCodeCancelled
 	text, message := fmt.Sprintf("%s (%s)", aws.ToString(a.Description), a.StatusCode), aws.ToString(a.StatusMessage)
 	if !strings.Contains(text, message) {
 		text += ": " + message
 	}
-	return cloud.Activity{ID: aws.ToString(a.ActivityId), Started: aws.ToTime(a.StartTime), Failed: failed, InUse: failed && saysInUse(message), Text: text}
+	return cloud.Activity{
+		ID: aws.ToString(a.ActivityId), Started: aws.ToTime(a.StartTime), Failed: failed,
+		InUse: failed && saysInUse(message), Text: text,
+	}
 }
 
 // saysInUse reads prose, since AWS has no code for these cases.
 func saysInUse(message string) bool {
 	message = strings.ToLower(message)
-	return strings.Contains(message, " in use") || strings.Contains(message, "in-use") || strings.Contains(message, ".inuse")
+	return strings.Contains(message, " in use") || strings.Contains(message, "in-use") ||
+		strings.Contains(message, ".inuse")
 }

@@ -110,8 +110,10 @@ func (r *region) setProtection(ctx context.Context, instance string, on bool) er
 }
 
 func (r *region) protectionIs(ctx context.Context, instance string, on bool) (bool, error) {
-	for _, name := range []types.InstanceAttributeName{types.InstanceAttributeNameDisableApiTermination, types.InstanceAttributeNameDisableApiStop} {
-		out, err := r.ec2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &instance, Attribute: name})
+	for _, name := range []types.InstanceAttributeName{types.InstanceAttributeNameDisableApiTermination,
+		types.InstanceAttributeNameDisableApiStop} {
+		out, err := r.ec2.DescribeInstanceAttribute(ctx,
+			&ec2.DescribeInstanceAttributeInput{InstanceId: &instance, Attribute: name})
 		if hasCode(err, instanceNotFound) {
 			return false, r.lacks("instance " + instance)
 		} else if err != nil {
@@ -140,7 +142,9 @@ func (r *region) instance(ctx context.Context, id string) (types.Instance, error
 // instances leaves out those that EC2 does not know. It asks by filter, since one unknown ID would fail a request by ID.
 func (r *region) instances(ctx context.Context, ids []string) (map[string]types.Instance, error) {
 	found := map[string]types.Instance{}
-	pages := ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}})
+	pages := ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{
+		Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}},
+	})
 	for len(ids) > 0 && pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -163,5 +167,6 @@ func stateOf(instance types.Instance) types.InstanceStateName {
 }
 
 func ending(instance types.Instance) bool {
-	return stateOf(instance) == types.InstanceStateNameShuttingDown || stateOf(instance) == types.InstanceStateNameTerminated
+	return stateOf(instance) == types.InstanceStateNameShuttingDown ||
+		stateOf(instance) == types.InstanceStateNameTerminated
 }

@@ -36,7 +36,8 @@ func (c *Client) Standby(ctx context.Context, arn, instance string) error {
 		func(listed types.Instance) bool { return lifecycleOf(listed.LifecycleState) == cloud.Standby },
 		func(g group) error {
 			_, err := g.scaling.EnterStandby(ctx, &autoscaling.EnterStandbyInput{
-				AutoScalingGroupName: &g.groupName, InstanceIds: []string{instance}, ShouldDecrementDesiredCapacity: aws.Bool(false),
+				AutoScalingGroupName: &g.groupName, InstanceIds: []string{instance},
+				ShouldDecrementDesiredCapacity: aws.Bool(false),
 			})
 			return err
 		})
@@ -64,7 +65,9 @@ func leaving(listed types.Instance) bool {
 	return lifecycle == "" || lifecycle == cloud.Departing
 }
 
-func (c *Client) changeInstance(ctx context.Context, arn, instance string, done func(types.Instance) bool, ask func(group) error) error {
+func (c *Client) changeInstance(
+	ctx context.Context, arn, instance string, done func(types.Instance) bool, ask func(group) error,
+) error {
 	g, err := c.group(ctx, arn)
 	if err != nil {
 		return err
@@ -77,7 +80,8 @@ func (c *Client) changeInstance(ctx context.Context, arn, instance string, done 
 			return err
 		}
 		listed := types.Instance{LifecycleState: types.LifecycleStateTerminated}
-		if i := slices.IndexFunc(described.Instances, func(i types.Instance) bool { return aws.ToString(i.InstanceId) == instance }); i >= 0 {
+		if i := slices.IndexFunc(described.Instances,
+			func(i types.Instance) bool { return aws.ToString(i.InstanceId) == instance }); i >= 0 {
 			listed = described.Instances[i]
 		}
 		switch {
@@ -89,7 +93,8 @@ func (c *Client) changeInstance(ctx context.Context, arn, instance string, done 
 			return errLeaving
 		}
 		// ValidationError is the one code for an instance that is still launching, or has just changed state.
-		return change.send(fmt.Sprintf("the group %s shows the instance as %s, without the change", g.groupName, listed.LifecycleState),
+		return change.send(fmt.Sprintf("the group %s shows the instance as %s, without the change", g.groupName,
+			listed.LifecycleState),
 			func() error { return ask(g) }, "ValidationError", "ScalingActivityInProgress")
 	})
 	if errors.Is(err, errLeaving) {

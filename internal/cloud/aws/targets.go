@@ -121,7 +121,10 @@ func (c *Client) Deregister(ctx context.Context, arn string, targets []cloud.Tar
 }
 
 // changeTargets asks for each target apart, since one that AWS refuses would fail a request for all.
-func (c *Client) changeTargets(ctx context.Context, arn string, targets []cloud.Target, registered bool, ask func(*region, []types.TargetDescription) error) error {
+func (c *Client) changeTargets(
+	ctx context.Context, arn string, targets []cloud.Target, registered bool,
+	ask func(*region, []types.TargetDescription) error,
+) error {
 	r, err := c.targetGroupRegion(ctx, arn)
 	if err != nil {
 		return err
@@ -134,10 +137,12 @@ func (c *Client) changeTargets(ctx context.Context, arn string, targets []cloud.
 		}
 		var outstanding error
 		for i, target := range targets {
-			if registered == slices.ContainsFunc(listed, func(l cloud.Registration) bool { return l.Target == target && l.Health != cloud.Draining }) {
+			if registered == slices.ContainsFunc(listed,
+				func(l cloud.Registration) bool { return l.Target == target && l.Health != cloud.Draining }) {
 				continue
 			}
-			outstanding = requests[i].send(fmt.Sprintf("the group does not show the change for %s, port %d", target.ID, target.Port), func() error {
+			outstanding = requests[i].send(fmt.Sprintf("the group does not show the change for %s, port %d", target.ID,
+				target.Port), func() error {
 				return ask(r, []types.TargetDescription{{Id: &target.ID, Port: aws.Int32(int32(target.Port))}})
 			}, invalidTarget, targetGroupNotFound)
 			if _, waiting := errors.AsType[notYet](outstanding); !waiting {

@@ -50,7 +50,8 @@ func (g group) template(ctx context.Context, described types.AutoScalingGroup) (
 	}
 	found, err := find(ctx, g.client, id+" "+version, func() (template, error) {
 		out, err := g.ec2.DescribeLaunchTemplateVersions(ctx, input)
-		if hasCode(err, "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateId.VersionNotFound", "InvalidLaunchTemplateName.NotFoundException") ||
+		if hasCode(err, "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateId.VersionNotFound",
+			"InvalidLaunchTemplateName.NotFoundException") ||
 			err == nil && len(out.LaunchTemplateVersions) == 0 {
 			err = cloud.ErrNotFound
 		}
@@ -71,7 +72,9 @@ func (g group) template(ctx context.Context, described types.AutoScalingGroup) (
 }
 
 func templateOf(version ec2types.LaunchTemplateVersion) template {
-	t := template{Template: cloud.Template{ID: aws.ToString(version.LaunchTemplateId), Version: aws.ToInt64(version.VersionNumber)}}
+	t := template{
+		Template: cloud.Template{ID: aws.ToString(version.LaunchTemplateId), Version: aws.ToInt64(version.VersionNumber)},
+	}
 	if data := version.LaunchTemplateData; data != nil {
 		t.fixedInterface = slices.ContainsFunc(data.NetworkInterfaces, exclusive)
 		t.spot = data.InstanceMarketOptions != nil && data.InstanceMarketOptions.MarketType != ""

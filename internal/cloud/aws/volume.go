@@ -19,7 +19,9 @@ const volumeNotFound = "InvalidVolume.NotFound"
 
 // deviceNames are valid for every HVM instance, on Nitro and on Xen. They are far from the recommended /dev/sd[f-p]
 // and from the instance store's, so an attachment under any other name is someone else's. The list may only grow.
-var deviceNames = []string{"/dev/xvdcq", "/dev/xvdcr", "/dev/xvdcs", "/dev/xvdct", "/dev/xvdcu", "/dev/xvdcv", "/dev/xvdcw", "/dev/xvdcx"}
+var deviceNames = []string{
+	"/dev/xvdcq", "/dev/xvdcr", "/dev/xvdcs", "/dev/xvdct", "/dev/xvdcu", "/dev/xvdcv", "/dev/xvdcw", "/dev/xvdcx",
+}
 
 // Attachment counts a volume that is still attaching or detaching as attached.
 func (c *Client) Attachment(ctx context.Context, volume string) (cloud.Attachment, error) {
@@ -65,7 +67,8 @@ func (a *attaching) round(ctx context.Context) error {
 	case err != nil:
 		return err
 	case aws.ToBool(volume.MultiAttachEnabled):
-		return errors.New("the volume has Multi-Attach enabled, so nothing would keep two instances from writing to it. Use one without multi_attach_enabled")
+		return errors.New("the volume has Multi-Attach enabled, " +
+			"so nothing would keep two instances from writing to it. Use one without multi_attach_enabled")
 	case len(volume.Attachments) > 0:
 		err := a.judge(ctx, volume.Attachments[0])
 		a.result.BlankIsNoise = aws.ToBool(volume.Encrypted) && aws.ToString(volume.SnapshotId) == ""
@@ -86,11 +89,13 @@ func (a *attaching) judge(ctx context.Context, current types.VolumeAttachment) e
 	case holder == a.instance && current.State == types.VolumeAttachmentStateAttached:
 		a.result = attachmentOf(current)
 		return nil
-	case holder == a.instance, current.State == types.VolumeAttachmentStateDetaching, time.Since(a.begun) < a.client.pace.doubt,
+	case holder == a.instance, current.State == types.VolumeAttachmentStateDetaching,
+		time.Since(a.begun) < a.client.pace.doubt,
 		current.InstanceId != nil && a.client.gone(ctx, a.region, holder):
 		return notYetf("its attachment to %s is %q", holder, current.State)
 	}
-	return fmt.Errorf("%s has the volume (%s, as %s) and may still write to it. Stop that instance, or unmount and detach the volume there",
+	return fmt.Errorf("%s has the volume (%s, as %s) and may still write to it. "+
+		"Stop that instance, or unmount and detach the volume there",
 		holder, current.State, aws.ToString(current.Device))
 }
 
@@ -104,7 +109,8 @@ func (a *attaching) ask(ctx context.Context, volume types.Volume) error {
 	case ending(instance):
 		return fmt.Errorf("the instance is %s", stateOf(instance))
 	case instance.Placement != nil && aws.ToString(instance.Placement.AvailabilityZone) != aws.ToString(volume.AvailabilityZone):
-		return fmt.Errorf("the volume is in %s and the instance in %s, and a volume cannot leave its zone. Launch the instance in the volume's zone",
+		return fmt.Errorf("the volume is in %s and the instance in %s, and a volume cannot leave its zone. "+
+			"Launch the instance in the volume's zone",
 			aws.ToString(volume.AvailabilityZone), aws.ToString(instance.Placement.AvailabilityZone))
 	case stateOf(instance) != types.InstanceStateNameRunning && stateOf(instance) != types.InstanceStateNameStopped:
 		return notYetf("the instance is %s", stateOf(instance))
@@ -115,9 +121,12 @@ func (a *attaching) ask(ctx context.Context, volume types.Volume) error {
 	}
 	free := slices.IndexFunc(deviceNames, func(name string) bool { return !slices.Contains(taken, name) })
 	if free < 0 {
-		return fmt.Errorf("the device names %s to %s are all taken on the instance", deviceNames[0], deviceNames[len(deviceNames)-1])
+		return fmt.Errorf("the device names %s to %s are all taken on the instance", deviceNames[0],
+			deviceNames[len(deviceNames)-1])
 	}
-	_, err = a.region.ec2.AttachVolume(ctx, &ec2.AttachVolumeInput{VolumeId: &a.volume, InstanceId: &a.instance, Device: &deviceNames[free]})
+	_, err = a.region.ec2.AttachVolume(ctx, &ec2.AttachVolumeInput{
+		VolumeId: &a.volume, InstanceId: &a.instance, Device: &deviceNames[free],
+	})
 	switch {
 	case err == nil:
 		a.asked = time.Now()
@@ -145,7 +154,9 @@ func (c *Client) Detach(ctx context.Context, volume, instance string) error {
 		} else if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(found.Attachments, func(a types.VolumeAttachment) bool { return aws.ToString(a.InstanceId) == instance })
+		i := slices.IndexFunc(found.Attachments, func(a types.VolumeAttachment) bool {
+			return aws.ToString(a.InstanceId) == instance
+		})
 		if i < 0 {
 			return nil
 		}
@@ -174,7 +185,9 @@ func (c *Client) volume(ctx context.Context, r *region, id string) (types.Volume
 			return types.Volume{}, err
 		}
 		volume := out.Volumes[0]
-		volume.Attachments = slices.DeleteFunc(volume.Attachments, func(a types.VolumeAttachment) bool { return a.State == types.VolumeAttachmentStateDetached })
+		volume.Attachments = slices.DeleteFunc(volume.Attachments, func(a types.VolumeAttachment) bool {
+			return a.State == types.VolumeAttachmentStateDetached
+		})
 		return volume, nil
 	})
 }

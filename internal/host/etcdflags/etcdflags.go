@@ -17,7 +17,8 @@ func InEnvironment(environ string) cluster.Flags {
 	for assignment := range strings.SplitSeq(environ, "\x00") {
 		variable, value, _ := strings.Cut(assignment, "=")
 		// As a flag, version would end the process: the variable is some tool's own.
-		if name, found := strings.CutPrefix(variable, "ETCD_"); found && name == strings.ToUpper(name) && name != "VERSION" {
+		name, found := strings.CutPrefix(variable, "ETCD_")
+		if found && name == strings.ToUpper(name) && name != "VERSION" {
 			flags[strings.ReplaceAll(strings.ToLower(name), "_", "-")] = value
 		}
 	}
@@ -53,7 +54,8 @@ var (
 		"peer-transport-security.allowed-cn":         "peer-cert-allowed-cn",
 		"experimental-snapshot-catch-up-entries":     "experimental-snapshot-catchup-entries",
 	}
-	filePrefixes = strings.NewReplacer("client-transport-security.", "", "peer-transport-security.", "peer-", "socket-options.", "socket-")
+	filePrefixes = strings.NewReplacer(
+		"client-transport-security.", "", "peer-transport-security.", "peer-", "socket-options.", "socket-")
 )
 
 // InFile reads the YAML that --config-file names.
@@ -75,7 +77,8 @@ func addFileKey(flags cluster.Flags, key string, node *yaml.Node) {
 		name = filePrefixes.Replace(key)
 	}
 	switch {
-	case node.Kind == yaml.AliasNode && node.Alias.Kind != yaml.MappingNode, node.Kind == yaml.AliasNode && !strings.Contains(key, "."):
+	case node.Kind == yaml.AliasNode && node.Alias.Kind != yaml.MappingNode,
+		node.Kind == yaml.AliasNode && !strings.Contains(key, "."):
 		addFileKey(flags, key, node.Alias)
 	case node.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {

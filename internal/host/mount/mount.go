@@ -1,4 +1,5 @@
-// Package mount owns a member's volume on a machine: finding, formatting, mounting and growing it, and reviving what it holds.
+// Package mount owns a member's volume on a machine: finding, formatting, mounting and growing it,
+// and reviving what it holds.
 package mount
 
 import (
@@ -60,7 +61,8 @@ func await(ctx context.Context, try func() error) error {
 
 // Mount waits for the disk, formats it if it is blank, and mounts it, now and at every boot.
 func (p Point) Mount(ctx context.Context, attachedAs string) error {
-	return p.mount(ctx, fmt.Sprintf("blank_is_noise=%t\n", p.Host.Volume.BlankIsNoise)+scripts.Text("volume-format"), attachedAs)
+	return p.mount(ctx,
+		fmt.Sprintf("blank_is_noise=%t\n", p.Host.Volume.BlankIsNoise)+scripts.Text("volume-format"), attachedAs)
 }
 
 // ErrBlank is returned for a disk without a file system, by a caller that may not format it.
@@ -74,7 +76,8 @@ func (p Point) MountExisting(ctx context.Context, attachedAs string) error {
 // CheckDir refuses a data_dir from which the programs on a volume could not run.
 func CheckDir(dir string) error {
 	if strings.ContainsAny(dir, `"'\$`) {
-		return fmt.Errorf("%s holds a quote, a backslash or a dollar sign, so systemd could not run etcd from a volume there. Choose another data_dir", dir)
+		return fmt.Errorf("%s holds a quote, a backslash or a dollar sign, "+
+			"so systemd could not run etcd from a volume there. Choose another data_dir", dir)
 	}
 	return nil
 }
@@ -83,10 +86,12 @@ func (p Point) mount(ctx context.Context, prepare, attachedAs string) error {
 	if err := CheckDir(p.Host.DataDir); err != nil {
 		return err
 	}
-	text := scripts.Text("volume-find", "volume-mount") + prepare + "lock_volumes\nread_pin\n" + scripts.Text("volume-install")
+	text := scripts.Text("volume-find", "volume-mount") + prepare + "lock_volumes\nread_pin\n" +
+		scripts.Text("volume-install")
 	script, unit := p.bootScript(), p.bootUnit()
 	return await(ctx, func() error {
-		output, err := p.run(ctx, text, strings.NewReader(script+unit), attachedAs, strconv.Itoa(len(script)), strconv.Itoa(len(unit)))
+		output, err := p.run(ctx, text, strings.NewReader(script+unit), attachedAs, strconv.Itoa(len(script)),
+			strconv.Itoa(len(unit)))
 		switch word, reason, _ := strings.Cut(strings.TrimSpace(output), " "); {
 		case err != nil || word == "mounted":
 			return err

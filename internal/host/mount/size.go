@@ -28,7 +28,10 @@ func (p Point) Grow(ctx context.Context) error {
 	err := await(ctx, func() error {
 		state, err := measure("look")
 		if err == nil && state.GiB < volume.GiB {
-			return pending{fmt.Errorf("the machine sees %d GiB of the volume %s, not %d. Check its size, and that its modification has got under way", state.GiB, volume.Name(), volume.GiB)}
+			return pending{
+				fmt.Errorf("the machine sees %d GiB of the volume %s, not %d. "+
+					"Check its size, and that its modification has got under way", state.GiB, volume.Name(), volume.GiB),
+			}
 		}
 		return err
 	})

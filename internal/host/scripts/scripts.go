@@ -50,7 +50,8 @@ func Text(names ...string) string {
 
 var defaultDataDir = regexp.MustCompile(`^` + DefaultRoot + `/(\d+)$`)
 
-// Suffix ends the names of a member's units. It depends on the folder alone, so they can be found when everything in the folder is gone.
+// Suffix ends the names of a member's units.
+// It depends on the folder alone, so they can be found when everything in the folder is gone.
 func Suffix(dataDir string) string {
 	if match := defaultDataDir.FindStringSubmatch(dataDir); match != nil {
 		return match[1]
@@ -66,7 +67,8 @@ func Prelude(h cluster.Host) string {
 	if !h.Volume.Exists() {
 		return Text("prelude")
 	}
-	return Text("prelude") + "volume_name=" + shellescape.Quote(h.Volume.Name()) + " volume_suffix=" + Suffix(h.DataDir) + "\n" + Text("volume-prelude")
+	return Text("prelude") + "volume_name=" + shellescape.Quote(h.Volume.Name()) + " volume_suffix=" +
+		Suffix(h.DataDir) + "\n" + Text("volume-prelude")
 }
 
 // Command makes a script act on the host's folder.
@@ -75,7 +77,9 @@ func Command(h cluster.Host, text string, args ...string) machine.Command {
 }
 
 // Run runs a script on the host's folder.
-func Run(ctx context.Context, m machine.Machine, h cluster.Host, text string, input io.Reader, args ...string) (string, error) {
+func Run(
+	ctx context.Context, m machine.Machine, h cluster.Host, text string, input io.Reader, args ...string,
+) (string, error) {
 	command := Command(h, text, args...)
 	command.Stdin, command.Tidy = input, true
 	output, err := m.Run(ctx, command)

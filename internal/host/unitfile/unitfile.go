@@ -29,10 +29,23 @@ func QuoteArgument(word string) string { return `"` + argumentEscaper.Replace(wo
 
 // Sandbox is what the units of members and agents give up.
 var Sandbox = []string{
-	"NoNewPrivileges=true", "ProtectSystem=strict", "PrivateDevices=true", "ProtectKernelTunables=true", "ProtectKernelModules=true",
-	"ProtectKernelLogs=true", "ProtectControlGroups=true", "ProtectClock=true", "ProtectHostname=true", "RestrictNamespaces=true",
-	"RestrictRealtime=true", "RestrictSUIDSGID=true", "LockPersonality=true", "MemoryDenyWriteExecute=true",
-	"RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK", "SystemCallArchitectures=native", "UMask=0077",
+	"NoNewPrivileges=true",
+	"ProtectSystem=strict",
+	"PrivateDevices=true",
+	"ProtectKernelTunables=true",
+	"ProtectKernelModules=true",
+	"ProtectKernelLogs=true",
+	"ProtectControlGroups=true",
+	"ProtectClock=true",
+	"ProtectHostname=true",
+	"RestrictNamespaces=true",
+	"RestrictRealtime=true",
+	"RestrictSUIDSGID=true",
+	"LockPersonality=true",
+	"MemoryDenyWriteExecute=true",
+	"RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK",
+	"SystemCallArchitectures=native",
+	"UMask=0077",
 }
 
 // Render gives the text of a unit file.

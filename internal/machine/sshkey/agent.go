@@ -20,7 +20,8 @@ func (id Identity) Signers(ctx context.Context) ([]ssh.Signer, error) {
 	if id.useAgent {
 		held, err := agentSigners(ctx)
 		if err != nil && id.key == nil {
-			return nil, fmt.Errorf("no private key is given, and the SSH agent cannot be used: %w; give a private key, or add one to an agent with ssh-add", err)
+			return nil, fmt.Errorf("no private key is given, and the SSH agent cannot be used: %w; "+
+				"give a private key, or add one to an agent with ssh-add", err)
 		}
 		signers = append(signers, held...)
 	}
@@ -29,7 +30,8 @@ func (id Identity) Signers(ctx context.Context) ([]ssh.Signer, error) {
 	}
 	owner := slices.IndexFunc(signers, func(s ssh.Signer) bool { return Equal(s.PublicKey(), id.certificate.Key) })
 	if owner < 0 {
-		return nil, errors.New("the SSH agent does not hold the certificate's key; add it with ssh-add, or give the private key")
+		return nil, errors.New("the SSH agent does not hold the certificate's key; " +
+			"add it with ssh-add, or give the private key")
 	}
 	certified, err := ssh.NewCertSigner(id.certificate, signers[owner])
 	if err != nil {

@@ -111,7 +111,8 @@ func decodePrivateKey(block *pem.Block, passphrase string) (ssh.Signer, error) {
 	case err == nil:
 		return signer, nil
 	case !isEncrypted && !isEncryptedPKCS8:
-		return nil, errors.New("the private key is damaged, or is not an RSA, ECDSA or Ed25519 key; a key held in hardware works through the SSH agent")
+		return nil, errors.New("the private key is damaged, or is not an RSA, ECDSA or Ed25519 key; " +
+			"a key held in hardware works through the SSH agent")
 	case passphrase == "":
 		return nil, errors.New("the private key is encrypted; give its passphrase, or load it into the SSH agent")
 	case isEncryptedPKCS8:
@@ -122,10 +123,12 @@ func decodePrivateKey(block *pem.Block, passphrase string) (ssh.Signer, error) {
 	switch {
 	case err == nil:
 		return signer, nil
-	case errors.Is(err, x509.IncorrectPasswordError), strings.Contains(err.Error(), "incorrect password"), len(block.Headers) > 0:
+	case errors.Is(err, x509.IncorrectPasswordError), strings.Contains(err.Error(), "incorrect password"),
+		len(block.Headers) > 0:
 		return nil, errWrongPassphrase
 	}
-	return nil, errors.New("the private key is damaged, or its cipher is not supported; encrypt it again with `ssh-keygen -p -f FILE`, or load it into the SSH agent")
+	return nil, errors.New("the private key is damaged, or its cipher is not supported; " +
+		"encrypt it again with `ssh-keygen -p -f FILE`, or load it into the SSH agent")
 }
 
 func decryptPKCS8(block *pem.Block, passphrase string) (signer ssh.Signer, err error) {
@@ -150,15 +153,18 @@ func explainMissingKey(lines []string) error {
 	case text == "":
 		return errors.New("the private key is blank; leave it out to use the SSH agent")
 	case strings.Contains(text, "PuTTY-User-Key-File"):
-		return errors.New("the private key is in PuTTY's format; convert it with `puttygen KEY.ppk -O private-openssh -o KEY`")
+		return errors.New("the private key is in PuTTY's format; " +
+			"convert it with `puttygen KEY.ppk -O private-openssh -o KEY`")
 	case strings.Contains(text, "PRIVATE KEY"):
 		return errors.New("the private key is cut short or damaged; give all of it, from the BEGIN line to the END line")
 	case notPublic == nil, strings.Contains(text, "PUBLIC KEY"), strings.Contains(text, "BEGIN CERTIFICATE"):
-		return errors.New("the private key is in fact a public key or a certificate; give the private half, usually the file without .pub")
+		return errors.New("the private key is in fact a public key or a certificate; " +
+			"give the private half, usually the file without .pub")
 	case bytes.Contains(decoded, []byte("PRIVATE KEY")):
 		return errors.New("the private key is wrapped in base64; unwrap it with base64decode()")
 	case looksLikePath(lines):
-		return errors.New(`the private key looks like a file path; give the file's content, as in file(pathexpand("~/.ssh/id_ed25519"))`)
+		return errors.New(`the private key looks like a file path; ` +
+			`give the file's content, as in file(pathexpand("~/.ssh/id_ed25519"))`)
 	}
 	return errors.New("the private key has no BEGIN line; give a key in OpenSSH or PEM form")
 }
@@ -171,7 +177,8 @@ func parseUserCertificate(text string) (*ssh.Certificate, error) {
 	case looksLikePath(lines):
 		return nil, errors.New("the certificate looks like a file path; give the file's content, with file()")
 	case !ok:
-		return nil, errors.New("the certificate is not an OpenSSH certificate; give the content of the file that ends in -cert.pub")
+		return nil, errors.New("the certificate is not an OpenSSH certificate; " +
+			"give the content of the file that ends in -cert.pub")
 	case certificate.CertType != ssh.UserCert:
 		return nil, errors.New("the certificate is a host certificate; give a user certificate, signed without -h")
 	}

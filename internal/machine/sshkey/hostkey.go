@@ -42,7 +42,8 @@ func ValidateHostKey(text string) error {
 	_, err := ParseHostKey(text)
 	switch {
 	case strings.TrimSpace(text) == "":
-		return errors.New("the host key is empty, as a failed ssh-keyscan leaves it, and so names no key to trust. Give the machine's key, or null to trust the first one seen")
+		return errors.New("the host key is empty, as a failed ssh-keyscan leaves it, and so names no key to trust. " +
+			"Give the machine's key, or null to trust the first one seen")
 	case err == nil:
 		return nil
 	case strings.Contains(text, "BEGIN SSH2 PUBLIC KEY"):
@@ -59,7 +60,8 @@ func ValidateHostKey(text string) error {
 func ParseHostKey(text string) (HostTrust, error) {
 	lines := cleanLines(text)
 	if strings.Contains(text, "PRIVATE KEY") {
-		return HostTrust{}, errors.New("the host key is a private key; give the public one, from /etc/ssh/ssh_host_ed25519_key.pub")
+		return HostTrust{}, errors.New("the host key is a private key; " +
+			"give the public one, from /etc/ssh/ssh_host_ed25519_key.pub")
 	}
 	var revoked []ssh.PublicKey
 	trust := HostTrust{source: "the expected host key"}
@@ -77,7 +79,8 @@ func ParseHostKey(text string) (HostTrust, error) {
 		case key != nil && fields[0] == "@revoked":
 			revoked = append(revoked, key)
 		case strings.HasPrefix(line, "@"):
-			return HostTrust{}, fmt.Errorf("line %d of the host key must be @cert-authority or @revoked, then a public key", i+1)
+			return HostTrust{}, fmt.Errorf("line %d of the host key must be @cert-authority or @revoked, "+
+				"then a public key", i+1)
 		case key != nil:
 			trust.keys = append(trust.keys, key)
 		case fingerprint != "":
@@ -85,11 +88,13 @@ func ParseHostKey(text string) (HostTrust, error) {
 		case looksLikePath(lines) && !strings.Contains(line, "SHA256:"):
 			return HostTrust{}, errors.New("the host key looks like a file path; give the file's content, with file()")
 		default:
-			return HostTrust{}, fmt.Errorf(`line %d of the host key is neither a public key ("ssh-ed25519 AAAA..."), a line from ssh-keyscan nor a whole SHA256: fingerprint`, i+1)
+			return HostTrust{}, fmt.Errorf(`line %d of the host key is neither a public key ("ssh-ed25519 AAAA..."), `+
+				`a line from ssh-keyscan nor a whole SHA256: fingerprint`, i+1)
 		}
 	}
 	if trust.FirstUse() {
-		return HostTrust{}, errors.New("the host key names no key to trust; give a public key, a line from ssh-keyscan or a SHA256: fingerprint")
+		return HostTrust{}, errors.New("the host key names no key to trust; " +
+			"give a public key, a line from ssh-keyscan or a SHA256: fingerprint")
 	}
 	trust.revoked = func(key ssh.PublicKey) bool { return containsKey(revoked, key) }
 	return trust, nil
@@ -160,7 +165,8 @@ func (t HostTrust) Algorithms() []string {
 
 // Presents reports whether a server shows keys of this type under algorithm.
 func Presents(algorithm string, key ssh.PublicKey) bool {
-	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA).Replace(algorithm) == key.Type()
+	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256,
+		ssh.KeyAlgoRSA).Replace(algorithm) == key.Type()
 }
 
 // Check fails with ErrHostKeyMismatch unless the server at address may present this key.
@@ -170,7 +176,8 @@ func (t HostTrust) Check(address string, presented ssh.PublicKey) error {
 	certificate, certified := presented.(*ssh.Certificate)
 	revoked := func(key ssh.PublicKey) bool { return t.revoked != nil && t.revoked(key) }
 	if revoked(key) || certified && revoked(certificate.SignatureKey) {
-		return fmt.Errorf("%w: the server's key %s or its authority is revoked; give the machine a new host key", ErrHostKeyMismatch, fingerprint)
+		return fmt.Errorf("%w: the server's key %s or its authority is revoked; give the machine a new host key",
+			ErrHostKeyMismatch, fingerprint)
 	}
 	if t.FirstUse() || containsKey(t.keys, key) || slices.Contains(t.fingerprints, fingerprint) {
 		return nil
@@ -183,10 +190,13 @@ func (t HostTrust) Check(address string, presented ssh.PublicKey) error {
 		return nil
 	}
 	if !certified && len(t.keys)+len(t.fingerprints) == 0 {
-		return fmt.Errorf("%w: %s is a @cert-authority line, but the server presented no certificate, only %s %s. If that is the machine's key, give it in host_key",
+		return fmt.Errorf("%w: %s is a @cert-authority line, but the server presented no certificate, only %s %s. "+
+			"If that is the machine's key, give it in host_key",
 			ErrHostKeyMismatch, t.source, key.Type(), fingerprint)
 	}
-	return fmt.Errorf("%w: the server presented %s %s, which does not match %s (%s). Either the machine was reinstalled or replaced, and its new key must be given, or another machine answers at this address",
+	return fmt.Errorf("%w: the server presented %s %s, which does not match %s (%s). "+
+		"Either the machine was reinstalled or replaced, and its new key must be given, "+
+		"or another machine answers at this address",
 		ErrHostKeyMismatch, key.Type(), fingerprint, t.source, t.describe())
 }
 

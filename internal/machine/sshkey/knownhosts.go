@@ -41,7 +41,8 @@ func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 		}
 		content, err := readKnownHosts(path)
 		if err != nil {
-			return HostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; correct its path or its permissions, or name another in known_hosts_file", err)
+			return HostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; "+
+				"correct its path or its permissions, or name another in known_hosts_file", err)
 		}
 		lines = append(lines, cleanLines(string(content))...)
 	}
@@ -57,7 +58,8 @@ func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 	entries := db.HostKeys(address)
 	if host, _, _ := net.SplitHostPort(address); len(entries) == 0 {
 		// As in OpenSSH, an entry without a port serves where there is none with it.
-		entries, trust.source = db.HostKeys(net.JoinHostPort(host, "22")), "the entry for its address without a port in "+names
+		entries, trust.source = db.HostKeys(net.JoinHostPort(host, "22")),
+			"the entry for its address without a port in "+names
 	}
 	for _, known := range entries {
 		switch {
@@ -69,7 +71,8 @@ func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 		}
 	}
 	if len(entries) > 0 && trust.FirstUse() {
-		return HostTrust{}, fmt.Errorf("the line for %s in %s is damaged; replace it with one from ssh-keyscan, unwrapped", address, names)
+		return HostTrust{}, fmt.Errorf("the line for %s in %s is damaged; "+
+			"replace it with one from ssh-keyscan, unwrapped", address, names)
 	}
 	trust.revoked = func(key ssh.PublicKey) bool {
 		_, revoked := errors.AsType[*xknownhosts.RevokedError](db.HostKeyCallback()(address, &net.TCPAddr{}, key))
@@ -94,7 +97,8 @@ func readKnownHosts(path string) ([]byte, error) {
 	return content, err
 }
 
-// damagedKey stands in on a line whose key cannot be read, which the library would skip. It is all zeros, and never trusted.
+// damagedKey stands in on a line whose key cannot be read, which the library would skip.
+// It is all zeros, and never trusted.
 const damagedKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
 // tidyEntry puts host names in lower case, as OpenSSH compares them, and reports whether the line's key can be read.

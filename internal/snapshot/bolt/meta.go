@@ -32,8 +32,12 @@ func parseMeta(page []byte) (m meta, valid bool) {
 	body := page[headerSize:]
 	sum := fnv.New64a()
 	_, _ = sum.Write(body[:56]) // never fails
-	m = meta{pageSize: uint64(order.Uint32(body[8:])), root: order.Uint64(body[16:]), pages: order.Uint64(body[40:]), transaction: order.Uint64(body[48:])}
-	intact := order.Uint32(body) == magic && order.Uint32(body[4:]) == formatVersion && order.Uint64(body[56:]) == sum.Sum64()
+	m = meta{
+		pageSize: uint64(order.Uint32(body[8:])), root: order.Uint64(body[16:]), pages: order.Uint64(body[40:]),
+		transaction: order.Uint64(body[48:]),
+	}
+	intact := order.Uint32(body) == magic && order.Uint32(body[4:]) == formatVersion &&
+		order.Uint64(body[56:]) == sum.Sum64()
 	usablePageSize := bits.OnesCount64(m.pageSize) == 1 && m.pageSize >= minPageSize && m.pageSize <= maxPageSize
 	return m, intact && usablePageSize
 }
@@ -69,7 +73,8 @@ func (db *database) currentMeta(fileSize uint64) (meta, error) {
 
 func (m meta) checkRange(page uint64) error {
 	if page < metaPages || page >= m.pages {
-		return damagedPage(page, fmt.Sprintf("is out of range: data lies from page %d to before page %d", metaPages, m.pages))
+		return damagedPage(page, fmt.Sprintf("is out of range: data lies from page %d to before page %d",
+			metaPages, m.pages))
 	}
 	return nil
 }

@@ -19,7 +19,10 @@ type header struct {
 }
 
 func parseHeader(data []byte) header {
-	return header{page: order.Uint64(data), kind: order.Uint16(data[8:]), entries: uint64(order.Uint16(data[10:])), overflow: uint64(order.Uint32(data[12:]))}
+	return header{
+		page: order.Uint64(data), kind: order.Uint16(data[8:]), entries: uint64(order.Uint16(data[10:])),
+		overflow: uint64(order.Uint32(data[12:])),
+	}
 }
 
 func (h header) tableSize() uint64 { return h.entries * entrySize }
@@ -116,7 +119,11 @@ func (db *database) bucket(page uint64, value span) (root uint64, inline node, e
 	if len(data) < bucketHeaderSize+headerSize {
 		return 0, node{}, damagedPage(page, "has a bucket that is cut short")
 	}
-	inline = node{header: parseHeader(data[bucketHeaderSize:]), span: span{value.at + bucketHeaderSize, value.size - bucketHeaderSize}}
+	inline = node{
+		header: parseHeader(data[bucketHeaderSize:]), span: span{
+			value.at + bucketHeaderSize, value.size - bucketHeaderSize,
+		},
+	}
 	inline.page = page
 	if inline.kind != leafType {
 		return 0, node{}, damagedPage(page, "has an inline bucket that is not a leaf")

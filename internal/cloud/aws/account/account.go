@@ -53,7 +53,8 @@ func CheckEndpoint(text string) error {
 
 // CheckRoleARN refuses an ARN of anything but an IAM role.
 func CheckRoleARN(text string) error {
-	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "iam" || !strings.HasPrefix(parsed.Resource, "role/") {
+	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "iam" ||
+		!strings.HasPrefix(parsed.Resource, "role/") {
 		return fmt.Errorf("%q is not the ARN of a role, such as arn:aws:iam::123456789012:role/etcd", text)
 	}
 	return nil
@@ -67,7 +68,8 @@ func CheckSessionLength(length time.Duration) error {
 	return nil
 }
 
-// Load reads the environment and the shared files. Credentials are fetched when first needed, and renewed before they expire.
+// Load reads the environment and the shared files.
+// Credentials are fetched when first needed, and renewed before they expire.
 func (c Config) Load(ctx context.Context) (aws.Config, error) {
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithSharedConfigProfile(c.Profile))
 	if err != nil {

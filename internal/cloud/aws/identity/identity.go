@@ -34,7 +34,8 @@ func Own(ctx context.Context) (Instance, error) {
 	document, err := imds.NewFromConfig(shared).GetInstanceIdentityDocument(ctx, nil)
 	switch {
 	case err != nil && own.ID == "":
-		return own, fmt.Errorf("no instance ID is in %s, and the metadata service gives none: %w", strings.Join(idFiles, " or "), err)
+		return own, fmt.Errorf("no instance ID is in %s, and the metadata service gives none: %w",
+			strings.Join(idFiles, " or "), err)
 	case err != nil:
 		return own, fmt.Errorf("AWS_REGION is not set, and the metadata service gives no region: %w", err)
 	}

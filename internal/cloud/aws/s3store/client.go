@@ -119,7 +119,8 @@ func bucketRegion(ctx context.Context, client *s3.Client, bucket string) string 
 	if err == nil {
 		return aws.ToString(head.BucketRegion)
 	}
-	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.Response != nil && refusal.Response.Response != nil {
+	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.Response != nil &&
+		refusal.Response.Response != nil {
 		return refusal.Response.Header.Get("X-Amz-Bucket-Region")
 	}
 	return ""

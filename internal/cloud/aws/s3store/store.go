@@ -99,7 +99,9 @@ func (s *store) List(ctx context.Context) ([]snapshot.Object, error) {
 		}
 		for _, o := range page.Contents {
 			if name := strings.TrimPrefix(aws.ToString(o.Key), s.prefix); snapshot.CheckName(name) == nil {
-				objects = append(objects, snapshot.Object{Name: name, Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)})
+				objects = append(objects, snapshot.Object{
+					Name: name, Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified),
+				})
 			}
 		}
 	}
@@ -124,7 +126,8 @@ func (s *store) explain(doing, name string, err error) error {
 	case "NoSuchBucket":
 		advice = ". Create the bucket, or check its name and the endpoint"
 	case "AccessDenied", "Forbidden":
-		advice = ". Allow these credentials to list the bucket, to get, put and delete objects under the prefix, and to use any KMS key"
+		advice = ". Allow these credentials to list the bucket, to get, put and delete objects under the prefix, " +
+			"and to use any KMS key"
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
 		advice = ". Check or renew the AWS credentials"
 	case "PermanentRedirect", "MovedPermanently", "AuthorizationHeaderMalformed":
@@ -134,7 +137,8 @@ func (s *store) explain(doing, name string, err error) error {
 	}
 	// The SDK has no type for this, and blames the last place that it looked in.
 	if advice == "" && strings.Contains(err.Error(), "no EC2 IMDS role found") {
-		advice = ". No AWS credentials were found in the environment, in ~/.aws or as an instance role. A host's go in /etc/default/etcd-agent"
+		advice = ". No AWS credentials were found in the environment, in ~/.aws or as an instance role. " +
+			"A host's go in /etc/default/etcd-agent"
 	}
 	return fmt.Errorf("%s %s: %w%s", doing, s.URL(name), err, advice)
 }
