@@ -179,8 +179,10 @@ func (c *largeCluster) runAgent() {
 		c.b.Fatalf("%v\n%s", err, output)
 	}
 	setup := record.Setup{Schedule: cluster.Backup{Destination: filepath.Join(c.dir, "backups"), Every: time.Hour}}
-	noError(c.b, os.MkdirAll(filepath.Join(folder, record.Folder), 0o700))
-	noError(c.b, os.WriteFile(filepath.Join(folder, record.Folder, record.SetupFile), record.Encode(setup), 0o600))
+	noError(c.b, os.MkdirAll(filepath.Join(folder, record.BackupFolder), 0o700))
+	stored, err := record.BackupSetup.Encode(setup)
+	noError(c.b, err)
+	noError(c.b, os.WriteFile(filepath.Join(folder, record.BackupSetup.Name), stored, 0o600))
 	command := exec.CommandContext(c.b.Context(), agent, "safety", folder)
 	command.Stderr = os.Stderr
 	noError(c.b, command.Start())
@@ -192,5 +194,5 @@ func (c *largeCluster) runAgent() {
 	noError(c.b, <-ended)
 	requireText(c.b, strings.Join(filesBelow(c.b, setup.Schedule.Destination), " "), ".manifest.json")
 	c.b.ReportMetric(peak, "agent-MiB")
-	c.remove("backups", "1/2379/"+record.Folder)
+	c.remove("backups", "1/2379/"+record.BackupFolder)
 }
