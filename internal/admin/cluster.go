@@ -4,6 +4,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,11 @@ type Cluster struct {
 
 // New connects to nothing yet.
 func New(config Config) *Cluster {
-	return &Cluster{config: config, holders: map[string][]string{}, logins: &logins{identity: config.Identity, tokens: map[cluster.Endpoint]*token{}}}
+	return &Cluster{
+		config: config, holders: map[string][]string{}, logins: &logins{
+			identity: config.Identity, tokens: map[cluster.Endpoint]*token{},
+		},
+	}
 }
 
 // member is one attempt's way to the cluster.
@@ -123,6 +128,18 @@ func (c *Cluster) ID(ctx context.Context) (id cluster.ID, err error) {
 	return id, err
 }
 
+// read is do for a look-up of a user, a role or the auth setting. It also says which cluster answered.
+func read[Found any](
+	ctx context.Context, c *Cluster, claim Claim, look func(member) (Found, error),
+) (found Found, in cluster.ID, err error) {
+	err = c.do(ctx, func(m member) (err error) {
+		found, err = look(m)
+		in = m.ClusterID
+		return cmp.Or(err, m.checkShared(claim))
+	})
+	return found, in, err
+}
+
 // change is do for users, roles and auth.
 func (c *Cluster) change(ctx context.Context, operation func(member) error) error {
 	c.config.AuthChanges.Lock()
@@ -150,7 +167,8 @@ func (c *Cluster) tryVoters(ctx context.Context, route *Route, first int, operat
 	var failures []string
 	for n := range route.Voters {
 		i := (first + n) % len(route.Voters)
-		err := c.logins.as(ctx, etcdapi.Caller{Client: c.config.Client, At: route.Voters[i], ClusterID: route.ClusterID}, func(caller etcdapi.Caller) error {
+		err := c.logins.as(ctx, etcdapi.Caller{Client: c.config.Client, At: route.Voters[i],
+			ClusterID: route.ClusterID}, func(caller etcdapi.Caller) error {
 			return operation(member{caller, c.config.UID, route.RestoredAt})
 		})
 		// Certificates that worked when the route was found have been rotated since.

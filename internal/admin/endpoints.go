@@ -26,7 +26,8 @@ type Endpoints struct {
 	Identity Identity
 }
 
-// ParseEndpoints reads URLs or addresses, several to a text if need be. Those with no scheme follow the others, or else the default.
+// ParseEndpoints reads URLs or addresses, several to a text if need be.
+// Those with no scheme follow the others, or else the default.
 func ParseEndpoints(texts []string, secureByDefault bool) (addresses []string, secure bool, err error) {
 	schemes := map[string]bool{}
 	for _, text := range strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " ")) {
@@ -74,18 +75,24 @@ type Direct struct {
 // Open connects to nothing yet.
 func (e Endpoints) Open(patience time.Duration) *Direct {
 	d := &Direct{addresses: e.Addresses, plaintext: e.TLS == nil}
-	d.Cluster = New(Config{Client: etcdapi.New(direct{e.TLS}), Identity: e.Identity, Find: d.search, Patience: patience, AuthChanges: &sync.Mutex{}})
+	d.Cluster = New(Config{
+		Client: etcdapi.New(direct{e.TLS}), Identity: e.Identity, Find: d.search, Patience: patience,
+		AuthChanges: &sync.Mutex{},
+	})
 	return d
 }
 
 type reply struct {
 	at cluster.Endpoint
-	etcdapi.Sighting
+	etcdapi.MemberStatus
 	err error
 }
 
 // askAll logs in only where it has to, because that takes a quorum and a voter.
-func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, ask func(etcdapi.Caller, context.Context) (etcdapi.Sighting, error)) []reply {
+func (d *Direct) askAll(
+	ctx context.Context, addresses []string, of cluster.ID,
+	ask func(etcdapi.Caller, context.Context) (etcdapi.MemberStatus, error),
+) []reply {
 	replies := make([]reply, len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {
@@ -93,9 +100,9 @@ func (d *Direct) askAll(ctx context.Context, addresses []string, of cluster.ID, 
 			r := &replies[i]
 			r.at = cluster.Endpoint{Address: address}
 			caller := etcdapi.Caller{Client: d.config.Client, At: r.at, ClusterID: of}
-			if r.Sighting, r.err = ask(caller, ctx); rejectsCaller(r.err) || r.Unreadable != "" && r.Leader != 0 {
+			if r.MemberStatus, r.err = ask(caller, ctx); rejectsCaller(r.err) || r.Unreadable != "" && r.Leader != 0 {
 				r.err = d.logins.as(ctx, caller, func(caller etcdapi.Caller) (err error) {
-					r.Sighting, err = ask(caller, ctx)
+					r.MemberStatus, err = ask(caller, ctx)
 					return err
 				})
 			}
@@ -131,7 +138,8 @@ func (d *Direct) clusterOf(replies []reply) (cluster.ID, error) {
 	for _, r := range replies {
 		if r.err != nil {
 			_, badTLS := errors.AsType[*etcdapi.TLSError](r.err)
-			untrusted, rejected = untrusted || badTLS, rejected || !badTLS && !errors.Is(r.err, cluster.ErrTransient)
+			refused := !badTLS && !errors.Is(r.err, cluster.ErrTransient)
+			untrusted, rejected = untrusted || badTLS, rejected || refused
 			failures = append(failures, fmt.Sprintf("%s: %s", r.at.Address, r.err))
 			continue
 		}

@@ -18,7 +18,8 @@ const (
 
 var errRaced = cluster.Transient(errors.New("the key was created or deleted meanwhile"))
 
-// KeyClaim is a key as its resource last saw it. A key that is deleted and created again gets another Created, and is another key.
+// KeyClaim is a key as its resource last saw it.
+// A key that is deleted and created again gets another Created, and is another key.
 type KeyClaim struct {
 	Claim
 	Created, Modified int64
@@ -32,7 +33,8 @@ func (m member) ownsKey(claim KeyClaim, key keyspace.Key) bool {
 	}
 	// Revisions repeat when a cluster starts afresh or from a snapshot. One revision with two values gives that away.
 	sameWrite := key.Modified == claim.Modified
-	if key.Created != claim.Created || sameWrite && claim.Value != nil && key.Value != *claim.Value {
+	otherValue := claim.Value != nil && key.Value != *claim.Value
+	if key.Created != claim.Created || sameWrite && otherValue {
 		return false
 	}
 	switch m.kinship(claim.Claim) {
@@ -82,7 +84,9 @@ func (c *Cluster) Key(ctx context.Context, name string, claim KeyClaim) (key key
 }
 
 // PutKey creates a key or changes the claimed one. It fails with ErrForeign rather than overwrite any other.
-func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim) (key keyspace.Key, in cluster.ID, err error) {
+func (c *Cluster) PutKey(
+	ctx context.Context, name, value string, claim KeyClaim,
+) (key keyspace.Key, in cluster.ID, err error) {
 	// unanswered is set once a request to create the key has had no reply.
 	unanswered := false
 	err = c.do(ctx, func(m member) (err error) {
@@ -91,8 +95,9 @@ func (c *Cluster) PutKey(ctx context.Context, name, value string, claim KeyClaim
 		}
 		in = m.ClusterID
 		exists := key.Created != 0
+		asWeCreateIt := key.Version == 1 && key.Lease == 0 && key.Value == value
 		switch {
-		case exists && unanswered && key.Version == 1 && key.Lease == 0 && key.Value == value:
+		case exists && unanswered && asWeCreateIt:
 			return nil
 		case exists && !m.ownsKey(claim, key):
 			return ErrForeign
@@ -159,7 +164,8 @@ func (c *Cluster) List(ctx context.Context, keys keyspace.Range, limit int64, ke
 				size += len(key.Name) + len(key.Value)
 			}
 			if size > MaxListingBytes {
-				return fmt.Errorf("its keys and values take more than %d MiB. Narrow it, or set keys_only", MaxListingBytes>>20)
+				return fmt.Errorf("its keys and values take more than %d MiB. Narrow it, or set keys_only",
+					MaxListingBytes>>20)
 			}
 			if listing.Keys = append(listing.Keys, page.Keys...); request.Revision == 0 {
 				request.Revision, listing.Revision = page.Revision, page.Revision

@@ -61,7 +61,8 @@ func (l *logins) as(ctx context.Context, caller etcdapi.Caller, requests func(et
 }
 
 func rejectsCaller(err error) bool {
-	return errors.Is(err, etcdapi.ErrAnonymous) || errors.Is(err, etcdapi.ErrDenied) || errors.Is(err, etcdapi.ErrNoSuchUser)
+	return errors.Is(err, etcdapi.ErrAnonymous) || errors.Is(err, etcdapi.ErrDenied) ||
+		errors.Is(err, etcdapi.ErrNoSuchUser)
 }
 
 // token returns one that is newer than the login with the given serial.
@@ -87,9 +88,6 @@ func (l *logins) token(ctx context.Context, caller etcdapi.Caller, after int) (s
 }
 
 func (i Identity) logIn(ctx context.Context, caller etcdapi.Caller) (string, error) {
-	if i.Username == "" {
-		return "", nil
-	}
 	text, err := caller.Login(ctx, i.Username, i.Password)
 	if errors.Is(err, etcdapi.ErrLoginFailed) && i.PreviousPassword != "" {
 		text, err = caller.Login(ctx, i.Username, i.PreviousPassword)

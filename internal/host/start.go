@@ -10,6 +10,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/logtail"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
@@ -36,8 +37,10 @@ const dropOldTrust = `for old in "$dir"/tls/trust-*.pem; do
 done
 `
 
-// Start sets the service up and starts it. Trusted holds the certificates that the launch names.
-func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap) error {
+// Start sets the service up and starts it. Trusted holds the certificates that the configuration names.
+func (n *Node) Start(
+	ctx context.Context, process cluster.ProcessConfig, trusted []pki.CA, bootstrap cluster.Bootstrap,
+) error {
 	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
 		return err
@@ -52,7 +55,7 @@ func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted
 	}
 	trust := func(cas []certs.Fingerprint) file {
 		others := func(ca pki.CA) bool { return !slices.Contains(cas, certs.Fingerprint(ca.Fingerprint)) }
-		return file{name: trustFile(cas), content: bundle(slices.DeleteFunc(slices.Clone(trusted), others))}
+		return file{name: trustFile(cas), content: []byte(pki.Bundle(slices.DeleteFunc(slices.Clone(trusted), others)))}
 	}
 	files := []file{trust(process.Trust), {name: record.Process.Name, content: started}}
 	if len(process.PeerTrust) > 0 {
@@ -62,7 +65,7 @@ func (n *Node) Start(ctx context.Context, process cluster.ProcessConfig, trusted
 	if err != nil {
 		return err
 	}
-	// The list comes before the launch record, which stays the last and largest file.
+	// The list comes before the record of the process, which stays the last and largest file.
 	files = slices.Insert(files, len(files)-1, empty)
 	if err := n.write(ctx, prepareData, dropOldTrust+ensureRevocationList, files...); err != nil {
 		return err
@@ -89,8 +92,7 @@ func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) 
 		source = "etcd in binary_dir"
 	}
 	args := append([]string{n.service.user(), process.Version.String(), source, etcd}, n.arguments(process)...)
-	_, err = n.run(ctx, script("closed")+script("check-launch"), nil, args...)
-	return err
+	return n.do(ctx, script("closed")+script("check-process"), nil, args...)
 }
 
 const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
@@ -102,19 +104,27 @@ func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) e
 	if err != nil {
 		return err
 	}
-	if _, err := n.run(ctx, checkV2, nil, etcdutl); err != nil {
-		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. Move or delete the v2 keys first: %w", err)
+	if err := n.do(ctx, checkV2, nil, etcdutl); err != nil {
+		return fmt.Errorf("etcd 3.6 cannot start on v2 data, and the check for it failed. "+
+			"Move or delete the v2 keys first: %w", err)
 	}
 	return nil
 }
 
 // Snapshot saves a snapshot of the running member in its own folder, and returns the path.
 func (n *Node) Snapshot(ctx context.Context, process cluster.ProcessConfig) (string, error) {
+	return n.snapshot(ctx, process, "https://"+process.ClientAddress(), trustFile(process.Trust), process.Version)
+}
+
+// snapshot uses the etcdctl of process on the etcd at url, which has a version and is verified by the CAs in caFile.
+func (n *Node) snapshot(
+	ctx context.Context, process cluster.ProcessConfig, url, caFile string, version cluster.Version,
+) (string, error) {
 	etcdctl, err := n.program(ctx, process, "etcdctl")
 	if err != nil {
 		return "", err
 	}
-	return n.run(ctx, script("snapshot"), nil, etcdctl, "https://"+process.ClientAddress(), n.path(trustFile(process.Trust)), process.Version.String())
+	return n.run(ctx, script("snapshot"), nil, etcdctl, url, n.path(caFile), version.String())
 }
 
 // program finds one of a release's programs on the machine.
@@ -124,4 +134,13 @@ func (n *Node) program(ctx context.Context, process cluster.ProcessConfig, name 
 	}
 	dir, err := n.run(ctx, script("find"), nil, append([]string{process.Version.String()}, n.service.programRoots()...)...)
 	return path.Join(dir, name), err
+}
+
+// Log returns the end of what the member has logged since it was last started by the provider.
+func (n *Node) Log(ctx context.Context) cluster.Log {
+	text, err := n.service.log(ctx)
+	if err != nil {
+		return cluster.Log{Tail: "(the log cannot be read: " + err.Error() + ")", BlamesHost: true}
+	}
+	return logtail.Summarize(text)
 }

@@ -46,9 +46,12 @@ type Public struct {
 }
 
 // TrustedPEM returns the bundle for members.
-func (p Public) TrustedPEM() string {
+func (p Public) TrustedPEM() string { return Bundle(p.Trusted) }
+
+// Bundle joins CAs into one PEM text.
+func Bundle(cas []CA) string {
 	var bundle strings.Builder
-	for _, ca := range p.Trusted {
+	for _, ca := range cas {
 		bundle.WriteString(ca.PEM)
 	}
 	return bundle.String()
@@ -80,7 +83,8 @@ type issuer struct {
 	vouched    crossSignatures
 }
 
-// crossSignatures are those by which a CA has vouched for others. While it is trusted, so are they, until these are revoked.
+// crossSignatures are those by which a CA has vouched for others.
+// While it is trusted, so are they, until these are revoked.
 type crossSignatures struct {
 	// standing and withdrawn hold the serials of the cross-certificates.
 	standing, withdrawn []string

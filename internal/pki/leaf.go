@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -53,8 +52,7 @@ func ReadLeaf(pem []byte, candidates []CA) (Leaf, error) {
 	for _, ip := range cert.IPAddresses {
 		leaf.Names = append(leaf.Names, ip.String())
 	}
-	slices.Sort(leaf.Names)
-	leaf.Names = slices.Compact(leaf.Names)
+	leaf.Names = sortedSet(leaf.Names)
 
 	for _, candidate := range candidates {
 		parents, _, err := readCertificates(candidate.PEM)
@@ -92,12 +90,12 @@ func CanonicalNames(names []string) ([]string, error) {
 		name = canonicalDNSName(name)
 		mistypedAddress := strings.Trim(name, "0123456789.") == ""
 		if mistypedAddress || len(name) > maxDNSNameLength || !dnsNamePattern.MatchString(name) {
-			return nil, fmt.Errorf("%q is neither an IP address nor a DNS name. Leave out any scheme or port, and write international names in punycode", typed)
+			return nil, fmt.Errorf("%q is neither an IP address nor a DNS name. "+
+				"Leave out any scheme or port, and write international names in punycode", typed)
 		}
 		canonical = append(canonical, name)
 	}
-	slices.Sort(canonical)
-	return slices.Compact(canonical), nil
+	return sortedSet(canonical), nil
 }
 
 func canonicalDNSName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }

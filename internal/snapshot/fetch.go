@@ -64,8 +64,10 @@ func (s Snapshot) judge(contents Contents, storedSum string, err error) (Content
 	if m := s.Manifest; m != nil {
 		// The object has the size that was saved, so a fault is a later change, unless the hash is the same too.
 		damaged := (errors.Is(err, ErrTruncated) || errors.Is(err, ErrNotSnapshot)) && contents.SHA256 != m.Plain.SHA256
-		if damaged || err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256) {
-			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. Copy it again, or use another snapshot", ErrAltered)
+		replaced := err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256)
+		if damaged || replaced {
+			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. "+
+				"Copy it again, or use another snapshot", ErrAltered)
 		}
 		if contents.StorageVersion == "" {
 			contents.StorageVersion = m.Plain.StorageVersion
@@ -103,7 +105,8 @@ func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
 	}
 	plain, err := age.Decrypt(sealed, identities...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); noMatch {
-		return nil, fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them", ErrWrongKey)
+		return nil, fmt.Errorf("%w: it was encrypted to other recipients. Give the age identity of one of them",
+			ErrWrongKey)
 	}
 	if err != nil {
 		return nil, decryptionError(err)
@@ -113,7 +116,8 @@ func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
 
 // decryptionError is of both kinds, since age cannot tell them apart.
 func decryptionError(cause error) error {
-	return fmt.Errorf("%w, or %w: decryption says %q. Copy it again, or use another snapshot", ErrTruncated, ErrAltered, cause.Error())
+	return fmt.Errorf("%w, or %w: decryption says %q. Copy it again, or use another snapshot", ErrTruncated, ErrAltered,
+		cause.Error())
 }
 
 type decrypted struct{ r io.Reader }

@@ -19,7 +19,8 @@ type Retention struct {
 	None bool
 }
 
-// Expired returns the snapshots that a member may delete, oldest first. The newest of those that count expires only under None.
+// Expired returns the snapshots that a member may delete, oldest first.
+// The newest of those that count expires only under None.
 //
 // Backups from before a restore count as older than any since, so Count displaces them one by one. Their age
 // runs from the first backup since, or else the end of a long outage would delete them all at once.
@@ -55,7 +56,7 @@ func (r Retention) Expired(snapshots []Snapshot, present Present) []Snapshot {
 		tooMany := r.Count > 0 && newer >= r.Count
 		tooOld := r.MaxAge > 0 && age > r.MaxAge
 		tooLarge := r.Bytes > 0 && total > r.Bytes
-		if r.None || newer > 0 && (tooMany || tooOld || tooLarge) {
+		if overLimit := tooMany || tooOld || tooLarge; r.None || newer > 0 && overLimit {
 			expired, total = append(expired, s), total-s.Size
 		}
 	}
@@ -91,7 +92,8 @@ func Prune(ctx context.Context, store Store, present Present, r Retention) ([]Sn
 		}
 	}
 	if len(failures) > 0 {
-		return deleted, fmt.Errorf("pruning %s: %d deletions failed, the first with: %w", store.URL(""), len(failures), failures[0])
+		return deleted, fmt.Errorf("pruning %s: %d deletions failed, the first with: %w", store.URL(""), len(failures),
+			failures[0])
 	}
 	return deleted, nil
 }

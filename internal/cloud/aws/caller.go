@@ -39,7 +39,9 @@ func (c *caller) install(stack *middleware.Stack) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("Patience", c.call), middleware.After)
 }
 
-func (c *caller) call(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
+func (c *caller) call(
+	ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
 	service, begun := awsmiddleware.GetServiceID(ctx), time.Now()
 	if last, _ := c.outages.get(service); begun.Before(last.until) {
 		return out, metadata, last.err
@@ -84,8 +86,9 @@ func explain(ctx context.Context, err error) error {
 		return err
 	}
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
-	if unsent || errors.Is(err, context.DeadlineExceeded) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() ||
-		hasCode(err, "ResourceContention", "ScalingActivityInProgress") {
+	unanswered := unsent || errors.Is(err, context.DeadlineExceeded)
+	retryable := retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
+	if unanswered || retryable || hasCode(err, "ResourceContention", "ScalingActivityInProgress") {
 		return marked{err, cluster.ErrTransient}
 	}
 	return err

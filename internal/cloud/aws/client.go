@@ -97,10 +97,12 @@ func (c *Client) connect(shared aws.Config) *region {
 	calls := &caller{pace: c.pace, credentials: shared.Credentials}
 	shared.APIOptions = append(slices.Clip(shared.APIOptions), calls.install)
 	return &region{
-		name:    shared.Region,
-		ec2:     ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
-		scaling: autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
-		elb:     elb.NewFromConfig(shared, func(o *elb.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
+		name: shared.Region,
+		ec2:  ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
+		scaling: autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) {
+			o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint)
+		}),
+		elb: elb.NewFromConfig(shared, func(o *elb.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
 	}
 }
 
@@ -112,20 +114,29 @@ func (c *Client) homeOf(ctx context.Context, id string) (*region, error) {
 
 // GroupName gives the name in an Auto Scaling group's ARN, and refuses any other text.
 func GroupName(text string) (string, error) {
-	parsed, err := arn.Parse(text)
-	_, name, _ := strings.Cut(parsed.Resource, ":autoScalingGroupName/")
-	if err != nil || parsed.Service != "autoscaling" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "autoScalingGroup:") || name == "" {
-		return "", fmt.Errorf("%q is not the ARN of an Auto Scaling group. Give the arn of the aws_autoscaling_group, not its name or id", text)
+	resource := regionalResource(text, "autoscaling")
+	_, name, _ := strings.Cut(resource, ":autoScalingGroupName/")
+	if !strings.HasPrefix(resource, "autoScalingGroup:") || name == "" {
+		return "", fmt.Errorf("%q is not the ARN of an Auto Scaling group. "+
+			"Give the arn of the aws_autoscaling_group, not its name or id", text)
 	}
 	return name, nil
 }
 
 // CheckTargetGroupARN refuses any other text.
 func CheckTargetGroupARN(text string) error {
-	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "elasticloadbalancing" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "targetgroup/") {
+	if !strings.HasPrefix(regionalResource(text, "elasticloadbalancing"), "targetgroup/") {
 		return fmt.Errorf("%q is not the ARN of a target group. Give the arn of the aws_lb_target_group", text)
 	}
 	return nil
+}
+
+// regionalResource is the last part of an ARN that names this service and a region. It is empty for any other text.
+func regionalResource(text, service string) string {
+	if parsed, err := arn.Parse(text); err == nil && parsed.Service == service && parsed.Region != "" {
+		return parsed.Resource
+	}
+	return ""
 }
 
 // regionIn connects to the region in an ARN that has been checked.
@@ -155,6 +166,8 @@ type pace struct {
 }
 
 var usualPace = pace{
-	dial: 3 * time.Second, call: 12 * time.Second, credentials: 20 * time.Second, throttled: time.Minute, outage: 5 * time.Second,
-	poll: 2 * time.Second, doubt: 4 * time.Second, change: 2 * time.Minute, volume: 10 * time.Minute, automation: time.Minute,
+	dial: 3 * time.Second, call: 12 * time.Second, credentials: 20 * time.Second, throttled: time.Minute,
+	outage: 5 * time.Second,
+	poll:   2 * time.Second, doubt: 4 * time.Second, change: 2 * time.Minute, volume: 10 * time.Minute,
+	automation: time.Minute,
 }

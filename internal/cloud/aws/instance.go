@@ -20,7 +20,7 @@ func (c *Client) Power(ctx context.Context, instance string) (cloud.Power, error
 	if err != nil {
 		return "", err
 	}
-	found, err := find(ctx, c, instance, func() (types.Instance, error) { return r.instance(ctx, instance) })
+	found, err := c.findInstance(ctx, r, instance)
 	switch {
 	case err != nil:
 		return "", err
@@ -83,9 +83,13 @@ func (c *Client) Protect(ctx context.Context, instance string, on bool) error {
 	return doing(err, "lifting the protection of %s", instance)
 }
 
+func (c *Client) findInstance(ctx context.Context, r *region, id string) (types.Instance, error) {
+	return find(ctx, c, id, func() (types.Instance, error) { return r.instance(ctx, id) })
+}
+
 // gone is false when EC2 cannot be asked.
 func (c *Client) gone(ctx context.Context, r *region, instance string) bool {
-	found, err := find(ctx, c, instance, func() (types.Instance, error) { return r.instance(ctx, instance) })
+	found, err := c.findInstance(ctx, r, instance)
 	return errors.Is(err, cloud.ErrNotFound) || err == nil && ending(found)
 }
 
@@ -106,8 +110,10 @@ func (r *region) setProtection(ctx context.Context, instance string, on bool) er
 }
 
 func (r *region) protectionIs(ctx context.Context, instance string, on bool) (bool, error) {
-	for _, name := range []types.InstanceAttributeName{types.InstanceAttributeNameDisableApiTermination, types.InstanceAttributeNameDisableApiStop} {
-		out, err := r.ec2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &instance, Attribute: name})
+	for _, name := range []types.InstanceAttributeName{types.InstanceAttributeNameDisableApiTermination,
+		types.InstanceAttributeNameDisableApiStop} {
+		out, err := r.ec2.DescribeInstanceAttribute(ctx,
+			&ec2.DescribeInstanceAttributeInput{InstanceId: &instance, Attribute: name})
 		if hasCode(err, instanceNotFound) {
 			return false, r.lacks("instance " + instance)
 		} else if err != nil {
@@ -136,7 +142,9 @@ func (r *region) instance(ctx context.Context, id string) (types.Instance, error
 // instances leaves out those that EC2 does not know. It asks by filter, since one unknown ID would fail a request by ID.
 func (r *region) instances(ctx context.Context, ids []string) (map[string]types.Instance, error) {
 	found := map[string]types.Instance{}
-	pages := ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}})
+	pages := ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{
+		Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}},
+	})
 	for len(ids) > 0 && pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -159,5 +167,6 @@ func stateOf(instance types.Instance) types.InstanceStateName {
 }
 
 func ending(instance types.Instance) bool {
-	return stateOf(instance) == types.InstanceStateNameShuttingDown || stateOf(instance) == types.InstanceStateNameTerminated
+	return stateOf(instance) == types.InstanceStateNameShuttingDown ||
+		stateOf(instance) == types.InstanceStateNameTerminated
 }

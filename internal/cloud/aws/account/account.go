@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,8 @@ type Role struct {
 // CheckEndpoint refuses what is not a plain URL. Its error does not repeat the text, which may hold a password.
 func CheckEndpoint(text string) error {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+	isWebURL := err == nil && slices.Contains([]string{"https", "http"}, u.Scheme) && u.Hostname() != ""
+	if !isWebURL || u.User != nil || u.RawQuery != "" {
 		return errors.New("the endpoint must be a URL such as https://aws.example.com:4566, without credentials")
 	}
 	return nil
@@ -51,7 +53,8 @@ func CheckEndpoint(text string) error {
 
 // CheckRoleARN refuses an ARN of anything but an IAM role.
 func CheckRoleARN(text string) error {
-	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "iam" || !strings.HasPrefix(parsed.Resource, "role/") {
+	if parsed, err := arn.Parse(text); err != nil || parsed.Service != "iam" ||
+		!strings.HasPrefix(parsed.Resource, "role/") {
 		return fmt.Errorf("%q is not the ARN of a role, such as arn:aws:iam::123456789012:role/etcd", text)
 	}
 	return nil
@@ -65,7 +68,8 @@ func CheckSessionLength(length time.Duration) error {
 	return nil
 }
 
-// Load reads the environment and the shared files. Credentials are fetched when first needed, and renewed before they expire.
+// Load reads the environment and the shared files.
+// Credentials are fetched when first needed, and renewed before they expire.
 func (c Config) Load(ctx context.Context) (aws.Config, error) {
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithSharedConfigProfile(c.Profile))
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -41,11 +40,7 @@ type Config struct {
 
 // Validate checks the configuration's form, without contacting anything.
 func (c Config) Validate() error {
-	if c.Endpoint == "" {
-		return nil
-	}
-	u, err := url.Parse(c.Endpoint)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+	if c.Endpoint != "" && account.CheckEndpoint(c.Endpoint) != nil {
 		return errors.New("the S3 endpoint must be a URL such as https://s3.example.com:9000, without credentials")
 	}
 	return nil
@@ -124,7 +119,8 @@ func bucketRegion(ctx context.Context, client *s3.Client, bucket string) string 
 	if err == nil {
 		return aws.ToString(head.BucketRegion)
 	}
-	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.Response != nil && refusal.Response.Response != nil {
+	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.Response != nil &&
+		refusal.Response.Response != nil {
 		return refusal.Response.Header.Get("X-Amz-Bucket-Region")
 	}
 	return ""
