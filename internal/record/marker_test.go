@@ -18,7 +18,7 @@ var formatOne = cluster.Marker{
 	Roster: cluster.Roster{
 		UID: "uid", Name: "main", Token: "token", PKI: "pki", Epoch: 7, Phase: cluster.Running, ClusterID: 0xfffffffffffffff1,
 		Settings: cluster.Settings{
-			Version: cluster.Version{6, 18}, Flags: cluster.Flags{"log-level": "warn"}, ExtraSANs: []string{"*.example.com"},
+			Version: cluster.Version{Minor: 6, Patch: 18}, Flags: cluster.Flags{"log-level": "warn"}, ExtraSANs: []string{"*.example.com"},
 			StableEndpoint: "etcd.example.com:2379", Replacement: cluster.CreateBeforeDestroy, CertificateValidity: 24 * time.Hour,
 		},
 		Entries: []cluster.Entry{{
