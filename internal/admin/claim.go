@@ -2,7 +2,8 @@ package admin
 
 import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 
-// Claim says in which cluster a resource last saw its object. The zero Claim is that of a new resource, which owns nothing.
+// Claim says in which cluster a resource last saw its object.
+// The zero Claim is that of a new resource, which owns nothing.
 type Claim struct {
 	// UID is empty for a cluster that is known by its endpoints.
 	UID       string

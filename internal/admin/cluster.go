@@ -65,7 +65,8 @@ type Cluster struct {
 	logins *logins
 
 	mu sync.Mutex
-	// route and failure are the outcome of the last search, which ended at searched. A route that fails becomes a failure.
+	// route and failure are the outcome of the last search, which ended at searched.
+	// A route that fails becomes a failure.
 	route    *Route
 	failure  error
 	searched time.Time

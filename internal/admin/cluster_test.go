@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/quorum"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -65,7 +67,7 @@ func TestRequestsOutliveTheLeader(t *testing.T) {
 
 	befall(t, d, mishap{text: "value 50", insteadOfReply: func() { etcd.Kill(leader) }})
 	createKeys("election/")
-	status := awaitStatus(t, d, func(s Status) bool { return s.Observed.Tally() == cluster.Tally{Voters: 3, Serving: 2} })
+	status := awaitStatus(t, d, func(s Status) bool { return s.Observed.Tally() == quorum.Tally{Voters: 3, Serving: 2} })
 	if status.Healthy || !strings.Contains(status.Problems[0], etcd.URLs[leader]) {
 		t.Fatalf("got %+v", status)
 	}

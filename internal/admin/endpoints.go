@@ -130,7 +130,8 @@ func (d *Direct) search(ctx context.Context) (Route, error) {
 // ErrMixed is returned for endpoints that belong to different clusters.
 var ErrMixed = errors.New("the endpoints belong to different clusters")
 
-// clusterOf says which cluster answered. A rejected login counts against all endpoints, since it may be another cluster's.
+// clusterOf says which cluster answered.
+// A rejected login counts against all endpoints, since it may be another cluster's.
 func (d *Direct) clusterOf(replies []reply) (cluster.ID, error) {
 	var answers, failures []string
 	var id cluster.ID

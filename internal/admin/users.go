@@ -123,7 +123,8 @@ func (c *Cluster) checkUser(ctx context.Context, m member, wanted User, absent, 
 	return err
 }
 
-// addUser gives root a password that nobody knows rather than none, since it could get none later while auth is enabled.
+// addUser gives root a password that nobody knows rather than none,
+// since it could get none later while auth is enabled.
 func (m member) addUser(ctx context.Context, name, password string) error {
 	if name == Root && password == "" {
 		password = rand.Text()

@@ -45,7 +45,8 @@ func check(ctx context.Context, dir string) error {
 	return tryStore(ctx, m.store)
 }
 
-// tryStore does with a small file all that backups and their retention do. The name is hidden from listings of snapshots.
+// tryStore does with a small file all that backups and their retention do.
+// The name is hidden from listings of snapshots.
 func tryStore(ctx context.Context, store snapshot.Store) (err error) {
 	const content = "etcd-agent checks that it can store backups here. This file may be deleted.\n"
 	name := ".etcd-agent-check-" + rand.Text()

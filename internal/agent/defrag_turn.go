@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
@@ -31,34 +33,32 @@ func untilTurn(now time.Time, index, voters int) time.Duration {
 	return (turnLength*time.Duration(index) - time.Duration(now.UnixNano())%round + round) % round
 }
 
-// awaitTurn returns the last moment at which to begin. All go by the first voter's clock, so the hosts' clocks need not agree.
-func (r *defragRun) awaitTurn(ctx context.Context, found peers) (time.Time, error) {
-	voters, asked := found.voters(), time.Now()
+// awaitTurn returns the last moment at which to begin.
+// All go by the first voter's clock, so the hosts' clocks need not agree.
+func (r *defragRun) awaitTurn(ctx context.Context, voters []cluster.Member, own cluster.ID) (time.Time, error) {
+	asked := time.Now()
 	if len(voters) == 1 {
 		return asked.Add(defragLimit), nil
 	}
 	asking, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	now, err := r.etcd.Time(asking, voters[0].at)
+	now, err := r.etcd.Time(asking, voters[0].Endpoint())
 	if err != nil {
-		return asked, postpone("the clock of %q cannot be read: %w", voters[0].name, err)
+		return asked, postpone("the clock of %q cannot be read: %w", voters[0].Name, err)
 	}
-	wait := untilTurn(now, slices.IndexFunc(voters, func(p peer) bool { return p.MemberID == found.own.MemberID }), len(voters))
-	select {
-	case <-ctx.Done():
-		return asked, ctx.Err()
-	case <-time.After(wait):
-		return asked.Add(wait + turnUsable), nil
-	}
+	pause := untilTurn(now, slices.IndexFunc(voters, func(m cluster.Member) bool { return m.ID == own }), len(voters))
+	return asked.Add(pause + turnUsable), r.engine.Clock.Pause(ctx, pause)
 }
 
 // claimDefrag goes through another voter, since this one renews nothing while it is being defragmented.
-func (r *defragRun) claimDefrag(ctx context.Context, found peers) (release func(), err error) {
+func (r *defragRun) claimDefrag(
+	ctx context.Context, observed cluster.Observed, own cluster.ID,
+) (release func(), err error) {
 	via := *r.member
-	if others := found.otherVoters(); len(others) > 0 {
-		via.at = others[0].at
+	if other := lists.Find(observed.Voters(), func(m cluster.Member) bool { return m.ID != own }); other != nil {
+		via.at = other.Endpoint()
 	}
-	if found.alarmed(cluster.NoSpaceAlarm) {
+	if observed.Alarmed(cluster.NoSpaceAlarm) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		var ttl time.Duration

@@ -25,8 +25,7 @@ const requestTimeout = 10 * time.Second
 type member struct {
 	dir      string
 	marker   cluster.Marker
-	name     string
-	flags    cluster.Flags
+	config   cluster.ProcessConfig
 	at       cluster.Endpoint
 	etcd     *etcdapi.Client
 	schedule cluster.Backup
@@ -72,8 +71,7 @@ func findMember(dir string) (*member, error) {
 	if err != nil {
 		return m, fmt.Errorf("reading the member's address: %w", err)
 	}
-	m.name, m.flags = started.Config.Name, started.Config.Flags
-	m.at = cluster.Endpoint{Address: started.Config.ClientAddress()}
+	m.config, m.at = started.Config, cluster.Endpoint{Address: started.Config.ClientAddress()}
 	transport, err := loadTransport(dir)
 	if err != nil {
 		return m, err

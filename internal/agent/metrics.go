@@ -13,7 +13,7 @@ func metrics(m *member, setup record.Setup, status record.Status, now time.Time)
 	gauge := func(name, help string, value int64) {
 		text = fmt.Appendf(text, "# HELP etcd_backup_%[1]s %[2]s\n# TYPE etcd_backup_%[1]s "+
 			"gauge\netcd_backup_%[1]s{etcd_cluster=%[3]q,member=%[4]q} %[5]d\n",
-			name, help, m.marker.Roster.Name, m.name, value)
+			name, help, m.marker.Roster.Name, m.config.Name, value)
 	}
 	waitingSince := status.LastSuccess
 	if waitingSince.IsZero() {

@@ -36,7 +36,8 @@ func (r room) reserve() int64 {
 	return diskReserve
 }
 
-// share is what backups may take: half of what etcd can spare. The other half is for it to grow into until the next run.
+// share is what backups may take: half of what etcd can spare.
+// The other half is for it to grow into until the next run.
 func (r room) share() int64 { return (r.free + r.held - r.reserve()) / 2 }
 
 // check fails unless a snapshot fits, once some bytes have been freed.

@@ -25,7 +25,7 @@ type Target struct {
 type Registration struct {
 	Target
 	Health TargetHealth `json:"health"`
-	// Reason is AWS's explanation of any state but healthy.
+	// Reason is the cloud's explanation of any state but healthy.
 	Reason string `json:"reason,omitempty"`
 }
 
@@ -35,7 +35,7 @@ type TargetGroup struct {
 	// ByInstance is set for the target type instance, and clear for ip.
 	ByInstance bool           `json:"by_instance,omitempty"`
 	Targets    []Registration `json:"targets,omitempty"`
-	// Trouble says why the group could not be described. All else but ARN is then empty.
+	// Trouble says why the group could not be described. All else but ID is then empty.
 	Trouble string `json:"trouble,omitempty"`
 }
 
@@ -51,4 +51,16 @@ func (g TargetGroup) HealthOf(target Target) TargetHealth {
 		return g.Targets[i].Health
 	}
 	return ""
+}
+
+// Has reports a target that is registered, and not on its way out.
+func (g TargetGroup) Has(target Target) bool {
+	return slices.ContainsFunc(g.Targets, func(r Registration) bool {
+		return r.Target == target && r.Health != Draining
+	})
+}
+
+// AnyHealthy reports that the group has somewhere to send clients.
+func (g TargetGroup) AnyHealthy() bool {
+	return slices.ContainsFunc(g.Targets, func(r Registration) bool { return r.Health == Healthy })
 }

@@ -3,12 +3,13 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
 
 // ErrNotFound is returned for something that the cloud says does not exist.
-var ErrNotFound = errors.New("AWS does not know it")
+var ErrNotFound = errors.New("the cloud does not know it")
 
 // Cloud is all that the engine needs of one cloud. It is called only for hosts and clusters that name something there.
 //
@@ -67,3 +68,6 @@ type Terms struct {
 	// AddressTargetsAdvice says how to have a load balancer know its targets by address.
 	AddressTargetsAdvice string `json:"address_targets_advice"`
 }
+
+// Cloud is the cloud's name. An observation that an earlier release stored has none.
+func (t Terms) Cloud() string { return cmp.Or(t.Name, "the cloud") }

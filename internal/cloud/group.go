@@ -27,7 +27,7 @@ type Template struct {
 // Instance is one machine of a group.
 type Instance struct {
 	ID string `json:"id"`
-	// Address is the primary private address. It is empty until EC2 shows one.
+	// Address is the primary private address. It is empty until the cloud shows one.
 	Address   string    `json:"address,omitempty"`
 	Lifecycle Lifecycle `json:"lifecycle"`
 	Template  Template  `json:"template"`
@@ -35,23 +35,25 @@ type Instance struct {
 	Protected bool `json:"protected,omitempty"`
 }
 
-// Group is an Auto Scaling group at one moment.
+// Group is a scaling group at one moment.
 type Group struct {
 	ID   string `json:"arn"`
 	Name string `json:"name"`
 	// Template is what the next instance comes from, with $Latest and $Default resolved.
 	Template Template `json:"template"`
-	// FixedInterface is set when that template names a network interface or a private address, which only one instance can have.
+	// FixedInterface is set when that template names a network interface or a private address,
+	// which only one instance can have.
 	FixedInterface bool `json:"fixed_interface,omitempty"`
 	// Instances are sorted by launch time, the oldest first. Terminated ones are left out.
 	Instances []Instance `json:"instances,omitempty"`
-	// Hazards are the settings under which the group would replace instances by itself, or launch none. Each is a sentence with the way out.
+	// Hazards are the settings under which the group would replace instances by itself, or launch none.
+	// Each is a sentence with the way out.
 	Hazards []string `json:"hazards,omitempty"`
-	// Missing is set when the trouble is that AWS has no such group.
+	// Missing is set when the trouble is that the cloud has no such group.
 	Missing bool `json:"missing,omitempty"`
 	// CannotLaunch is set when one of them means that it would launch no successor.
 	CannotLaunch bool `json:"barren,omitempty"`
-	// Trouble says why the group could not be described. All else but ARN is then empty.
+	// Trouble says why the group could not be described. All else but ID is then empty.
 	Trouble string `json:"trouble,omitempty"`
 }
 
@@ -77,5 +79,7 @@ func (g Group) Instance(id string) *Instance {
 
 // Live lists the instances that have an address and are not on their way out.
 func (g Group) Live() []Instance {
-	return slices.DeleteFunc(slices.Clone(g.Instances), func(i Instance) bool { return i.Lifecycle == Departing || i.Address == "" })
+	return slices.DeleteFunc(slices.Clone(g.Instances), func(i Instance) bool {
+		return i.Lifecycle == Departing || i.Address == ""
+	})
 }

@@ -10,7 +10,7 @@ const (
 	Terminated Power = "terminated"
 )
 
-// Protection counts which of termination and stop protection an instance has. EC2 changes one at a time.
+// Protection counts which of termination and stop protection an instance has. They may change one at a time.
 type Protection int
 
 // The degrees.
@@ -20,12 +20,12 @@ const (
 	Protected
 )
 
-// MachineState is what AWS says of a host's machine.
+// MachineState is what the cloud says of a host's machine.
 type MachineState struct {
 	// Terminated instances will never run again.
 	Terminated bool       `json:"terminated,omitempty"`
 	Protection Protection `json:"protection,omitempty"`
-	// VolumeDetached means that the host's EBS volume is not attached to its machine.
+	// VolumeDetached means that the host's volume is not attached to its machine.
 	VolumeDetached bool `json:"bare,omitempty"`
 	// ForeignAttachment means that it is, but not by the provider.
 	ForeignAttachment bool `json:"foreign_attachment,omitempty"`

@@ -6,7 +6,8 @@ package cloud
 type Placement struct {
 	Instance InstanceRef `json:"ec2,omitzero"`
 	Volume   Volume      `json:"volume,omitzero"`
-	// With a Group, the host's machine ID and address are those of one of its instances, or empty until it is looked up.
+	// With a Group, the host's machine ID and address are those of one of its instances,
+	// or empty until it is looked up.
 	Group GroupRef `json:"group,omitzero"`
 }
 

@@ -1,12 +1,12 @@
 package cloud
 
-// Volume is a disk of a member's own, which is mounted at its data_dir. Either EBS or Device is set.
+// Volume is a disk of a member's own, which is mounted at its data_dir. Either CloudID or Device is set.
 type Volume struct {
 	CloudID string `json:"ebs_id,omitempty"`
 	Device  string `json:"device,omitempty"`
 	// GiB is the size that the disk is known to have, or zero.
 	GiB int64 `json:"gib,omitempty"`
-	// BlankIsNoise is set for one mount, when EC2 has said that blocks which were never written read as noise.
+	// BlankIsNoise is set for one mount, when the cloud has said that blocks which were never written read as noise.
 	BlankIsNoise bool `json:"-"`
 }
 
@@ -30,7 +30,7 @@ type VolumeState struct {
 	GiB int64 `json:"gib,omitempty"`
 }
 
-// Attachment says where an EBS volume is. It is zero for one that is available.
+// Attachment says where a volume is. It is zero for one that is available.
 type Attachment struct {
 	Instance string
 	// Device is the name given when it was attached.

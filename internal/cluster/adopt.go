@@ -70,7 +70,7 @@ func (a *Adoption) BorrowedName() string {
 	return a.PeerName
 }
 
-// AnyPeerName, as a launch's Guests, opens the peer port to every certificate of its CA.
+// AnyPeerName, as OtherPeerNames, opens the peer port to every certificate of its CA.
 const AnyPeerName = "*"
 
 // Barrier is why a member cannot be talked to.
@@ -105,7 +105,8 @@ type Contact struct {
 	Direct bool
 }
 
-// AdoptionProbe is what a Create finds at the endpoints that it was given. Peer ports are tried only until the first record.
+// AdoptionProbe is what a Create finds at the endpoints that it was given.
+// Peer ports are tried only until the first record.
 type AdoptionProbe struct {
 	Endpoints, Peers []Contact
 	PeerDemand

@@ -12,7 +12,8 @@ import (
 
 // Backup is a schedule of snapshots that the hosts take by themselves.
 type Backup struct {
-	// Destination is s3://bucket/prefix, or a folder on the hosts. If it is empty, each host keeps backups of its own in its data_dir.
+	// Destination is a prefix in a bucket, or a folder on the hosts.
+	// If it is empty, each host keeps backups of its own in its data_dir.
 	Destination string        `json:"destination"`
 	Every       time.Duration `json:"every_ns"`
 	// Keep and MaxAge limit what is kept. Zero means no limit.
@@ -27,7 +28,7 @@ type Backup struct {
 // OnHosts reports a schedule without a destination, under which each host keeps backups of its own.
 func (b Backup) OnHosts() bool { return b.Destination == "" }
 
-// FolderOn is where a host has the backups that are not in S3.
+// FolderOn is where a host has the backups that are not in a bucket.
 func (b Backup) FolderOn(h Host) string {
 	if b.OnHosts() || cloud.InBucket(b.Destination) {
 		return path.Join(h.DataDir, "backups")
@@ -35,7 +36,8 @@ func (b Backup) FolderOn(h Host) string {
 	return b.Destination
 }
 
-// FromHostBackups asks for a restore from the backups in folders on the cluster's hosts. A slash and a file's name may follow.
+// FromHostBackups asks for a restore from the backups in folders on the cluster's hosts.
+// A slash and a file's name may follow.
 const FromHostBackups = "host_backups"
 
 // HostBackupName reports whether a restore's from means the hosts' backups, and gives the file that it names, if any.
@@ -65,7 +67,8 @@ type BackupState struct {
 	FailedAt time.Time `json:"failed_at,omitzero"`
 }
 
-// HasDestination reports an agent with a destination that the user chose, to which safety snapshots go too. The state may be nil.
+// HasDestination reports an agent with a destination that the user chose, to which safety snapshots go too.
+// The state may be nil.
 func (s *BackupState) HasDestination() bool { return s != nil && !s.Schedule.OnHosts() }
 
 // BackupProgress is what one run has done about backups.

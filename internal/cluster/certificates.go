@@ -7,7 +7,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
-// Holder is the folder on its machine. In a group it is the volume, which carries the keys to the next instance with no apply.
+// Holder is the folder on its machine.
+// In a group it is the volume, which carries the keys to the next instance with no apply.
 func (h Host) Holder() certs.Holder {
 	if h.InGroup() && h.Volume.CloudID != "" {
 		return certs.Holder(h.Volume.CloudID)
@@ -22,7 +23,9 @@ func (seen LastSeen) ledgerAfter(o Observed) certs.Ledger {
 	if o.Roster.Phase == Running && o.Roster.Epoch >= seen.Epoch {
 		remembered.Revoked = nil // the roster has them all, but for those that it was right to drop
 	}
-	remembered.Held = slices.DeleteFunc(slices.Clone(remembered.Held), func(h certs.Holding) bool { return h.ExpiredBy(o.At) })
+	remembered.Held = slices.DeleteFunc(slices.Clone(remembered.Held), func(h certs.Holding) bool {
+		return h.ExpiredBy(o.At)
+	})
 	ledger := o.Roster.Ledger.Joining(remembered)
 	for _, status := range o.Hosts {
 		ours := status.Marker != nil && !status.Marker.Retired && status.Marker.Roster.UID == o.Roster.UID
@@ -61,7 +64,10 @@ func (o Observed) NewestAppliedTrust() (newest *certs.AppliedTrust) {
 		ours := status.Marker != nil && !status.Marker.Retired && status.Marker.Roster.UID == o.Roster.UID
 		applied := status.AppliedTrust
 		ofPresentPKI := applied != nil && applied.PKI == o.Roster.PKI
-		if ours && ofPresentPKI && (newest == nil || applied.Revision > newest.Revision) {
+		if !ours || !ofPresentPKI {
+			continue
+		}
+		if newest == nil || applied.Revision > newest.Revision {
 			newest = applied
 		}
 	}

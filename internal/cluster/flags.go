@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -21,13 +22,18 @@ var ownedFlags = []struct {
 }{
 	{regexp.MustCompile(`^name$`), "the key in members is the name"},
 	{regexp.MustCompile(`^(data|wal)-dir$`), "set data_dir on the etcd_host"},
-	{regexp.MustCompile(`^(listen-(client|client-http|peer)|advertise-client|initial-advertise-peer)-urls$`), "set address, client_port and peer_port on the etcd_host, or extra_client_listeners"},
+	{regexp.MustCompile(`^(listen-(client|client-http|peer)|advertise-client|initial-advertise-peer)-urls$`),
+		"set address, client_port and peer_port on the etcd_host, or extra_client_listeners"},
 	{regexp.MustCompile(`^listen-metrics-urls$`), "set metrics_port on the etcd_host, or extra_metrics_listeners"},
-	{regexp.MustCompile(`^(initial-cluster.*|discovery.*|proxy.*|strict-reconfig-check|max-learners)$`), "membership follows members and etcd_member"},
+	{regexp.MustCompile(`^(initial-cluster.*|discovery.*|proxy.*|strict-reconfig-check|max-learners)$`),
+		"membership follows members and etcd_member"},
 	{regexp.MustCompile(`^force-new-cluster$`), "use a restore block"},
-	{regexp.MustCompile(`^(peer-)?((client-)?(cert|key)-file|trusted-ca-file|client-cert-auth|auto-tls)$`), "certificates come from etcd_pki"},
-	{regexp.MustCompile(`^(peer-cert-allowed-.*|client-cert-allowed-hostname|peer-skip-client-san-verification)$`), "certificates come from etcd_pki"},
-	{regexp.MustCompile(`^(log-outputs|enable-log-rotation|log-rotation-config-json)$`), "the log goes to the journal, where errors quote it from"},
+	{regexp.MustCompile(`^(peer-)?((client-)?(cert|key)-file|trusted-ca-file|client-cert-auth|auto-tls)$`),
+		"certificates come from etcd_pki"},
+	{regexp.MustCompile(`^(peer-cert-allowed-.*|client-cert-allowed-hostname|peer-skip-client-san-verification)$`),
+		"certificates come from etcd_pki"},
+	{regexp.MustCompile(`^(log-outputs|enable-log-rotation|log-rotation-config-json)$`),
+		"the log goes to the journal, where errors quote it from"},
 	{regexp.MustCompile(`^(config-file|version|help|h)$`), "etcd would ignore every other flag"},
 }
 
@@ -62,4 +68,10 @@ func ParseFlags(typed map[string]string) (Flags, error) {
 		flags[name] = typed[key]
 	}
 	return flags, nil
+}
+
+// IsOn reads a boolean flag as etcd does.
+func (f Flags) IsOn(name string) bool {
+	on, _ := strconv.ParseBool(f[name])
+	return on
 }

@@ -33,16 +33,20 @@ func (f Flags) Size() (bytes int) {
 }
 
 // Check refuses flags that etcd accepts, but with which it would fail its clients while it looks healthy.
-// It is for the configuration alone: flags that members already run with must stay readable, so that they can be corrected.
+// It is for the configuration alone: flags that members already run with must stay readable,
+// so that they can be corrected.
 func (f Flags) Check() error {
 	retention, hasRetention := f[RetentionFlag]
 	_, err := strconv.Atoi(retention)
 	retentionIsACount := err == nil
 	switch quota := f.Quota(); {
 	case !ServesTLS12(f[CipherSuitesFlag]):
-		return fmt.Errorf("%s would lock out every TLS 1.2 client, because the members' certificates have ECDSA keys. Add %s", CipherSuitesFlag, ECDSASuites)
+		return fmt.Errorf(
+			"%s would lock out every TLS 1.2 client, because the members' certificates have ECDSA keys. Add %s",
+			CipherSuitesFlag, ECDSASuites)
 	case quota > 0 && quota < minQuota:
-		return fmt.Errorf("%s is in bytes, and even an empty database would fill %d. For 8 GiB, give 8589934592", QuotaFlag, quota)
+		return fmt.Errorf(
+			"%s is in bytes, and even an empty database would fill %d. For 8 GiB, give 8589934592", QuotaFlag, quota)
 	case hasRetention && strings.TrimSpace(retention) == "":
 		return fmt.Errorf(`an empty %s would turn compaction off. Give null for the default of %s, or "0" to keep all history`, RetentionFlag, DefaultRetention)
 	case f[CompactionModeFlag] == "revision" && !retentionIsACount:
@@ -51,10 +55,12 @@ func (f Flags) Check() error {
 	return nil
 }
 
-// ServesTLS12 reports a value of cipher-suites that leaves a TLS 1.2 client one that fits an ECDSA key, and that gRPC accepts.
+// ServesTLS12 reports a value of cipher-suites that leaves a TLS 1.2 client one that fits an ECDSA key,
+// and that gRPC accepts.
 // The provider's own probes use TLS 1.3, and would not notice that there is none.
 func ServesTLS12(suites string) bool {
 	return suites == "" || slices.ContainsFunc(strings.Split(suites, ","), func(suite string) bool {
-		return strings.Contains(suite, "_ECDSA_") && (strings.Contains(suite, "_GCM_") || strings.Contains(suite, "_CHACHA20_"))
+		return strings.Contains(suite, "_ECDSA_") &&
+			(strings.Contains(suite, "_GCM_") || strings.Contains(suite, "_CHACHA20_"))
 	})
 }

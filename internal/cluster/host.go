@@ -118,3 +118,14 @@ func (h Host) TargetIn(g cloud.TargetGroup) cloud.Target {
 
 // HealthIn is empty for a host that is not registered in the target group.
 func (h Host) HealthIn(g cloud.TargetGroup) cloud.TargetHealth { return g.HealthOf(h.TargetIn(g)) }
+
+// PortAttribute names the argument of the etcd_host that sets one of its ports.
+func (h Host) PortAttribute(port int) string {
+	switch port {
+	case h.ClientPort:
+		return "client_port"
+	case h.PeerPort:
+		return "peer_port"
+	}
+	return "metrics_port"
+}

@@ -18,9 +18,12 @@ func (r Roster) Disputes(instance, shown string) bool {
 	return known && pinned.Group.InstanceKey != shown
 }
 
-// DisputesKeysOf reports that two rosters know one instance by different keys. A pin never changes, so one of them is false.
+// DisputesKeysOf reports that two rosters know one instance by different keys.
+// A pin never changes, so one of them is false.
 func (r Roster) DisputesKeysOf(other Roster) bool {
-	return slices.ContainsFunc(other.Hosts(), func(h Host) bool { return h.Group.InstanceKey != "" && r.Disputes(h.MachineID, h.Group.InstanceKey) })
+	return slices.ContainsFunc(other.Hosts(), func(h Host) bool {
+		return h.Group.InstanceKey != "" && r.Disputes(h.MachineID, h.Group.InstanceKey)
+	})
 }
 
 // WithKeysOf gives a group's host the keys that another has pinned for its instance.

@@ -17,7 +17,8 @@ type LastSeen struct {
 	Voters    []ID   `json:"voters,omitempty"`
 	// Position is how far a quorum had got since the last restore.
 	Position Position `json:"position,omitzero"`
-	// Unsettled is set if a member did not serve, or was in doubt. Its data is compared with the others' once it follows the leader.
+	// Unsettled is set if a member did not serve, or was in doubt.
+	// Its data is compared with the others' once it follows the leader.
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Restored holds the ID of every restore that any roster has listed.
 	Restored []string `json:"restored,omitempty"`
@@ -43,7 +44,9 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 	}
 	seen.Mounts, seen.Ledger = seen.mountsAfter(o), seen.ledgerAfter(o)
 	if roster := o.Roster; roster.Phase == Running && roster.Epoch >= seen.Epoch {
-		newRestores := slices.DeleteFunc(slices.Clone(roster.Restored), func(id string) bool { return slices.Contains(seen.Restored, id) })
+		newRestores := slices.DeleteFunc(slices.Clone(roster.Restored), func(id string) bool {
+			return slices.Contains(seen.Restored, id)
+		})
 		if len(newRestores) > 0 || roster.ClusterID != seen.ClusterID {
 			seen.Position = Position{} // a restore begins a history of its own
 		}
@@ -67,7 +70,8 @@ func (seen LastSeen) Including(o Observed) LastSeen {
 	return seen
 }
 
-// slowestVoter is what every serving voter has reached, so that one corrupt member cannot set a mark that the others never meet.
+// slowestVoter is what every serving voter has reached,
+// so that one corrupt member cannot set a mark that the others never meet.
 func (o Observed) slowestVoter() (slowest Position) {
 	for _, status := range o.Hosts {
 		if !status.Answer.HasQuorum || status.Answer.ClusterID != o.ClusterID {
@@ -77,7 +81,13 @@ func (o Observed) slowestVoter() (slowest Position) {
 		if slowest == (Position{}) {
 			slowest = at
 		}
-		slowest = Position{min(slowest.Term, at.Term), min(slowest.Committed, at.Committed), min(slowest.Revision, at.Revision)}
+		slowest = Position{min(slowest.Term, at.Term), min(slowest.Committed, at.Committed),
+			min(slowest.Revision, at.Revision)}
 	}
 	return slowest
+}
+
+// HighestRevision is the highest that the cluster is known to have had. A restore has to start above it.
+func (o Observed) HighestRevision() int64 {
+	return max(o.Roster.HighestRevision(), o.LastSeen.HighestRevision)
 }

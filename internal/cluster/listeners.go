@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// The flags that hold listeners. In a launch they hold only the extra ones, since users cannot set them as flags.
+// The flags that hold listeners.
+// In a member's configuration they hold only the extra ones, since users cannot set them as flags.
 const (
 	ClientListenersFlag  = "listen-client-urls"
 	MetricsListenersFlag = "listen-metrics-urls"
@@ -24,7 +25,7 @@ type Listener struct {
 // ParseListener reads a URL as etcd takes it: with an IP address or localhost, and a port.
 func ParseListener(text string) (Listener, error) {
 	parsed, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(text), "/"))
-	if err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Path == "" {
+	if err == nil && slices.Contains([]string{"http", "https"}, parsed.Scheme) && parsed.Path == "" {
 		socket := strings.Replace(parsed.Host, "localhost:", "127.0.0.1:", 1)
 		if strings.HasPrefix(socket, ":") {
 			socket = "0.0.0.0" + socket
@@ -33,14 +34,17 @@ func ParseListener(text string) (Listener, error) {
 			return Listener{TLS: parsed.Scheme == "https", At: at}, nil
 		}
 	}
-	return Listener{}, fmt.Errorf("%q is not a URL to listen on: give a scheme, an IP address and a port, such as https://127.0.0.1:2379", text)
+	return Listener{}, fmt.Errorf(
+		"%q is not a URL to listen on: give a scheme, an IP address and a port, such as https://127.0.0.1:2379", text)
 }
 
 // ParseClientListener also refuses one that would give the network access to the data without a certificate.
 func ParseClientListener(text string) (Listener, error) {
 	l, err := ParseListener(text)
 	if err == nil && !l.TLS && !l.At.Addr().IsLoopback() {
-		return Listener{}, fmt.Errorf("%q would let the network read and write without a certificate: http is allowed only on a loopback address", text)
+		return Listener{}, fmt.Errorf(
+			"%q would let the network read and write without a certificate: "+
+				"http is allowed only on a loopback address", text)
 	}
 	return l, err
 }
@@ -54,14 +58,18 @@ func (l Listener) String() string {
 
 // Covers reports whether l takes every connection that other would. Go listens in both families on either wildcard.
 func (l Listener) Covers(other Listener) bool {
-	return l.TLS == other.TLS && l.At.Port() == other.At.Port() && (l.At.Addr() == other.At.Addr() || l.At.Addr().IsUnspecified())
+	takesItsAddress := l.At.Addr() == other.At.Addr() || l.At.Addr().IsUnspecified()
+	return l.TLS == other.TLS && l.At.Port() == other.At.Port() && takesItsAddress
 }
 
-// MergeListeners leaves out the URLs that another covers, which could not be bound beside it, and those that cannot be read.
+// MergeListeners leaves out the URLs that another covers, which could not be bound beside it,
+// and those that cannot be read.
 func MergeListeners(urls ...string) []Listener {
 	var merged []Listener
 	for _, text := range urls {
-		if l, err := ParseListener(text); err == nil && !slices.ContainsFunc(merged, func(earlier Listener) bool { return earlier.Covers(l) }) {
+		if l, err := ParseListener(text); err == nil && !slices.ContainsFunc(merged, func(earlier Listener) bool {
+			return earlier.Covers(l)
+		}) {
 			merged = append(slices.DeleteFunc(merged, l.Covers), l)
 		}
 	}
@@ -80,11 +88,12 @@ func ListenAddress(address string) string {
 }
 
 // Listeners gives all that a member listens on for clients, and for metrics.
-func (l ProcessConfig) Listeners() (clients, metrics []Listener) {
+func (c ProcessConfig) Listeners() (clients, metrics []Listener) {
 	own := func(scheme string, port int, flag string) []Listener {
-		return MergeListeners(append([]string{scheme + "://" + hostPort(ListenAddress(l.Address), port)}, strings.Split(l.Flags[flag], ",")...)...)
+		return MergeListeners(append([]string{scheme + "://" + hostPort(ListenAddress(c.Address), port)},
+			strings.Split(c.Flags[flag], ",")...)...)
 	}
-	return own("https", l.ClientPort, ClientListenersFlag), own("http", l.MetricsPort, MetricsListenersFlag)
+	return own("https", c.ClientPort, ClientListenersFlag), own("http", c.MetricsPort, MetricsListenersFlag)
 }
 
 // ProcessFlags are the user's flags with the extra listeners, so that both are rolled out, undone and revived alike.
@@ -96,11 +105,13 @@ func (s Settings) ProcessFlags() Flags {
 	}
 	flags := Flags{}
 	maps.Copy(flags, s.Flags)
-	// As part of the launch, this default also reaches members that already run with a mode alone, and so never compact.
+	// As part of a member's configuration, this default also reaches members that already run with a mode alone,
+	// and so never compact.
 	if lacksRetention && s.Flags[CompactionModeFlag] != "revision" {
 		flags[RetentionFlag] = DefaultRetention
 	}
-	for flag, urls := range map[string][]string{ClientListenersFlag: s.ClientListeners, MetricsListenersFlag: s.MetricsListeners} {
+	for flag, urls := range map[string][]string{ClientListenersFlag: s.ClientListeners,
+		MetricsListenersFlag: s.MetricsListeners} {
 		if len(urls) > 0 {
 			flags[flag] = strings.Join(urls, ",")
 		}

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
@@ -61,7 +63,8 @@ type Roster struct {
 	FormerIDs []ID `json:"former_ids,omitempty"`
 	// LastRestore is the last one that replaced the data.
 	LastRestore RestoreRecord `json:"last_restore,omitzero"`
-	// BalancerTargets are the only targets that the provider ever takes out of a target group, besides those of its present hosts.
+	// BalancerTargets are the only targets that the provider ever takes out of a target group,
+	// besides those of its present hosts.
 	BalancerTargets []cloud.BalancerTarget `json:"listings,omitempty"`
 	// Ledger has the members' certificates, and those that are revoked.
 	Ledger certs.Ledger `json:"ledger,omitzero"`
@@ -83,7 +86,10 @@ type Entry struct {
 
 // PinnedBy reports whether the host answers for the folder. A volume that has just moved still names its former host.
 func (m Marker) PinnedBy(h Host) bool {
-	return m.HostID == h.ID || h.Volume.Exists() && slices.ContainsFunc(m.Roster.Entries, func(e Entry) bool { return e.Host.ID == m.HostID && e.Host.Location() != h.Location() })
+	cameFromElsewhere := slices.ContainsFunc(m.Roster.Entries, func(e Entry) bool {
+		return e.Host.ID == m.HostID && e.Host.Location() != h.Location()
+	})
+	return m.HostID == h.ID || h.Volume.Exists() && cameFromElsewhere
 }
 
 // Exists reports whether a roster was found at all.
@@ -119,22 +125,21 @@ func (r Roster) Voters() []ID {
 
 // TargetGroups lists the target groups that have members of the cluster, or should.
 func (r Roster) TargetGroups() []string {
-	arns := slices.Clone(r.Settings.TargetGroups)
-	for _, listing := range r.BalancerTargets {
-		arns = append(arns, listing.TargetGroup)
-	}
-	slices.Sort(arns)
-	return slices.Compact(arns)
+	stillListed := lists.Map(r.BalancerTargets, func(target cloud.BalancerTarget) string { return target.TargetGroup })
+	return lists.Union(r.Settings.TargetGroups, stillListed)
+}
+
+// Lists reports whether the roster has an entry for the host.
+func (r Roster) Lists(hostID string) bool {
+	return slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Host.ID == hostID })
 }
 
 // Needs reports whether the roster lists the host for a cluster that is in service.
-func (r Roster) Needs(hostID string) bool {
-	return r.InService() && Roster{Entries: r.Entries}.Mentions(hostID)
-}
+func (r Roster) Needs(hostID string) bool { return r.InService() && r.Lists(hostID) }
 
 // Mentions reports whether the host is listed, or lately was.
 func (r Roster) Mentions(hostID string) bool {
-	return slices.Contains(r.Departed, hostID) || slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Host.ID == hostID })
+	return r.Lists(hostID) || slices.Contains(r.Departed, hostID)
 }
 
 // Equal compares what would be stored.

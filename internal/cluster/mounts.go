@@ -12,7 +12,8 @@ import (
 // Mounts gives the mount point that has a member's data, by its host's DiskKey.
 type Mounts map[string]string
 
-// DiskKey stays the same for as long as a host's data should stay on one mount. Another etcd_host, data_dir or instance starts afresh.
+// DiskKey stays the same for as long as a host's data should stay on one mount.
+// Another etcd_host, data_dir or instance starts afresh.
 func (h Host) DiskKey() string {
 	if h.InGroup() {
 		return h.ID + " " + h.MachineID + " " + h.DataDir
@@ -36,7 +37,8 @@ func (r Roster) Mounts() Mounts {
 	return mounts
 }
 
-// KnownMounts joins the state's memory and the roster's. A refresh writes only the first, so the roster counts for more only if it is newer.
+// KnownMounts joins the state's memory and the roster's.
+// A refresh writes only the first, so the roster counts for more only if it is newer.
 func (seen LastSeen) KnownMounts(roster Roster) Mounts {
 	known := roster.Mounts()
 	for key, point := range seen.Mounts {

@@ -19,7 +19,9 @@ var (
 // CheckName refuses a cluster or member name that etcd's flags, logs and file names cannot carry.
 func CheckName(name string) error {
 	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%q is not a usable name: use 1 to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
+		return fmt.Errorf(
+			"%q is not a usable name: use 1 to 63 letters, digits, dots, dashes and underscores, "+
+				"starting with a letter or digit", name)
 	}
 	return nil
 }

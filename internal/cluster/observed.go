@@ -2,7 +2,11 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/quorum"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
@@ -38,7 +42,7 @@ type Inspection struct {
 	Enabled bool `json:"enabled"`
 	// Process is how the service is set up, or nil.
 	Process *ProcessConfig `json:"launch,omitempty"`
-	// Edited is set when the unit or the process is no longer what Launch made it.
+	// Edited is set when the unit or the process is no longer what Process made it.
 	Edited bool `json:"edited,omitempty"`
 	// Staged lists the releases that are ready to run.
 	Staged []Version `json:"staged,omitempty"`
@@ -58,7 +62,8 @@ type Inspection struct {
 	Log *LogReport `json:"log,omitempty"`
 	// AppliedTrust is nil until an apply has succeeded with this host.
 	AppliedTrust *certs.AppliedTrust `json:"applied_trust,omitempty"`
-	// Mount is the mount point that has the member's data, and DeclaredMount one that the machine declares over it but has not mounted.
+	// Mount is the mount point that has the member's data,
+	// and DeclaredMount one that the machine declares over it but has not mounted.
 	// Both are empty for a host with a volume.
 	Mount         string `json:"mount,omitempty"`
 	DeclaredMount string `json:"declared_mount,omitempty"`
@@ -69,7 +74,8 @@ type Inspection struct {
 	// Defrag is nil where no defragmentation is scheduled.
 	Defrag *DefragState      `json:"defrag,omitempty"`
 	Volume cloud.VolumeState `json:"volume,omitzero"`
-	// LeftBehindMarker is the marker as it was when the volume left this machine. Its roster names the volume's next host.
+	// LeftBehindMarker is the marker as it was when the volume left this machine.
+	// Its roster names the volume's next host.
 	LeftBehindMarker *Marker `json:"-"`
 	// OtherToolsData means that the folder is the data directory of another tool's etcd.
 	OtherToolsData bool `json:"foreign,omitempty"`
@@ -83,7 +89,18 @@ type Inspection struct {
 
 // AllExpired reports that a set of trusted CAs is known to vouch for nobody any more.
 func (i Inspection) AllExpired(cas []certs.Fingerprint) bool {
-	return len(cas) > 0 && !slices.ContainsFunc(cas, func(ca certs.Fingerprint) bool { return !slices.Contains(i.ExpiredCAs, ca) })
+	return len(cas) > 0 && len(lists.Without(cas, i.ExpiredCAs)) == 0
+}
+
+// RefusesProvider reports a process that turns the provider away, whatever certificates it is given.
+func (i Inspection) RefusesProvider(trust certs.Trust) bool {
+	forOtherClients := lists.Without(trust.ClientCAs, trust.CAs)
+	return i.Running && i.Process != nil && i.AllExpired(lists.Without(i.Process.Trust, forOtherClients))
+}
+
+// BacksUpToBucket reports an agent whose snapshots do not depend on this machine.
+func (i Inspection) BacksUpToBucket() bool {
+	return i.Backup != nil && cloud.InBucket(i.Backup.Schedule.Destination)
 }
 
 // HostStatus is a host and what was found there.
@@ -93,16 +110,17 @@ type HostStatus struct {
 	Aliases []Location `json:"aliases,omitempty"`
 	// Unreachable says why the host could not be inspected.
 	Unreachable string `json:"unreachable,omitempty"`
-	// ClientPortBlocked is set where it could, and counts as unreachable only because its member listens but cannot be asked.
+	// ClientPortBlocked is set where it could,
+	// and counts as unreachable only because its member listens but cannot be asked.
 	ClientPortBlocked bool `json:"no_way_in,omitempty"`
 	// MissingMount is the user's own mount on which the member's data belongs, while it is not mounted.
 	MissingMount string `json:"missing_mount,omitempty"`
-	// Gone is the word of the user, or of EC2, that an unreachable machine will never run again.
+	// Gone is the word of the user, or of the cloud, that an unreachable machine will never run again.
 	Gone bool `json:"gone,omitempty"`
 	Inspection
-	// AnswersAs is the member of this cluster that answers for the site's process.
+	// AnswersAs is the member of this cluster that answers for the host's process.
 	AnswersAs ID `json:"answers_as,omitempty"`
-	// Answer is what the site's process said of itself, whichever cluster it belongs to.
+	// Answer is what the host's process said of itself, whichever cluster it belongs to.
 	Answer Answer `json:"answer,omitzero"`
 	// Silence says why a running process gave no such answer.
 	Silence string             `json:"silence,omitempty"`
@@ -121,10 +139,19 @@ type Answer struct {
 // Reachable reports whether the inspection is valid.
 func (s HostStatus) Reachable() bool { return s.Unreachable == "" }
 
-// Answers reports whether the machine can be reached, if not its folder: a site whose volume is not mounted counts as unreachable.
+// Answers reports whether the machine can be reached, if not its folder:
+// a host whose volume is not mounted counts as unreachable.
 func (s HostStatus) Answers() bool { return s.Reachable() || s.Volume.Unmounted }
 
-// Is reports whether a host leads to this site.
+// Endpoint is where the host's process listens. After a change of port, that is not yet where the host says.
+func (s HostStatus) Endpoint() Endpoint {
+	if s.Process != nil {
+		return s.Process.EndpointVia(s.Host)
+	}
+	return Endpoint{Address: s.Host.ClientAddress(), Via: s.Host}
+}
+
+// Is reports whether a host leads here.
 func (s HostStatus) Is(h Host) bool {
 	return s.Host.Location() == h.Location() || slices.Contains(s.Aliases, h.Location())
 }
@@ -153,6 +180,23 @@ type Member struct {
 // Started reports whether the member has ever run.
 func (m Member) Started() bool { return m.Name != "" }
 
+// Answered reports that the member's process replied, whether or not it serves.
+func (m Member) Answered() bool { return m.Version.Minor != 0 }
+
+// ServingVoter reports a member that counts towards the quorum now.
+func (m Member) ServingVoter() bool { return m.Serving && !m.Learner }
+
+// Endpoint is where the member says that clients can reach it.
+func (m Member) Endpoint() Endpoint {
+	return Endpoint{Address: strings.TrimPrefix(m.ClientURL, "https://")}
+}
+
+// GaveHash reports that the member's data could be compared under a CORRUPT alarm.
+func (m Member) GaveHash() bool { return m.Audit.Hash != Hash{} }
+
+// AsOld is how a roster records a member that another tool runs.
+func (m Member) AsOld() OldMember { return OldMember{ID: m.ID, Name: m.Name, ClientURL: m.ClientURL} }
+
 // Observed is a cluster at one moment.
 type Observed struct {
 	At     time.Time    `json:"at"`
@@ -169,21 +213,27 @@ type Observed struct {
 	// Groups and TargetGroups are those that the hosts and the roster name.
 	Groups       []cloud.Group       `json:"groups,omitempty"`
 	TargetGroups []cloud.TargetGroup `json:"target_groups,omitempty"`
+	// CloudTerms are set if the cluster names anything in a cloud.
+	CloudTerms cloud.Terms `json:"cloud_terms,omitzero"`
 	// LastSeen includes this observation.
 	LastSeen      LastSeen      `json:"last_seen,omitzero"`
 	AdoptionProbe AdoptionProbe `json:"-"`
 	ThisRun       RunMemory     `json:"-"`
 }
 
+// Voters lists the members that vote.
+func (o Observed) Voters() []Member {
+	return lists.Filter(o.Members, func(m Member) bool { return !m.Learner })
+}
+
 // Tally counts the voters in the member list.
-func (o Observed) Tally() Tally {
-	var tally Tally
+func (o Observed) Tally() (tally quorum.Tally) {
 	for _, m := range o.Members {
 		if !m.Learner {
 			tally.Voters++
-			if m.Serving {
-				tally.Serving++
-			}
+		}
+		if m.ServingVoter() {
+			tally.Serving++
 		}
 	}
 	return tally
@@ -194,49 +244,39 @@ func (o Observed) HasQuorum() bool { return o.Tally().Serving > 0 }
 
 // Member finds a member by ID, or returns nil.
 func (o Observed) Member(id ID) *Member {
-	if i := slices.IndexFunc(o.Members, func(m Member) bool { return m.ID == id }); i >= 0 {
-		return &o.Members[i]
-	}
-	return nil
+	return lists.Find(o.Members, func(m Member) bool { return m.ID == id })
 }
 
-// Group finds an Auto Scaling group, or returns nil.
-func (o Observed) Group(arn string) *cloud.Group {
-	if i := slices.IndexFunc(o.Groups, func(g cloud.Group) bool { return g.ID == arn }); i >= 0 {
-		return &o.Groups[i]
-	}
-	return nil
+// Group finds a scaling group, or returns nil.
+func (o Observed) Group(id string) *cloud.Group {
+	return lists.Find(o.Groups, func(g cloud.Group) bool { return g.ID == id })
 }
 
-// Vanished reports a cluster that was destroyed, or that nothing can still hold. A volume outlives its instance, and a group replaces its own.
+// Vanished reports a cluster that was destroyed, or that nothing can still hold.
+// A volume outlives its instance, and a group replaces its own.
 func (o Observed) Vanished() bool {
-	siteMay := slices.ContainsFunc(o.Hosts, func(s HostStatus) bool {
-		return !s.Reachable() && (!s.Gone || s.Cloud.Terminated && s.Host.Volume.CloudID != "")
+	aHostMayHoldIt := slices.ContainsFunc(o.Hosts, func(s HostStatus) bool {
+		volumeIsLeft := s.Cloud.Terminated && s.Host.HasCloudVolume()
+		return !s.Reachable() && (!s.Gone || volumeIsLeft)
 	})
-	groupMay := slices.ContainsFunc(o.Groups, func(g cloud.Group) bool { return !g.Missing && len(g.Live()) == 0 })
-	return o.Roster.Phase == Destroyed || !o.Roster.Exists() && !siteMay && !groupMay
+	aGroupMayHoldIt := slices.ContainsFunc(o.Groups, func(g cloud.Group) bool {
+		return !g.Missing && len(g.Live()) == 0
+	})
+	mayStillExist := o.Roster.Exists() || aHostMayHoldIt || aGroupMayHoldIt
+	return o.Roster.Phase == Destroyed || !mayStillExist
 }
 
 // UnseenGroup returns a group that may have instances, but that could not be described, or nil.
 func (o Observed) UnseenGroup() *cloud.Group {
-	if i := slices.IndexFunc(o.Groups, func(g cloud.Group) bool { return g.Trouble != "" && !g.Missing }); i >= 0 {
-		return &o.Groups[i]
-	}
-	return nil
+	return lists.Find(o.Groups, func(g cloud.Group) bool { return g.Trouble != "" && !g.Missing })
 }
 
 // TargetGroup finds a target group, or returns nil.
-func (o Observed) TargetGroup(arn string) *cloud.TargetGroup {
-	if i := slices.IndexFunc(o.TargetGroups, func(g cloud.TargetGroup) bool { return g.ID == arn }); i >= 0 {
-		return &o.TargetGroups[i]
-	}
-	return nil
+func (o Observed) TargetGroup(id string) *cloud.TargetGroup {
+	return lists.Find(o.TargetGroups, func(g cloud.TargetGroup) bool { return g.ID == id })
 }
 
-// HostStatus finds the site that a host leads to, or returns nil.
+// StatusOf finds the folder that a host leads to, or returns nil.
 func (o Observed) StatusOf(h Host) *HostStatus {
-	if i := slices.IndexFunc(o.Hosts, func(s HostStatus) bool { return s.Is(h) }); i >= 0 {
-		return &o.Hosts[i]
-	}
-	return nil
+	return lists.Find(o.Hosts, func(s HostStatus) bool { return s.Is(h) })
 }

@@ -25,63 +25,68 @@ type ProcessConfig struct {
 }
 
 // PeerCAs are the CAs that the peer port trusts.
-func (l ProcessConfig) PeerCAs() []certs.Fingerprint {
-	if len(l.PeerTrust) == 0 {
-		return l.Trust
+func (c ProcessConfig) PeerCAs() []certs.Fingerprint {
+	if len(c.PeerTrust) == 0 {
+		return c.Trust
 	}
-	return l.PeerTrust
+	return c.PeerTrust
 }
 
 // AllCAs are those of both ports.
-func (l ProcessConfig) AllCAs() []certs.Fingerprint {
-	all := slices.Concat(l.Trust, l.PeerTrust)
+func (c ProcessConfig) AllCAs() []certs.Fingerprint {
+	all := slices.Concat(c.Trust, c.PeerTrust)
 	slices.Sort(all)
 	return slices.Compact(all)
 }
 
-// On places the launch on a host, under a name.
-func (l ProcessConfig) On(name string, h Host) ProcessConfig {
-	l.Name, l.BinaryDir, l.Address = name, h.BinaryDir, h.Address
-	l.ClientPort, l.PeerPort, l.MetricsPort = h.ClientPort, h.PeerPort, h.MetricsPort
-	return l
+// On places the configuration on a host, under a name.
+func (c ProcessConfig) On(name string, h Host) ProcessConfig {
+	c.Name, c.BinaryDir, c.Address = name, h.BinaryDir, h.Address
+	c.ClientPort, c.PeerPort, c.MetricsPort = h.ClientPort, h.PeerPort, h.MetricsPort
+	return c
 }
 
 // Ports lists the ports on which the member listens.
-func (l ProcessConfig) Ports() []int {
-	return Host{ClientPort: l.ClientPort, PeerPort: l.PeerPort, MetricsPort: l.MetricsPort}.Ports()
+func (c ProcessConfig) Ports() []int {
+	return Host{ClientPort: c.ClientPort, PeerPort: c.PeerPort, MetricsPort: c.MetricsPort}.Ports()
 }
 
 // ClientAddress is the address and port for clients.
-func (l ProcessConfig) ClientAddress() string { return hostPort(l.Address, l.ClientPort) }
+func (c ProcessConfig) ClientAddress() string { return hostPort(c.Address, c.ClientPort) }
+
+// EndpointVia is where a member with this configuration is asked, by way of its host.
+func (c ProcessConfig) EndpointVia(h Host) Endpoint {
+	return Endpoint{Address: c.ClientAddress(), Via: h}
+}
 
 // Changes says what a restart from l to next would change. A new name alone is not worth one.
-func (l ProcessConfig) Changes(next ProcessConfig) []string {
+func (c ProcessConfig) Changes(next ProcessConfig) []string {
 	var changes []string
-	if l.Version != next.Version {
+	if c.Version != next.Version {
 		changes = append(changes, "etcd "+next.Version.String())
-	} else if l.BinaryDir != next.BinaryDir {
+	} else if c.BinaryDir != next.BinaryDir {
 		changes = append(changes, "another binary")
 	}
-	if !maps.Equal(l.Flags, next.Flags) {
+	if !maps.Equal(c.Flags, next.Flags) {
 		changes = append(changes, "new flags")
 	}
-	if l.Address != next.Address || !slices.Equal(l.Ports(), next.Ports()) {
+	if c.Address != next.Address || !slices.Equal(c.Ports(), next.Ports()) {
 		changes = append(changes, "a new address or port")
 	}
-	if !l.TrustsAlike(next) {
+	if !c.TrustsAlike(next) {
 		changes = append(changes, "a new set of trusted CAs")
 	}
-	if l.OtherPeerNames != next.OtherPeerNames && next.OtherPeerNames == "" {
+	if c.OtherPeerNames != next.OtherPeerNames && next.OtherPeerNames == "" {
 		changes = append(changes, "its peer port closed to all but the provider's members")
-	} else if l.OtherPeerNames != next.OtherPeerNames {
+	} else if c.OtherPeerNames != next.OtherPeerNames {
 		changes = append(changes, "its peer port open to the old members")
 	}
 	return changes
 }
 
 // TrustsAlike compares the CAs of both ports.
-func (l ProcessConfig) TrustsAlike(other ProcessConfig) bool {
-	return slices.Equal(l.Trust, other.Trust) && slices.Equal(l.PeerCAs(), other.PeerCAs())
+func (c ProcessConfig) TrustsAlike(other ProcessConfig) bool {
+	return slices.Equal(c.Trust, other.Trust) && slices.Equal(c.PeerCAs(), other.PeerCAs())
 }
 
 // Peer is one element of etcd's --initial-cluster.

@@ -61,7 +61,8 @@ type Shortfall struct {
 func (l RaftLog) Lacks(other RaftLog) (lacks Shortfall) {
 	parting, partedEarlier := l.parting(other)
 	lacks.Committed, lacks.Unseen = parting <= other.Committed, l.First() > other.End.Index
-	// Logs that contradict each other are of two clusters that each had a quorum, so any write may have been acknowledged.
+	// Logs that contradict each other are of two clusters that each had a quorum,
+	// so any write may have been acknowledged.
 	twoHistories := l.Contradicts(other)
 	for index := max(parting, other.First()); index <= other.End.Index; index++ {
 		switch {

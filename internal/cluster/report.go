@@ -14,7 +14,7 @@ const (
 	HostDown      Condition = "unreachable"
 )
 
-// MemberReport describes the member on one wanted seat.
+// MemberReport describes one wanted member.
 type MemberReport struct {
 	Spec      MemberSpec
 	MemberID  ID

@@ -51,12 +51,13 @@ func (s Snapshot) String() string {
 	if s.Time.IsZero() {
 		return fmt.Sprintf("%s (revision %d)", s.URL, s.Revision)
 	}
-	return fmt.Sprintf("%s (revision %d of cluster %q, taken %s)", s.URL, s.Revision, s.ClusterName, s.Time.UTC().Format(time.RFC3339))
+	return fmt.Sprintf(
+		"%s (revision %d of cluster %q, taken %s)", s.URL, s.Revision, s.ClusterName, s.Time.UTC().Format(time.RFC3339))
 }
 
 // SafetySnapshot is the way back from a restore: a snapshot of the data that it replaced.
 type SafetySnapshot struct {
-	// URL is in S3, or else a path on the machine with the address Host.
+	// URL is in a bucket, or else a path on the machine with the address Host.
 	URL  string `json:"url"`
 	Host string `json:"host,omitempty"`
 }
@@ -104,7 +105,9 @@ func (r Restoring) Began(request Restore) bool {
 
 // Record is what the roster keeps of the restore once it has switched over.
 func (r Restoring) Record() RestoreRecord {
-	return RestoreRecord{ID: r.ID, Snapshot: r.Snapshot, Safety: r.Safety, StartRevision: r.Seed.Revision, Floor: r.Seed.Floor}
+	return RestoreRecord{
+		ID: r.ID, Snapshot: r.Snapshot, Safety: r.Safety, StartRevision: r.Seed.Revision, Floor: r.Seed.Floor,
+	}
 }
 
 // RestoreRecord is a restore that has replaced the cluster's data.
@@ -132,7 +135,9 @@ func JoinRestoreIDs(lists ...[]string) []string {
 // InstalledRestore is the restore whose data has taken the place of a member's, and that has yet to finish, or nil.
 func (o Observed) InstalledRestore() *Restoring {
 	begun := o.Roster.Restoring
-	if begun != nil && slices.ContainsFunc(o.Hosts, func(status HostStatus) bool { return status.RestoredFor == begun.Seed.ClusterID }) {
+	if begun != nil && slices.ContainsFunc(o.Hosts, func(status HostStatus) bool {
+		return status.RestoredFor == begun.Seed.ClusterID
+	}) {
 		return begun
 	}
 	return nil
@@ -145,8 +150,13 @@ type Straggler struct {
 	Until time.Time `json:"until"`
 }
 
-// Hash is a member's hash of its keys. Two are comparable only if both revisions are equal.
+// Hash is a member's hash of its keys.
 type Hash struct {
 	Revision, Compacted int64
 	Sum                 uint32
+}
+
+// ComparableWith reports two hashes that cover the same history, so that a difference in their sums means something.
+func (h Hash) ComparableWith(other Hash) bool {
+	return h.Revision == other.Revision && h.Compacted == other.Compacted
 }

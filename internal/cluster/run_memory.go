@@ -26,3 +26,5 @@ type DeferredFailure struct {
 	Host  Host
 	Cause string
 }
+
+func (f DeferredFailure) String() string { return "could not " + f.Step + ": " + f.Cause }

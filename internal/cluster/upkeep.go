@@ -8,7 +8,8 @@ const (
 	CorruptAlarm = "CORRUPT"
 )
 
-// Alarmed reports an alarm. A member that is not serving may not know that one was disarmed, so its word does not count.
+// Alarmed reports an alarm. A member that is not serving may not know that one was disarmed,
+// so its word does not count.
 func (o Observed) Alarmed(alarm string) bool {
 	return slices.ContainsFunc(o.Members, func(m Member) bool { return m.Serving && slices.Contains(m.Alarms, alarm) })
 }
@@ -33,11 +34,20 @@ type Action struct {
 	AllowPause bool
 }
 
-// ActionProgress is what a run has done of its chores.
+// ActionProgress is what a run has done of an action.
 type ActionProgress struct {
-	Asked                   Action
 	Compacted               bool
 	Defragmented, Restarted []ID
 	// Restarting is the member that a restart may have left stopped.
 	Restarting ID
+}
+
+// NoteDefragmented adds to Defragmented. Copies of the progress stay as they are.
+func (p *ActionProgress) NoteDefragmented(id ID) {
+	p.Defragmented = append(slices.Clone(p.Defragmented), id)
+}
+
+// NoteRestarted adds to Restarted, and ends Restarting.
+func (p *ActionProgress) NoteRestarted(id ID) {
+	p.Restarted, p.Restarting = append(slices.Clone(p.Restarted), id), 0
 }

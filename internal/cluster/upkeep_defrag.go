@@ -20,7 +20,9 @@ type Defrag struct {
 // Worthwhile reports a database that passes both thresholds, or that is near its quota with a tenth of it unused.
 func (d Defrag) Worthwhile(s Space) bool {
 	unused := s.Unused()
-	return unused > 0 && unused>>20 >= d.MinUnusedMiB && unused*100 >= s.Size*d.MinUnusedPercent || s.NearQuota() && unused >= s.Size/10
+	passesThresholds := unused > 0 && unused>>20 >= d.MinUnusedMiB && unused*100 >= s.Size*d.MinUnusedPercent
+	avertsNoSpace := s.NearQuota() && unused >= s.Size/10
+	return passesThresholds || avertsNoSpace
 }
 
 // DefragState is the defragmentation timer on one host.
@@ -81,12 +83,16 @@ func ParseWindow(text string) (Window, error) {
 			ends[i], ok = parseClock(parts[i+1])
 		}
 		if !ok {
-			return Window{}, fmt.Errorf("%q is not two times of day in UTC, such as 22:00-04:30 or 10pm-4:30am. It takes no other time zone, and no days", text)
+			return Window{}, fmt.Errorf(
+				"%q is not two times of day in UTC, such as 22:00-04:30 or 10pm-4:30am. "+
+					"It takes no other time zone, and no days", text)
 		}
 	}
 	w := Window{ends[0], ends[1]}
 	if w.offset(w.Until) < shortestWindow {
-		return Window{}, fmt.Errorf("%q is shorter than %.0f minutes. Widen it, or leave it out for any time of day", text, shortestWindow.Minutes())
+		return Window{}, fmt.Errorf(
+			"%q is shorter than %.0f minutes. Widen it, or leave it out for any time of day",
+			text, shortestWindow.Minutes())
 	}
 	return w, nil
 }

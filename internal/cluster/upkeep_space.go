@@ -42,7 +42,8 @@ func (s Space) headroom() int64 { return max(s.Quota/20, min(s.Quota/4, 2<<20)) 
 // HasRoom reports that NOSPACE would not come straight back if it were disarmed. That takes a known quota.
 func (s Space) HasRoom() bool { return s.Quota < 0 || s.Quota > 0 && s.Size+s.headroom() <= s.Quota }
 
-// DefragMakesRoom reports a lack of room that defragmentation is sure to cure, since a fresh database has few unused pages.
+// DefragMakesRoom reports a lack of room that defragmentation is sure to cure,
+// since a fresh database has few unused pages.
 func (s Space) DefragMakesRoom() bool {
 	return !s.HasRoom() && Space{Size: s.InUse + s.headroom()/2, Quota: s.Quota}.HasRoom()
 }

@@ -79,12 +79,17 @@ func CheckVersionChange(from, to Version) error {
 	floor := Version{from.Minor, upgradeFloors[from.Minor]}
 	switch {
 	case to.Minor > from.Minor && from.Compare(floor) < 0:
-		return fmt.Errorf("etcd %s is too old to upgrade to %s: apply version %s or a later %s first", from, to.Minor, floor, from.Minor)
+		return fmt.Errorf(
+			"etcd %s is too old to upgrade to %s: apply version %s or a later %s first",
+			from, to.Minor, floor, from.Minor)
 	case to.Minor > from.Minor+1:
 		next := Version{from.Minor + 1, upgradeFloors[from.Minor+1]}
-		return fmt.Errorf("etcd cannot skip a minor version from %s to %s: apply version %s or a later %s first", from, to, next, next.Minor)
+		return fmt.Errorf(
+			"etcd cannot skip a minor version from %s to %s: apply version %s or a later %s first",
+			from, to, next, next.Minor)
 	case to.Minor < from.Minor-1:
-		return fmt.Errorf("etcd cannot skip a minor version from %s down to %s: apply the latest %s first", from, to, from.Minor-1)
+		return fmt.Errorf(
+			"etcd cannot skip a minor version from %s down to %s: apply the latest %s first", from, to, from.Minor-1)
 	}
 	return nil
 }

@@ -8,8 +8,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/quorum"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
+
+// MaxVoters is the largest number of voters that a configuration may ask for.
+const MaxVoters = 9
+
+// LosesQuorumWithout reports that a cluster of several voters would not survive the loss of so many of them.
+func LosesQuorumWithout(voters, lost int) bool {
+	return voters > 1 && voters-lost < quorum.Majority(voters)
+}
 
 // Owner names the resource that decides whether a member exists, and where.
 type Owner string
@@ -46,7 +58,7 @@ type Settings struct {
 	// ClientListeners and MetricsListeners are URLs on which every member listens besides its own, sorted.
 	ClientListeners  []string `json:"client_listeners,omitempty"`
 	MetricsListeners []string `json:"metrics_listeners,omitempty"`
-	// TargetGroups are ARNs, sorted.
+	// TargetGroups are IDs, sorted.
 	TargetGroups []string `json:"target_groups,omitempty"`
 }
 
@@ -94,25 +106,34 @@ func sharedResource(a, b Host) string {
 	return a.SharedWith(b.Placement)
 }
 
-// CheckMembers refuses seats that cannot form one cluster.
+// CheckMembers refuses members that cannot form one cluster.
 func CheckMembers(specs []MemberSpec) error {
 	var problems []error
 	for i, spec := range specs {
 		problems = append(problems, CheckName(spec.Name))
 		for _, other := range specs[:i] {
 			if shared := sharedResource(spec.Host, other.Host); shared != "" {
-				problems = append(problems, fmt.Errorf("%q and %q both use %s: give each host its own", other.Name, spec.Name, shared))
+				problems = append(problems,
+					fmt.Errorf("%q and %q both use %s: give each host its own", other.Name, spec.Name, shared))
 			} else if spec.Host.Address == "" || other.Host.Address == "" {
 				continue // the group has yet to say
 			} else if port, shared := spec.Host.SharedPort(other.Host); shared {
-				problems = append(problems, fmt.Errorf("%q and %q both use address %s and port %d: give each host its own address, or its own client_port and peer_port",
-					other.Name, spec.Name, spec.Host.Address, port))
+				problems = append(problems, fmt.Errorf(
+					"%q and %q both use address %s and port %d: give each host its own address, "+
+						"or its own client_port and peer_port", other.Name, spec.Name, spec.Host.Address, port))
 			} else if spec.Host.Location() == other.Host.Location() {
-				problems = append(problems, fmt.Errorf("%q and %q both use data_dir %s on one machine: give each host its own", other.Name, spec.Name, spec.Host.DataDir))
+				problems = append(problems, fmt.Errorf(
+					"%q and %q both use data_dir %s on one machine: give each host its own",
+					other.Name, spec.Name, spec.Host.DataDir))
 			}
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// Hosts lists the wanted members' hosts.
+func (w Wanted) Hosts() []Host {
+	return lists.Map(w.Members, func(spec MemberSpec) Host { return spec.Host })
 }
 
 // Subject names the resource in a warning's title. Terraform shows only the first of the warnings that share a title.

@@ -33,14 +33,6 @@ func TestServerNamesAreSortedAndUnique(t *testing.T) {
 	expect(t, "names", got, nil, "10.0.0.1 127.0.0.1 2001:db8::1 ::1 localhost z.example")
 }
 
-func TestTolerated(t *testing.T) {
-	for tally, want := range map[Tally]int{{1, 1}: 0, {2, 2}: 0, {2, 1}: -1, {3, 3}: 1, {3, 2}: 0, {4, 4}: 1, {4, 2}: -1, {5, 5}: 2, {9, 9}: 4} {
-		if got := tally.Tolerated(); got != want {
-			t.Errorf("%+v: got %d, want %d", tally, got, want)
-		}
-	}
-}
-
 func TestLaunchChanges(t *testing.T) {
 	before := ProcessConfig{Name: "a", Version: Version{6, 17}, Address: "10.0.0.1", ClientPort: 2379, PeerPort: 2380, Trust: []certs.Fingerprint{"one"}}
 	for want, change := range map[string]func(*ProcessConfig){

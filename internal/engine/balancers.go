@@ -4,67 +4,99 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
-// drainPatience outlasts the longest deregistration delay that AWS allows.
-const drainPatience = 65 * time.Minute
+const (
+	// trafficPatience covers a load balancer that takes minutes to send traffic to a new target.
+	trafficPatience = 10 * time.Minute
+	// drainPatience outlasts a deregistration delay of an hour, which is the longest that can be set.
+	drainPatience = 65 * time.Minute
+)
 
-func byTargetGroup(balancerTargets []cloud.BalancerTarget, do func(arn string, targets []cloud.Target) error) error {
-	var arns []string
+// targetsChange acts on some targets of one target group.
+type targetsChange func(ctx context.Context, group string, targets []cloud.Target) error
+
+// inEachGroup acts on all target groups at once.
+func inEachGroup(ctx context.Context, all []cloud.BalancerTarget, change targetsChange) error {
 	targets := map[string][]cloud.Target{}
-	for _, l := range balancerTargets {
-		if targets[l.TargetGroup] == nil {
-			arns = append(arns, l.TargetGroup)
-		}
-		targets[l.TargetGroup] = append(targets[l.TargetGroup], l.Target)
+	for _, target := range all {
+		targets[target.TargetGroup] = append(targets[target.TargetGroup], target.Target)
 	}
-	return errors.Join(inParallel(arns, func(arn string) error { return do(arn, targets[arn]) })...)
+	return errors.Join(lists.InParallel(slices.Sorted(maps.Keys(targets)), func(group string) error {
+		return change(ctx, group, targets[group])
+	})...)
 }
 
-func (r *run) changeTargets(ctx context.Context, step plan.Step) error {
-	return byTargetGroup(step.Listings, func(arn string, targets []cloud.Target) error {
-		if step.Kind == plan.Register {
-			if err := r.Cloud.Register(ctx, arn, targets); err != nil {
-				return err
-			}
-			return r.awaitTargets(ctx, arn, endpointPatience, func(g cloud.TargetGroup) error { return notHealthy(g, targets) })
-		}
-		if err := r.Cloud.Deregister(ctx, arn, targets); err != nil || step.Kind == plan.Deregister {
-			return err
-		}
-		return r.awaitTargets(ctx, arn, drainPatience, func(g cloud.TargetGroup) error {
-			if i := slices.IndexFunc(g.Targets, func(r cloud.Registration) bool { return slices.Contains(targets, r.Target) }); i >= 0 {
-				return fmt.Errorf("%s is still %s. Lower the target group's deregistration_delay, or raise the cluster's timeouts", g.Targets[i].ID, g.Targets[i].Health)
-			}
-			return nil
-		})
+func (r *run) inTargetGroups(ctx context.Context, all []cloud.BalancerTarget, change targetsChange) error {
+	defer r.survey.ForgetCloud()
+	return inEachGroup(ctx, all, change)
+}
+
+func (e *Engine) deregister(ctx context.Context, group string, targets []cloud.Target) error {
+	return e.Cloud.Deregister(ctx, group, targets)
+}
+
+func (r *run) register(ctx context.Context, group string, targets []cloud.Target) error {
+	if err := r.Cloud.Register(ctx, group, targets); err != nil {
+		return err
+	}
+	return r.awaitTargets(ctx, group, trafficPatience, func(g cloud.TargetGroup) error {
+		return notHealthy(g, targets)
 	})
 }
 
-// notHealthy accepts a target that nothing checks only where no other takes traffic, as in a target group that has no listener yet.
-func notHealthy(g cloud.TargetGroup, targets []cloud.Target) error {
-	inUse := slices.ContainsFunc(g.Targets, func(r cloud.Registration) bool { return r.Health == cloud.Healthy || r.Health == cloud.Unproven })
-	for _, target := range targets {
-		i := slices.IndexFunc(g.Targets, func(r cloud.Registration) bool { return r.Target == target })
-		if i < 0 {
-			return fmt.Errorf("%s is not registered", target.ID)
+func (r *run) drain(ctx context.Context, group string, targets []cloud.Target) error {
+	if err := r.deregister(ctx, group, targets); err != nil {
+		return err
+	}
+	return r.awaitTargets(ctx, group, drainPatience, func(g cloud.TargetGroup) error {
+		left := lists.Find(g.Targets, func(r cloud.Registration) bool {
+			return slices.Contains(targets, r.Target)
+		})
+		if left != nil {
+			return fmt.Errorf(
+				"%s is still %s. Lower the target group's deregistration_delay, or raise the cluster's timeouts",
+				left.ID, left.Health)
 		}
-		if found := g.Targets[i]; found.Health != cloud.Healthy && (inUse || found.Health != cloud.Unchecked) {
-			return fmt.Errorf("%s is %s (%s). No member was taken away for it. Check the health check, the security groups and the load balancer's zones", target.ID, found.Health, found.Reason)
+		return nil
+	})
+}
+
+// notHealthy accepts a target that nothing checks only where no other takes traffic,
+// as in a target group with no listener yet.
+func notHealthy(g cloud.TargetGroup, targets []cloud.Target) error {
+	inUse := slices.ContainsFunc(g.Targets, func(r cloud.Registration) bool {
+		return r.Health == cloud.Healthy || r.Health == cloud.Unproven
+	})
+	for _, target := range targets {
+		switch found := lists.Find(g.Targets, func(r cloud.Registration) bool { return r.Target == target }); {
+		case found == nil:
+			return fmt.Errorf("%s is not registered", target.ID)
+		case found.Health != cloud.Healthy && (inUse || found.Health != cloud.Unchecked):
+			return fmt.Errorf(
+				"%s is %s (%s). No member was taken away for it. "+
+					"Check the health check, the security groups and the load balancer's zones",
+				target.ID, found.Health, found.Reason)
 		}
 	}
 	return nil
 }
 
-func (r *run) awaitTargets(ctx context.Context, arn string, patience time.Duration, problem func(cloud.TargetGroup) error) error {
-	for begun := r.Clock.Now(); ; {
-		group, err := r.Cloud.TargetGroup(ctx, arn)
+func (r *run) awaitTargets(
+	ctx context.Context, id string, patience time.Duration, problem func(cloud.TargetGroup) error,
+) error {
+	return r.pollCloud(patience).Until(ctx, func() error {
+		group, err := r.Cloud.TargetGroup(ctx, id)
 		if err == nil {
 			err = problem(group)
 		} else if !errors.Is(err, cluster.ErrTransient) {
@@ -73,19 +105,40 @@ func (r *run) awaitTargets(ctx context.Context, arn string, patience time.Durati
 		if err == nil {
 			return nil
 		}
-		if r.outOfTime(ctx, begun, patience) {
-			return fmt.Errorf("in %s, %s", arn, err.Error())
-		}
-		if err := r.Clock.Pause(ctx, cloudPause); err != nil {
-			return err
-		}
-	}
+		return wait.NotYet(fmt.Errorf("in %s, %s", id, err.Error()))
+	})
 }
 
-// leaveBalancers follows a destroy, which must not depend on AWS.
-func (e *Engine) leaveBalancers(ctx context.Context, roster cluster.Roster) {
-	err := byTargetGroup(roster.BalancerTargets, func(arn string, targets []cloud.Target) error { return e.Cloud.Deregister(ctx, arn, targets) })
-	if err != nil {
-		e.Progress("the members are left in their target groups: " + err.Error())
+// awaitEndpoint asks from here and from the cluster's hosts, since either may be unable to reach a balancer.
+func (r *run) awaitEndpoint(ctx context.Context, s step.AwaitEndpoint) error {
+	address := r.observed.Roster.Settings.StableEndpoint
+	routes := []cluster.Endpoint{{Address: address}, {Address: address, Via: s.Targets[0].Host}}
+	poll := wait.Poll{
+		Clock: r.Clock, Every: retryPause, Patience: trafficPatience, Reserve: survey.ProbeTimeout + time.Second,
 	}
+	return poll.Until(ctx, func() error {
+		misses := lists.InParallel(routes, func(at cluster.Endpoint) error {
+			return r.leadsToOneOf(ctx, at, s.Targets)
+		})
+		if r.memory.EndpointReached = slices.Contains(misses, nil); r.memory.EndpointReached {
+			return nil
+		}
+		return wait.NotYet(fmt.Errorf(
+			"%s does not (%s), so the old members were kept. "+
+				"Point it at the new hosts from resources that the cluster names in depends_on, and apply again",
+			address, misses[0].Error()))
+	})
+}
+
+func (r *run) leadsToOneOf(ctx context.Context, at cluster.Endpoint, members []step.Target) error {
+	ctx, cancel := context.WithTimeout(ctx, survey.ProbeTimeout)
+	defer cancel()
+	clusterID, id, err := r.Etcd.Identify(ctx, at)
+	isOneOfThem := clusterID == r.observed.ClusterID && slices.ContainsFunc(members, func(t step.Target) bool {
+		return t.Member == id
+	})
+	if err == nil && !isOneOfThem {
+		return fmt.Errorf("it leads to member %s", id)
+	}
+	return err
 }

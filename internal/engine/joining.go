@@ -1,75 +1,88 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
+func (r *run) addLearner(ctx context.Context, s step.AddLearner) error {
+	if err := r.checkFirstStart(ctx, s.Process); err != nil {
+		return err
+	}
+	return askLeader(ctx, r, r.Etcd.AddLearner, s.Host.PeerURL())
+}
+
 // join starts a learner for the first time. One that cannot join is taken back.
-func (r *run) join(ctx context.Context, step plan.Step) error {
-	t := step.Target()
-	err := r.Hosts.Start(ctx, t.Host, t.Launch, step.Bootstrap)
+func (r *run) join(ctx context.Context, s step.Join) error {
+	err := r.Hosts.Start(ctx, s.Host, s.Config, s.Bootstrap)
 	if err == nil {
-		err = r.skipStall(ctx, t)
+		err = r.skipStall(ctx, s.Process)
 	}
 	if err == nil {
-		err = r.awaitServing(ctx, t.Host, t.Launch)
+		err = r.awaitServing(ctx, s.Host, s.Config)
 	}
-	if err == nil || ctx.Err() != nil || errors.Is(err, cluster.ErrTransient) {
+	if !isVerdict(ctx, err) {
 		return err
 	}
 	if errors.Is(err, errSilent) {
-		err = errors.Join(err, r.checkPeerPort(ctx, t))
+		err = errors.Join(err, r.checkPeerPort(ctx, s.Target))
 	}
-	return r.takeBack(ctx, t, err)
+	return r.takeBack(ctx, s.Target, s.BlankMarker, err)
 }
 
 // promote proves that the learner is alive and can be reached, because etcd would promote a dead one.
-func (r *run) promote(ctx context.Context, t plan.Target) error {
-	if err := r.checkPeerPort(ctx, t); err != nil {
-		if ctx.Err() != nil || errors.Is(err, cluster.ErrTransient) {
-			return err
-		}
-		return r.takeBack(ctx, t, err)
-	}
-	at := ownEndpoint(*r.observed.StatusOf(t.Host))
-	probe, err := r.probe(ctx, at, probeTimeout)
-	if problem, err := r.notServing(ctx, at, probe, err); err != nil {
+func (r *run) promote(ctx context.Context, s step.Promote) error {
+	if err := r.checkPeerPort(ctx, s.Target); isVerdict(ctx, err) {
+		return r.takeBack(ctx, s.Target, s.BlankMarker, err)
+	} else if err != nil {
 		return err
-	} else if problem != "" {
-		return cluster.Transient(errors.New(problem))
 	}
-	return r.request(ctx, plan.Step{Kind: plan.Promote, Targets: []plan.Target{t}})
+	if _, problem, err := r.probeServing(ctx, r.observed.StatusOf(s.Host).Endpoint()); problem != nil || err != nil {
+		return cmp.Or(err, cluster.Transient(problem))
+	}
+	return askLeader(ctx, r, r.Etcd.Promote, s.Member)
 }
 
-// followAddress lists a member's new peer URL as soon as it listens there. The leader sends a snapshot only
-// to the listed URL, so one that fell far behind while its disk moved would never serve. The planner tries again after a failure.
-func (r *run) followAddress(ctx context.Context, t plan.Target) {
+func (r *run) updatePeerURL(ctx context.Context, s step.UpdatePeerURL) error {
+	if err := r.checkPeerPort(ctx, s.Target); err != nil {
+		return err
+	}
+	return r.listPeerURL(ctx, s.Target)
+}
+
+func (r *run) listPeerURL(ctx context.Context, t step.Target) error {
+	return r.withLeader(ctx, func(ctx context.Context, leader cluster.Endpoint) error {
+		return r.Etcd.UpdatePeerURL(ctx, leader, t.Member, t.Host.PeerURL())
+	})
+}
+
+// followAddress lists a member's new peer URL as soon as it listens there. The leader sends a snapshot only to the
+// listed URL, so one that fell far behind while its disk moved would never serve. The planner tries again after a
+// failure.
+func (r *run) followAddress(ctx context.Context, t step.Target) {
 	if m := r.observed.Member(t.Member); m == nil || m.PeerURL == t.Host.PeerURL() || !r.observed.HasQuorum() {
 		return
 	}
-	for begun := r.Clock.Now(); r.checkPeerPort(ctx, t) != nil; {
-		if r.since(begun) > requestTimeout || r.Clock.Pause(ctx, retryPause) != nil {
-			return
-		}
-	}
-	step, begun := plan.Step{Kind: plan.UpdatePeerURL, Targets: []plan.Target{t}}, r.Clock.Now()
-	if r.request(ctx, step) == nil {
-		r.Progress(fmt.Sprintf("step done: %s (%s)", step, r.since(begun).Round(time.Millisecond)))
+	err := r.poll(retryPause, requestTimeout).Until(ctx, func() error { return wait.NotYet(r.checkPeerPort(ctx, t)) })
+	if begun := r.Clock.Now(); err == nil && r.listPeerURL(ctx, t) == nil {
+		r.reportDone(step.UpdatePeerURL{Target: t}, begun)
 	}
 }
 
 // checkPeerPort looks for a peer port that is blocked on the way in. Such a member follows the leader over
 // the connections that it opens itself, and so looks healthy until it needs a snapshot or a vote.
-func (r *run) checkPeerPort(ctx context.Context, t plan.Target) error {
+func (r *run) checkPeerPort(ctx context.Context, t step.Target) error {
 	var voters []cluster.Host
 	for _, status := range r.observed.Hosts {
-		if m := r.observed.Member(status.AnswersAs); m != nil && m.Serving && !m.Learner && m.ID != t.Member {
+		if m := r.observed.Member(status.AnswersAs); m != nil && m.ServingVoter() && m.ID != t.Member {
 			voters = append(voters, status.Host)
 		}
 	}
@@ -77,51 +90,51 @@ func (r *run) checkPeerPort(ctx context.Context, t plan.Target) error {
 }
 
 func (r *run) reachedBy(ctx context.Context, h cluster.Host, others []cluster.Host) error {
-	for i, err := range inParallel(others, func(from cluster.Host) error { return r.Hosts.Reaches(ctx, from, h.PeerAddress()) }) {
-		if err != nil {
-			return fmt.Errorf("%s cannot connect to its peer port, %s; check address, peer_port and firewalls (%w)", others[i].Address, h.PeerAddress(), err)
+	return cmp.Or(lists.InParallel(others, func(from cluster.Host) error {
+		if err := r.Hosts.Reaches(ctx, from, h.PeerAddress()); err != nil {
+			return fmt.Errorf(
+				"%s cannot connect to its peer port, %s; check address, peer_port and firewalls (%w)",
+				from.Address, h.PeerAddress(), err)
 		}
-	}
-	return nil
+		return nil
+	})...)
 }
 
 // takeBack removes a learner that cannot join and clears its host, which leaves the cluster as it was.
-func (r *run) takeBack(ctx context.Context, t plan.Target, cause error) error {
+// The learner has never voted, and its data is only a copy, so that is erased.
+func (r *run) takeBack(ctx context.Context, t step.Target, blank cluster.Marker, cause error) error {
 	failure := r.withLog(ctx, t.Host, cause)
 	ctx, done := uninterrupted(ctx)
 	defer done()
-	if err := r.removeLearner(ctx, t); err != nil {
-		return fmt.Errorf("%w\nThe learner could not be removed again (%s). The next apply finishes or removes it", failure, err.Error())
+	if err := r.removeLearner(ctx, t.Member); err != nil {
+		return fmt.Errorf(
+			"%w\nThe learner could not be removed again (%s). The next apply finishes or removes it",
+			failure, err.Error())
 	}
-	if err := r.Hosts.Clear(ctx, t.Host, t.Marker, true); err != nil {
+	if err := r.Hosts.Clear(ctx, t.Host, blank, true); err != nil {
 		r.Progress(fmt.Sprintf("the host of %q is left for the next apply to clear: %s", t.Name, err))
 	}
-	r.observed = r.survey.observe(ctx)
+	r.observed = r.survey.Observe(ctx)
 	return fmt.Errorf("%w\nThe learner was removed again, so the cluster is as it was before this step", failure)
 }
 
 // removeLearner returns nil only once a quorum shows that the learner is no longer listed.
-func (r *run) removeLearner(ctx context.Context, t plan.Target) error {
-	err := errors.New("the cluster has no quorum")
-	for begun := r.Clock.Now(); r.since(begun) < retryPatience; {
-		r.observed = r.survey.observe(ctx)
-		switch m := r.observed.Member(t.Member); {
+func (r *run) removeLearner(ctx context.Context, id cluster.ID) error {
+	stillListed := errors.New("it is still listed")
+	return r.poll(retryPause, retryPatience).Until(ctx, func() error {
+		r.observed = r.survey.Observe(ctx)
+		switch m := r.observed.Member(id); {
 		case !r.observed.HasQuorum():
+			return wait.NotYet(errors.Join(errors.New("the cluster has no quorum"), stillListed))
 		case m == nil:
 			return nil
 		case !m.Learner:
 			return errors.New("it has become a voter")
-		default:
-			if stale, lockErr := r.locks.ensure(ctx, r.observed); lockErr != nil || stale {
-				return errors.New("this apply lost its lock")
-			}
-			if err = r.request(ctx, plan.Step{Kind: plan.Remove, Targets: []plan.Target{t}}); err == nil {
-				continue
-			}
 		}
-		if pauseErr := r.Clock.Pause(ctx, retryPause); pauseErr != nil {
-			break
+		stale, err := r.locks.takeMissing(ctx, r.observed)
+		if err != nil || stale || safety.CheckLockMajority(r.observed, r.locks.holds) != nil {
+			return errors.New("this apply lost its lock")
 		}
-	}
-	return errors.Join(err, errors.New("it is still listed"))
+		return wait.NotYet(errors.Join(askLeader(ctx, r, r.Etcd.Remove, id), stillListed))
+	})
 }

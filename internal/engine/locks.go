@@ -6,34 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
 
 // lockPatience is how long one apply waits for another.
 const lockPatience = 2 * time.Minute
 
-// locks holds the lock of every reachable host of a cluster. Any two majorities share a host, so two applies never interleave.
+// locks holds the lock of every reachable host of a cluster. They are on the hosts, because a lock in etcd
+// could not be had without a quorum, or when the database is full.
 type locks struct {
 	*Engine
-	survey        *survey
-	needsMajority bool
-	// unilateral waives the majority for the step at hand.
-	unilateral   bool
+	survey       *survey.Survey
 	held         map[cluster.Location]cluster.Lock
 	waitingSince time.Time
 }
 
-func newLocks(e *Engine, s *survey, needsMajority bool) *locks {
-	return &locks{Engine: e, survey: s, needsMajority: needsMajority, held: map[cluster.Location]cluster.Lock{}}
-}
-
-// ensure takes the locks that are missing. It reports that the observation is stale if it was made without them.
-func (l *locks) ensure(ctx context.Context, observed cluster.Observed) (stale bool, err error) {
+// takeMissing takes the locks that are missing. It reports that the observation is stale if it was made without them.
+func (l *locks) takeMissing(ctx context.Context, observed cluster.Observed) (stale bool, err error) {
 	missing := l.missing(observed)
 	if len(missing) == 0 {
-		return false, l.checkMajority(observed)
+		return false, nil
 	}
 	// The first goes alone, so that of two applies that start together one gets them all.
 	failures := l.take(ctx, missing[:1])
@@ -54,19 +51,21 @@ func (l *locks) ensure(ctx context.Context, observed cluster.Observed) (stale bo
 	case patient && (contended || errors.Is(failures, cluster.ErrTransient)):
 		return true, l.Clock.Pause(ctx, time.Second)
 	case contended:
-		return true, fmt.Errorf("%w, and was for all of %s. Apply again when that has finished; the lock ends with its holder", locked, lockPatience)
+		return true, fmt.Errorf(
+			"%w, and was for all of %s. Apply again when that has finished; the lock ends with its holder",
+			locked, lockPatience)
 	}
 	return true, fmt.Errorf("could not lock the hosts: %w", failures)
 }
 
-func (l *locks) missing(observed cluster.Observed) []cluster.Host {
-	var missing []cluster.Host
+// missing lists the hosts that may belong to the cluster and are not locked,
+// in the order in which every apply locks them.
+func (l *locks) missing(observed cluster.Observed) (missing []cluster.Host) {
 	for _, status := range observed.Hosts {
-		if l.holds(status) || !status.Answers() {
-			continue
-		}
-		lostMarker := status.Marker == nil && (status.Running || status.Enabled || status.Data != cluster.NoData)
-		if l.survey.marked(status) && !status.Marker.Retired || lostMarker || status.Volume.Unmounted || l.survey.isFixed(status) {
+		hasTraces := status.Running || status.Enabled || status.Data != cluster.NoData
+		cannotShowItsMarker := status.Marker == nil && hasTraces || status.Volume.Unmounted
+		mayBelong := l.survey.InUse(status) || cannotShowItsMarker || l.survey.IsWanted(status)
+		if !l.holds(status) && status.Answers() && mayBelong {
 			missing = append(missing, status.Host)
 		}
 	}
@@ -88,56 +87,23 @@ func (l *locks) holds(status cluster.HostStatus) bool {
 }
 
 func (l *locks) take(ctx context.Context, hosts []cluster.Host) error {
-	type outcome struct {
-		lock cluster.Lock
-		err  error
-	}
-	var failures []error
-	for i, result := range inParallel(hosts, func(h cluster.Host) outcome {
+	var mu sync.Mutex
+	return errors.Join(lists.InParallel(hosts, func(h cluster.Host) error {
 		lock, err := l.Hosts.Lock(ctx, h)
-		return outcome{lock, err}
-	}) {
-		if result.err == nil {
-			l.held[hosts[i].Location()] = result.lock
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			l.held[h.Location()] = lock
 		}
-		failures = append(failures, result.err)
-	}
-	return errors.Join(failures...)
-}
-
-func (l *locks) checkMajority(observed cluster.Observed) error {
-	voters, locked, why := 0, 0, ""
-	for _, entry := range observed.Roster.Entries {
-		voter := entry.Voter
-		if observed.HasQuorum() {
-			m := observed.Member(entry.MemberID)
-			voter = m != nil && !m.Learner
-		}
-		if !voter {
-			continue
-		}
-		voters++
-		// The data is no longer at the entry's host once it has moved to another data_dir.
-		hasData := func(status cluster.HostStatus) bool {
-			return l.survey.marked(status) && status.Marker.MemberID == entry.MemberID && l.holds(status)
-		}
-		if status := observed.StatusOf(entry.Host); l.holds(*status) || slices.ContainsFunc(observed.Hosts, hasData) {
-			locked++
-		} else {
-			why += fmt.Sprintf("\n  - %q: %s", entry.Name, cmp.Or(status.Unreachable, "its host no longer knows the cluster"))
-		}
-	}
-	if !l.needsMajority || l.unilateral || !observed.Roster.InService() || voters == 0 || locked >= cluster.Majority(voters) {
-		return nil
-	}
-	return cluster.Refuse(cluster.Unreachable, "only %d of %d voters' hosts can be locked, and it takes a majority to keep two applies apart. Restore access to:%s", locked, voters, why)
+		return err
+	})...)
 }
 
 func (l *locks) releaseAll() {
-	var all []cluster.Lock
+	var releasing sync.WaitGroup
 	for _, lock := range l.held {
-		all = append(all, lock)
+		releasing.Go(lock.Release)
 	}
-	inParallel(all, func(lock cluster.Lock) struct{} { lock.Release(); return struct{}{} })
+	releasing.Wait()
 	clear(l.held)
 }

@@ -8,7 +8,11 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 const (
@@ -16,9 +20,9 @@ const (
 	refusalPatience = 15 * time.Second
 	// retryPatience outlasts etcd's rule that voters be connected for 5 s, and several of its 7 s request timeouts.
 	retryPatience = 45 * time.Second
-	// hesitation is how long a member may be silent before it is restarted or removed for it.
-	hesitation = 10 * time.Second
-	retryPause = 250 * time.Millisecond
+	// silencePatience is how long a member or a host may be silent before anything is done about it.
+	silencePatience = 10 * time.Second
+	retryPause      = 250 * time.Millisecond
 	// maxRepeats stops a step that succeeds without having its effect.
 	maxRepeats = 5
 )
@@ -26,10 +30,10 @@ const (
 // run is one pass of the loop, from the first observation to the last.
 type run struct {
 	*Engine
-	survey   *survey
+	survey   *survey.Survey
 	locks    *locks
 	observed cluster.Observed
-	learned  cluster.RunMemory
+	memory   cluster.RunMemory
 	// advanced is when a step last had an effect, or may have. failing is when one first failed since the last success.
 	advanced, failing time.Time
 	// current is the step being attempted, proposed is since when, and begun is when the first attempt was made.
@@ -37,47 +41,52 @@ type run struct {
 	proposed, begun time.Time
 	repeats         map[string]int
 	// cutShort holds the starts and restarts that failed halfway, and so may have left a member stopped.
-	cutShort []plan.Step
-	// tended holds the IDs of the hosts whose members this run has started, restarted or stopped.
-	tended []string
-	// proven holds the members that have taken a write with the new flags.
-	proven []cluster.ID
+	cutShort []step.Step
+	// startedOrStopped holds the IDs of the hosts whose members this run has started, restarted or stopped.
+	startedOrStopped []string
+	// tookAWrite holds the members that have taken a write with the new flags.
+	tookAWrite []cluster.ID
 	// silentSince holds the hosts that have answered in this run: zero while they do, and otherwise when they stopped.
 	silentSince map[cluster.Location]time.Time
-	// checked holds the first launches that their hosts accept.
-	checked sync.Map
+	// acceptedConfigs holds the configurations for a first start that their hosts have accepted.
+	acceptedConfigs sync.Map
+	// mu guards what a step on several hosts at once notes in memory or in the survey.
+	mu sync.Mutex
 }
 
-func (e *Engine) newRun(s *survey, needsMajority bool) *run {
-	return &run{Engine: e, survey: s, locks: newLocks(e, s, needsMajority), advanced: e.Clock.Now(), repeats: map[string]int{}, silentSince: map[cluster.Location]time.Time{}}
+func (e *Engine) newRun(s *survey.Survey) *run {
+	return &run{
+		Engine: e, survey: s, locks: &locks{Engine: e, survey: s, held: map[cluster.Location]cluster.Lock{}},
+		advanced: e.Clock.Now(), repeats: map[string]int{}, silentSince: map[cluster.Location]time.Time{},
+	}
 }
 
+// loop observes, decides and acts until nothing is left to do.
+// A step that timed out may have happened, so nothing is ever tried again without a new observation.
 func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decision) (cluster.Observed, error) {
 	defer r.locks.releaseAll()
 	for {
-		observed := r.survey.observe(ctx)
+		observed := r.survey.Observe(ctx)
 		if ctx.Err() != nil {
 			// Hosts look unreachable to a cancelled context, so this observation says nothing.
 			return r.observed, r.interrupted(ctx)
 		}
 		r.observed = observed
-		r.observed.ThisRun = r.learned
+		r.observed.ThisRun = r.memory
 		err := r.proveNewFlags(ctx)
 		switch decision := decide(r.observed); {
 		case err != nil: // the new flags refuse writes, so no step is taken
 		case r.justLostAHost():
-			err = r.Clock.Pause(ctx, 2*retryPause)
-		case decision.Done():
-			unfinished := r.unfinished()
-			if unfinished == nil {
-				return r.observed, nil
-			}
-			err = r.outwait(ctx, unfinished)
+			err = r.pause(ctx)
+		case decision.Step != nil:
+			err = r.attempt(ctx, decision)
 		case decision.Refusal != nil:
 			r.current = ""
 			err = r.outwait(ctx, decision.Refusal)
+		case r.unfinished() != nil:
+			err = r.outwait(ctx, r.unfinished())
 		default:
-			err = r.attempt(ctx, *decision.Step)
+			return r.observed, nil
 		}
 		if err != nil && ctx.Err() != nil {
 			return r.observed, r.interrupted(ctx)
@@ -87,6 +96,9 @@ func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decis
 		}
 	}
 }
+
+// pause comes before an observation that is made only to see whether something has changed.
+func (r *run) pause(ctx context.Context) error { return r.Clock.Pause(ctx, 2*retryPause) }
 
 // justLostAHost holds decisions back while a broken connection is made again. The planner works around
 // an unreachable host, so one dropped connection would otherwise end a roll without that host's member.
@@ -100,102 +112,115 @@ func (r *run) justLostAHost() (lost bool) {
 		case since.IsZero():
 			r.silentSince[at], lost = r.Clock.Now(), true
 		default:
-			lost = lost || r.since(since) < hesitation
+			lost = lost || r.since(since) < silencePatience
 		}
 	}
 	return lost
 }
 
-func (r *run) interrupted(ctx context.Context) error {
-	during := ""
-	if r.current != "" {
-		during = " before it could " + r.current
+// unfinished keeps an apply from succeeding while work on a host was left undone.
+func (r *run) unfinished() *cluster.Refusal {
+	for _, s := range r.cutShort {
+		if refusal := safety.CheckNoMemberIsLeftStopped(r.observed, s); refusal != nil {
+			return refusal
+		}
 	}
+	return safety.CheckNoHostWasSkipped(r.observed, lists.Without(r.Promised, r.startedOrStopped),
+		r.survey.IsWantedButUnwritable)
+}
+
+func (r *run) interrupted(ctx context.Context) error {
 	cause := "was interrupted"
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		cause = "reached its timeout"
 	}
-	return fmt.Errorf("the apply %s%s. The next one goes on from there: %w", cause, during, ctx.Err())
+	if r.current != "" {
+		cause += " before it could " + r.current
+	}
+	return fmt.Errorf("the apply %s. The next one goes on from there: %w", cause, ctx.Err())
 }
 
+// outwait returns a refusal once it is final. Until then it pauses, and returns nil.
 func (r *run) outwait(ctx context.Context, refusal *cluster.Refusal) error {
 	// The last look must have begun after the wait, or a pause of this process would pass for the cluster's silence.
-	if !refusal.MayPass() || r.observed.At.Sub(r.advanced) >= refusalPatience && r.survey.confirmsSilence() {
+	hasLasted := r.observed.At.Sub(r.advanced) >= refusalPatience
+	if !refusal.MayPass() || hasLasted && r.survey.ConfirmsSilence() {
 		return refusal
 	}
-	return r.Clock.Pause(ctx, 2*retryPause)
+	return r.pause(ctx)
 }
 
 // attempt takes a step, or returns nil without it when the loop has to observe again first.
-func (r *run) attempt(ctx context.Context, step plan.Step) error {
-	if step.String() != r.current {
-		r.current, r.proposed, r.begun = step.String(), r.Clock.Now(), time.Time{}
+func (r *run) attempt(ctx context.Context, decision plan.Decision) error {
+	s := decision.Step
+	if s.String() != r.current {
+		r.current, r.proposed, r.begun = s.String(), r.Clock.Now(), time.Time{}
 	}
-	if step.Hesitant && (r.since(r.proposed) < hesitation || !r.survey.confirmsSilence()) {
-		return r.Clock.Pause(ctx, 2*retryPause)
+	if decision.OnlyIfItLasts && (r.since(r.proposed) < silencePatience || !r.survey.ConfirmsSilence()) {
+		return r.pause(ctx)
 	}
-	r.locks.unilateral = step.Unilateral
-	stale, err := r.locks.ensure(ctx, r.observed)
-	if refusal, refused := errors.AsType[*cluster.Refusal](err); refused {
-		return r.outwait(ctx, refusal)
-	}
-	if err != nil || stale {
+	if stale, err := r.locks.takeMissing(ctx, r.observed); err != nil || stale {
 		r.advanced = r.Clock.Now()
 		return err
 	}
-	needsFreshLogs := step.Kind == plan.Start && !r.survey.confirmsLogs()
-	needsHashes := r.removesServingMember(step) && !r.survey.confirmsHashes()
-	if needsFreshLogs || needsHashes {
-		return nil
+	if refusal := safety.CheckLockMajority(r.observed, r.locks.holds); refusal != nil && !decision.WithoutLockMajority {
+		return r.outwait(ctx, refusal)
 	}
+	removesServingMember := safety.RemovesServingMember(s, r.observed)
+	lacksFreshLogs := safety.NeedsFreshLogs(s) && !r.survey.ConfirmsLogs()
+	lacksHashes := removesServingMember && !r.survey.ConfirmsHashes()
+	if lacksFreshLogs || lacksHashes {
+		return nil // the next observation has them
+	}
+	if removesServingMember { // noted before the request, whose reply may be lost
+		r.memory.Removed = append(r.memory.Removed, s.On()[0].Member)
+		r.survey.Removed = r.memory.Removed
+	}
+	return r.take(ctx, s)
+}
+
+// take runs a step, and keeps count of how it went.
+func (r *run) take(ctx context.Context, s step.Step) error {
 	if r.begun.IsZero() {
 		r.begun = r.Clock.Now()
 		r.Progress("step started: " + r.current)
 	}
-	r.noteRemoval(step)
-	if err := r.execute(ctx, step); err != nil {
-		if step.Kind == plan.Restart || step.Kind == plan.Start {
-			r.cutShort = append(r.cutShort, step)
-		}
-		if r.failing.IsZero() {
-			r.failing, r.advanced = r.Clock.Now(), r.Clock.Now()
-		}
-		if errors.Is(err, cluster.ErrTransient) && r.since(r.failing) < retryPatience {
-			return r.Clock.Pause(ctx, retryPause)
-		}
-		return fmt.Errorf("could not %s: %w", step, err)
+	if err := r.execute(ctx, s); err != nil {
+		return r.failed(ctx, s, err)
 	}
-	r.Progress(fmt.Sprintf("step done: %s (%s)", r.current, r.since(r.begun).Round(time.Millisecond)))
-	r.tended = append(r.tended, step.StartsOrStops()...)
+	r.reportDone(s, r.begun)
+	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
-	return r.countRepeat(step)
-}
-
-// noteRemoval comes before the request, whose reply may be lost. Only a member that serves is known to hold nothing that the others lack.
-func (r *run) noteRemoval(step plan.Step) {
-	if r.removesServingMember(step) {
-		r.learned.Removed = append(r.learned.Removed, step.Target().Member)
-		r.survey.removed = r.learned.Removed
-	}
-}
-
-func (r *run) removesServingMember(step plan.Step) bool {
-	if step.Kind != plan.Remove {
-		return false
-	}
-	m := r.observed.Member(step.Target().Member)
-	return m != nil && m.Serving
-}
-
-func (r *run) countRepeat(step plan.Step) error {
-	key := step.String()
-	for _, target := range step.Targets {
-		key += fmt.Sprint(target.Host.Location(), target.Marker.Roster.Epoch)
-	}
-	if r.repeats[key]++; r.repeats[key] > maxRepeats {
-		return fmt.Errorf("gave up after %d attempts to %s: each time, something undid it. Check whether another tool manages these hosts", r.repeats[key], step)
+	identity := step.Identity(s)
+	if r.repeats[identity]++; r.repeats[identity] > maxRepeats {
+		return fmt.Errorf(
+			"gave up after %d attempts to %s: each time, something undid it. "+
+				"Check whether another tool manages these hosts", r.repeats[identity], s)
 	}
 	return nil
 }
 
-func (e *Engine) since(t time.Time) time.Duration { return e.Clock.Now().Sub(t) }
+func (r *run) reportDone(s step.Step, begun time.Time) {
+	r.Progress(fmt.Sprintf("step done: %s (%s)", s, r.since(begun).Round(time.Millisecond)))
+}
+
+// failed returns nil for a failure that may still pass, so that the loop observes again.
+func (r *run) failed(ctx context.Context, s step.Step, err error) error {
+	switch s.(type) {
+	case step.Start, step.Restart:
+		r.cutShort = append(r.cutShort, s)
+	}
+	if r.failing.IsZero() {
+		r.failing, r.advanced = r.Clock.Now(), r.Clock.Now()
+	}
+	if errors.Is(err, cluster.ErrTransient) && r.since(r.failing) < retryPatience {
+		return r.Clock.Pause(ctx, retryPause)
+	}
+	return fmt.Errorf("could not %s: %w", s, err)
+}
+
+// isVerdict reports a failure that says something about the step. An interrupt or a broken connection does not,
+// so nothing is undone or given up for it.
+func isVerdict(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && !errors.Is(err, cluster.ErrTransient)
+}

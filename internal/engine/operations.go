@@ -3,72 +3,79 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/backups"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/members"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
-
-// secondLooks is how often Observe looks again at a member that runs but does not serve, which an election explains.
-const secondLooks = 2
 
 // Observe finds a cluster from any hosts that it has had, and changes nothing.
 func (e *Engine) Observe(ctx context.Context, uid string, known []cluster.Host) cluster.Observed {
-	s := e.newSurvey(uid, nil, known)
-	observed := s.observe(ctx)
-	for range secondLooks {
-		if !unsettled(observed) || e.Clock.Pause(ctx, time.Second) != nil {
-			break
-		}
-		s.leads = slices.Concat(known, s.leads) // the survey drops a host that has left, but the caller asked about it
-		observed = s.observe(ctx)
-	}
-	return observed
+	return e.world().Survey(uid, nil, known).ObserveSettled(ctx)
 }
 
-func unsettled(o cluster.Observed) bool {
-	return slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool {
-		m := o.Member(status.AnswersAs)
-		return status.Running && status.Marker != nil && status.Marker.Roster.UID == o.Roster.UID && (m == nil || !m.Serving)
-	})
+// Locate gives the machines that a host stands for: itself,
+// or its group's instances and those that the roster lists for it.
+func (e *Engine) Locate(ctx context.Context, h cluster.Host, roster cluster.Roster) ([]cluster.Host, error) {
+	return e.world().Locate(ctx, h, roster)
 }
 
-// Create founds a cluster, or resumes the one that an unfinished Create left. The result's roster gives its UID.
+// ProbeAdoption looks at what a create with an adopt block would find, and changes nothing.
+// It returns the UID that the cluster would have.
+func (e *Engine) ProbeAdoption(ctx context.Context, wanted cluster.Wanted) (string, cluster.Observed) {
+	wanted = e.asCreate(ctx, wanted)
+	return wanted.UID, e.world().SurveyFor(wanted, nil).Observe(ctx)
+}
+
+// Create founds a cluster, or resumes the one that an unfinished create left. The result's roster gives its UID.
 func (e *Engine) Create(ctx context.Context, wanted cluster.Wanted) (cluster.Observed, error) {
-	wanted.UID, wanted.MayFound = e.resume(ctx, wanted), true
-	return e.Converge(ctx, wanted, nil)
+	return e.Converge(ctx, e.asCreate(ctx, wanted), nil)
 }
 
-func (e *Engine) resume(ctx context.Context, wanted cluster.Wanted) string {
-	return cmp.Or(plan.Resume(wanted, e.newSurvey("", seatHosts(wanted), nil).observe(ctx)), wanted.UID)
+func (e *Engine) asCreate(ctx context.Context, wanted cluster.Wanted) cluster.Wanted {
+	found := e.world().Survey("", wanted.Hosts(), nil).Observe(ctx)
+	wanted.UID, wanted.MayFound = cmp.Or(members.UnfinishedUID(wanted, found), wanted.UID), true
+	return wanted
 }
 
 // Converge takes steps until the cluster is as wanted. It returns the last observation, also with an error.
 func (e *Engine) Converge(ctx context.Context, wanted cluster.Wanted, known []cluster.Host) (cluster.Observed, error) {
-	r := e.newRun(e.surveyFor(wanted, known), true)
+	r := e.newRun(e.world().SurveyFor(wanted, known))
 	first := true
 	return r.loop(ctx, func(o cluster.Observed) plan.Decision {
 		if first { // once the repair is done, nothing shows that there was one
-			first, r.learned.Backups.Repairing = false, plan.Repairs(wanted, o)
-			o.ThisRun = r.learned
+			first, r.memory.Backups.Repairing = false, backups.IsARepair(safety.Examine(wanted, o))
+			o.ThisRun = r.memory
 		}
 		return plan.Next(wanted, o)
 	})
 }
 
+// RunAction runs an action on the loop, and so under its lock.
+func (e *Engine) RunAction(
+	ctx context.Context, action cluster.Action, wanted cluster.Wanted, known []cluster.Host,
+) (cluster.Observed, error) {
+	r := e.newRun(e.world().Survey(wanted.UID, nil, known))
+	return r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Act(action, wanted, o) })
+}
+
 // Destroy stops a cluster for good and sets its data aside.
 func (e *Engine) Destroy(ctx context.Context, wanted cluster.Wanted, known []cluster.Host) (cluster.Observed, error) {
-	r := e.newRun(e.newSurvey(wanted.UID, nil, slices.Concat(seatHosts(wanted), known)), false)
-	wanted.Members, r.survey.destroying = nil, true
+	r := e.newRun(e.world().Survey(wanted.UID, nil, slices.Concat(wanted.Hosts(), known)))
+	wanted.Members, r.survey.Destroying = nil, true
 	observed, err := r.loop(ctx, func(o cluster.Observed) plan.Decision {
-		if leaving := plan.Withdraw(wanted, o); !leaving.Done() {
-			return leaving
-		}
-		return plan.Destroy(wanted, o)
+		return plan.Destroy(wanted, o).WithAnyLocks()
 	})
 	if err == nil && observed.Roster.Phase == cluster.Destroyed {
-		e.leaveBalancers(ctx, observed.Roster)
+		// A destroy must not depend on the cloud, so this may fail.
+		if err := inEachGroup(ctx, observed.Roster.BalancerTargets, e.deregister); err != nil {
+			e.Progress("the members are left in their target groups: " + err.Error())
+		}
 	}
 	return observed, err
 }
@@ -76,32 +83,53 @@ func (e *Engine) Destroy(ctx context.Context, wanted cluster.Wanted, known []clu
 // Release makes a host safe to delete, or refuses. The roster is the last one that named the host, and may be empty.
 func (e *Engine) Release(ctx context.Context, h cluster.Host, remembered cluster.Roster) error {
 	uid, known := remembered.UID, remembered.Hosts()
-	found, err := e.Hosts.Inspect(ctx, h)
-	unmounted := found.Volume.Unmounted || found.DeclaredMount != "" && found.Marker == nil
-	if err == nil && unmounted && !found.Enabled && !remembered.Needs(h.ID) {
-		return nil
-	} else if err == nil && found.Marker != nil {
-		own := found.Marker.PinnedBy(h)
-		if own {
-			uid, known = found.Marker.Roster.UID, append(known, found.Marker.Roster.Hosts()...)
-		}
-		moved := slices.ContainsFunc(known, func(other cluster.Host) bool { return other.ID == h.ID && other.Location() != h.Location() })
-		if (!own || found.Marker.Retired) && !moved {
+	if found, err := e.Hosts.Inspect(ctx, h); err == nil {
+		if safety.MayHostGoUnasked(h, found, remembered) {
 			return nil
 		}
+		if found.Marker != nil && found.Marker.PinnedBy(h) {
+			uid, known = found.Marker.Roster.UID, append(known, found.Marker.Roster.Hosts()...)
+		}
 	}
-	r := e.newRun(e.newSurvey(uid, []cluster.Host{h}, known), true)
+	r := e.newRun(e.world().Survey(uid, []cluster.Host{h}, known))
 	if remembered.UID == uid {
-		r.survey.lastSeen = r.survey.lastSeen.Including(cluster.Observed{Roster: remembered})
+		r.survey.Remember(remembered)
 	}
-	_, err = r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.Abandon(h, o) })
+	_, err := r.loop(ctx, func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(h, o) })
 	return err
 }
 
-func seatHosts(wanted cluster.Wanted) []cluster.Host {
-	hosts := make([]cluster.Host, len(wanted.Members))
-	for i, spec := range wanted.Members {
-		hosts[i] = spec.Host
+// FreeMachine undoes what a released host did to its machine, but for what another host there still needs.
+func (e *Engine) FreeMachine(ctx context.Context, h cluster.Host, roster cluster.Roster) error {
+	if !h.Volume.Exists() && !h.Instance.Protect {
+		return nil
 	}
-	return hosts
+	status := e.world().Survey("", nil, nil).Inspect(ctx, h)
+	volumeIsNeeded, protectionIsNeeded := safety.StillNeededOn(h, roster, status.Marker)
+	if status.Answers() && !volumeIsNeeded {
+		if err := e.freeVolume(ctx, h); err != nil { // that is no reason to keep the machine
+			e.Progress(fmt.Sprintf("the volume on %s is left as it is: %s", h.Address, err))
+		}
+	}
+	if !h.Instance.Protect || protectionIsNeeded {
+		return ctx.Err()
+	}
+	if err := e.Cloud.Protect(ctx, h.MachineID, false); err != nil {
+		return fmt.Errorf("cannot lift the protection of %s: %w", h.MachineID, err)
+	}
+	return nil
+}
+
+// ObserveFromHost is how an agent sees its cluster: its own host in full,
+// and of the others only what their members say.
+func (e *Engine) ObserveFromHost(ctx context.Context, own cluster.HostStatus) cluster.Observed {
+	return e.world().ObserveFromHost(ctx, own)
+}
+
+// Take runs one step that the planner has decided on for this observation.
+// It is for an agent, which cannot reach the other hosts' locks. The caller has to keep applies and other agents away.
+func (e *Engine) Take(ctx context.Context, s step.Step, observed cluster.Observed) error {
+	r := e.newRun(e.world().Survey(observed.Roster.UID, nil, nil))
+	r.observed = observed
+	return r.execute(ctx, s)
 }

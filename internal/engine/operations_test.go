@@ -1,20 +1,10 @@
 package engine
 
 import (
-	"context"
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
-
-type knownHosts struct {
-	Hosts
-	found map[cluster.Host]cluster.Inspection
-}
-
-func (k knownHosts) Inspect(_ context.Context, h cluster.Host) (cluster.Inspection, error) {
-	return k.found[h], nil
-}
 
 func TestASecondLookStillCoversAHostThatHasLeft(t *testing.T) {
 	left, silent := cluster.Host{ID: "old", Address: "old.test"}, cluster.Host{ID: "new", Address: "new.test"}

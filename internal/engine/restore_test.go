@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // hashes answers by address.
 type hashes struct {
-	Recovery
+	writable
 	of map[string]cluster.Hash
 }
 
@@ -53,18 +54,19 @@ func TestRestoreIsProvenOnlyByEqualHashes(t *testing.T) {
 		"the first is silent":   {map[string]cluster.Hash{"b": same, "c": same}, "no answer", false},
 		"another one is silent": {map[string]cluster.Hash{"a": same, "b": same}, "no answer", false},
 	} {
-		r := &run{Engine: &Engine{Etcd: writable{}, Recovery: hashes{of: c.hashes}}, survey: &survey{}}
-		var members []plan.Target
+		e := &Engine{Etcd: hashes{of: c.hashes}}
+		r := &run{Engine: e, survey: e.world().Survey("", nil, nil)}
+		var members []step.Target
 		for i, name := range []string{"a", "b", "c"} {
-			members = append(members, plan.Target{Name: name, Member: cluster.ID(i + 1)})
+			members = append(members, step.Target{Name: name, Member: cluster.ID(i + 1)})
 			r.observed.Members = append(r.observed.Members, cluster.Member{ID: cluster.ID(i + 1), ClientURL: "https://" + name})
 		}
 		err := r.compareHashes(t.Context(), members)
 		if (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) || errors.Is(err, cluster.ErrTransient) != c.transient {
 			t.Errorf("%s: got %v, want %q (transient: %t)", what, err, c.failure, c.transient)
 		}
-		if r.learned.HashesAgree != (c.failure == "") {
-			t.Errorf("%s: HashesAgree is %t", what, r.learned.HashesAgree)
+		if r.memory.HashesAgree != (c.failure == "") {
+			t.Errorf("%s: HashesAgree is %t", what, r.memory.HashesAgree)
 		}
 	}
 }
@@ -81,8 +83,7 @@ func (pickyHosts) CheckProcess(context.Context, cluster.Host, cluster.ProcessCon
 func TestRestoreChecksFlagsFirst(t *testing.T) {
 	for _, from := range []string{"/backups", cluster.FromSurvivor} {
 		r := &run{Engine: &Engine{Hosts: pickyHosts{}}}
-		step := plan.Step{Kind: plan.PrepareSeed, Restore: cluster.Restore{From: from}, Targets: make([]plan.Target, 2)}
-		if err := r.execute(t.Context(), step); !errors.Is(err, errBadFlag) {
+		if err := r.execute(t.Context(), step.PrepareSeed{Restore: cluster.Restore{From: from}}); !errors.Is(err, errBadFlag) {
 			t.Errorf("from %s: got %v", from, err)
 		}
 	}
@@ -114,11 +115,12 @@ func TestARestoreGoesOnWithoutASafetySnapshotOnlyIfThePlannerAllows(t *testing.T
 		{fails: true},
 	} {
 		r := &run{Engine: &Engine{Recovery: safetyRecovery{works: c.works}, Progress: func(string) {}}}
-		err := r.execute(t.Context(), plan.Step{
-			Kind: plan.KeepPresent, BestEffort: c.bestEffort, Targets: []plan.Target{{Host: leaving}, {Host: staying}}, Keepers: []cluster.Host{fresh, staying},
+		err := r.execute(t.Context(), step.SafetySnapshot{
+			Targets: []step.Process{{Target: step.Target{Host: leaving}}, {Target: step.Target{Host: staying}}},
+			Keepers: []cluster.Host{fresh, staying}, BestEffort: c.bestEffort,
 		})
-		if (err != nil) != c.fails || r.learned.SnapshotTaken == c.fails || r.learned.Safety != c.want {
-			t.Errorf("%+v: learned %+v, %v", c, r.learned, err)
+		if (err != nil) != c.fails || r.memory.SnapshotTaken == c.fails || r.memory.Safety != c.want {
+			t.Errorf("%+v: learned %+v, %v", c, r.memory, err)
 		}
 	}
 }

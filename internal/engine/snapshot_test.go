@@ -4,8 +4,9 @@ import (
 	"context"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 type savingHosts struct {
@@ -17,7 +18,7 @@ func (h savingHosts) Snapshot(context.Context, cluster.Host, cluster.ProcessConf
 	return h.where, nil
 }
 
-func TestSnapshotLeavesWithItsHostUnlessItReachedS3(t *testing.T) {
+func TestSnapshotLeavesWithItsHostUnlessItReachedABucket(t *testing.T) {
 	for _, c := range []struct {
 		where              string
 		hostLeaves, leaves bool
@@ -26,10 +27,10 @@ func TestSnapshotLeavesWithItsHostUnlessItReachedS3(t *testing.T) {
 		{"/data/snapshots/one.db on a.test", true, true},
 		{"/data/snapshots/one.db on a.test", false, false},
 	} {
-		r := &run{Engine: &Engine{Hosts: savingHosts{where: c.where}, Progress: func(string) {}}, learned: cluster.RunMemory{SnapshotOnLeavingHost: !c.leaves}}
-		err := r.execute(t.Context(), plan.Step{Kind: plan.Snapshot, HostLeaves: c.hostLeaves, Targets: make([]plan.Target, 1)})
-		if err != nil || !r.learned.SnapshotTaken || r.learned.SnapshotOnLeavingHost != c.leaves {
-			t.Errorf("%+v: learned %+v, %v", c, r.learned, err)
+		r := &run{Engine: &Engine{Hosts: savingHosts{where: c.where}, Progress: func(string) {}}, memory: cluster.RunMemory{SnapshotOnLeavingHost: !c.leaves}}
+		err := r.execute(t.Context(), step.Snapshot{HostLeaves: c.hostLeaves})
+		if err != nil || !r.memory.SnapshotTaken || r.memory.SnapshotOnLeavingHost != c.leaves {
+			t.Errorf("%+v: learned %+v, %v", c, r.memory, err)
 		}
 	}
 }

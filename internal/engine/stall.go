@@ -4,14 +4,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 // A learner serves only once it has applied the entry in which it announces itself. If that entry reaches it inside
-// a snapshot, it waits out etcd's 7 s request timeout and announces itself again. A restart has the same effect at once.
+// a snapshot, it waits out etcd's 7 s request timeout and announces itself again.
+// A restart has the same effect at once.
+
 const (
 	// stallWindow is how long a restart is still quicker than waiting.
 	stallWindow = 5 * time.Second
@@ -20,56 +24,54 @@ const (
 	smallDatabase = 128 << 20
 )
 
-// skipStall restarts a learner that has been started for the first time, if it stalls. A learner has no vote, so nothing is at risk.
-func (r *run) skipStall(ctx context.Context, t plan.Target) error {
-	leader := r.observed.Member(r.observed.Leader)
-	if leader == nil || leader.Space.Size > smallDatabase {
+// skipStall restarts a learner that has been started for the first time, if it stalls.
+// A learner has no vote, so nothing is at risk.
+func (r *run) skipStall(ctx context.Context, t step.Process) error {
+	if leader := r.observed.Member(r.observed.Leader); leader == nil || leader.Space.Size > smallDatabase {
 		return nil
 	}
-	watching, answered := context.WithTimeout(ctx, stallWindow)
-	defer answered()
-	stalled := inParallel([]func() bool{
-		func() bool {
-			defer answered()
-			for at := (cluster.Endpoint{Address: t.Launch.ClientAddress(), Via: t.Host}); ; {
-				if _, err := r.Etcd.Probe(watching, at); err == nil || r.Clock.Pause(watching, stallLook/4) != nil {
-					return false
-				}
-			}
-		},
-		func() bool { defer answered(); return r.stalls(watching, t) },
-	}, func(watch func() bool) bool { return watch() })[1]
-	if !stalled {
+	watching, stopWatching := context.WithTimeout(ctx, stallWindow)
+	var probing sync.WaitGroup
+	probing.Go(func() {
+		defer stopWatching() // a learner that answers is not stalled
+		_ = r.poll(stallLook/4, 0).Until(watching, func() error {
+			_, err := r.Etcd.Probe(watching, t.Config.EndpointVia(t.Host))
+			return wait.NotYet(err)
+		})
+	})
+	stalled := r.Clock.Pause(watching, stallLook) == nil && r.awaitStall(watching, t.Target) == nil
+	stopWatching()
+	if probing.Wait(); !stalled {
 		return nil
 	}
 	r.Progress(fmt.Sprintf("restarting the learner %q, whose first request was lost in its snapshot", t.Name))
 	if err := r.Hosts.Stop(ctx, t.Host, false); err != nil {
 		return err
 	}
-	return r.Hosts.Start(ctx, t.Host, t.Launch, cluster.Bootstrap{})
+	return r.startOnData(ctx, t.Host, t.Config)
 }
 
-// stalls reports a learner that has its snapshot, and whose announcement is committed, for as long as the context lasts.
-func (r *run) stalls(ctx context.Context, t plan.Target) bool {
-	for r.Clock.Pause(ctx, stallLook) == nil {
+// awaitStall returns nil for a learner that has its snapshot, and whose announcement is committed,
+// while the context lasts.
+func (r *run) awaitStall(ctx context.Context, t step.Target) error {
+	return r.poll(stallLook, 0).Until(ctx, func() error {
 		begun := r.Clock.Now()
-		found, err := r.Hosts.Inspect(ctx, t.Host)
-		if err != nil || !found.Running {
-			return false
+		switch found, err := r.Hosts.Inspect(ctx, t.Host); {
+		case err != nil || !found.Running:
+			return errExited
+		case !found.HasSnapshot || !r.announced(ctx, t.Member):
+			return wait.NotYet(errSilent)
 		}
-		if found.HasSnapshot && r.announced(ctx, t.Member) {
-			// One that is not stalled gets as long to answer as these questions took, which grows with distance and load.
-			return r.Clock.Pause(ctx, max(stallLook, r.since(begun))) == nil
-		}
-	}
-	return false
+		// One that is not stalled gets as long to answer as these questions took, which grows with distance and load.
+		return r.Clock.Pause(ctx, max(stallLook, r.since(begun)))
+	})
 }
 
-func (r *run) announced(ctx context.Context, id cluster.ID) bool {
-	leader, err := r.leader()
-	if err != nil {
-		return false
-	}
-	probe, err := r.Etcd.Probe(ctx, leader)
-	return err == nil && slices.ContainsFunc(probe.Members, func(m cluster.Member) bool { return m.ID == id && m.Started() })
+func (r *run) announced(ctx context.Context, id cluster.ID) (started bool) {
+	_ = r.withLeader(ctx, func(ctx context.Context, leader cluster.Endpoint) error { // a failure shows no announcement
+		probe, err := r.Etcd.Probe(ctx, leader)
+		started = slices.ContainsFunc(probe.Members, func(m cluster.Member) bool { return m.ID == id && m.Started() })
+		return err
+	})
+	return started
 }

@@ -84,7 +84,8 @@ func (o oldProcess) readCertificates(ctx context.Context, e *Examination) error 
 	return nil
 }
 
-// flags gives what the process runs with, by etcd's own rules: a file overrides all, and the command line the environment.
+// flags gives what the process runs with, by etcd's own rules: a file overrides all,
+// and the command line the environment.
 func (o oldProcess) flags(ctx context.Context, argv, environment string) (cluster.Flags, error) {
 	flags, typed := etcdflags.InEnvironment(environment), etcdflags.InArguments(argv)
 	maps.Copy(flags, typed)

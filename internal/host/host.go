@@ -24,9 +24,6 @@ type Node struct {
 	agents AgentSource
 }
 
-// Place is the former name of Node.
-type Place = Node
-
 // service is what differs between a systemd unit and a plain process.
 type service interface {
 	// user owns the data and keys. It is empty for the user who runs the scripts.

@@ -114,7 +114,8 @@ type SeedSource struct {
 	Size   int64
 }
 
-// restore runs the etcdutl of the member's own release into a folder below restore, and returns the start of the new log.
+// restore runs the etcdutl of the member's own release into a folder below restore,
+// and returns the start of the new log.
 func (n *Node) restore(
 	ctx context.Context, process cluster.ProcessConfig, source SeedSource, into string, first cluster.Peer,
 	options ...string,

@@ -81,7 +81,8 @@ func (n *Node) Stop(ctx context.Context, keepStopped bool) error {
 	return n.service.stop(ctx, keep)
 }
 
-// CheckProcess has etcd read its flags without starting, and checks that its user can get to the program and the folder.
+// CheckProcess has etcd read its flags without starting,
+// and checks that its user can get to the program and the folder.
 func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) error {
 	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // Action is the work of a Terraform action, and where its progress goes besides the log.
@@ -32,7 +33,7 @@ func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings
 		s.engine.Hosts = snapshotTo{s.engine.Hosts, quiet, r, action.Order}
 		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.OtherHosts)
 		if err == nil {
-			findings = plan.AssessChore(action.Action, r.Wanted, observed)
+			findings = report.OfAction(action.Action, r.Wanted, observed)
 		} else if ctx.Err() != nil {
 			return fmt.Errorf("the action was interrupted or reached its timeout (%w). Invoked again, it starts over",
 				ctx.Err())

@@ -6,10 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // admins lets all the keys, users and roles that have one ref share one observation and its connections.
@@ -41,7 +42,7 @@ func (s *operation) route(ctx context.Context, r Request) (admin.Route, error) {
 	if observed.Vanished() {
 		return admin.Route{}, admin.ErrGone
 	}
-	if refusal := plan.CheckHistory(observed); refusal != nil {
+	if refusal := safety.CheckOneHistory(safety.ExamineAsItStands(observed)); refusal != nil {
 		return admin.Route{}, cluster.Transient(refusal)
 	}
 	route := admin.Route{ClusterID: observed.ClusterID, RestoredAt: observed.Roster.RevisionFloor}

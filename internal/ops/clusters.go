@@ -10,10 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
@@ -168,7 +169,7 @@ func (op *Operator) RemoveMember(ctx context.Context, r Request) error {
 
 // CheckState refuses a plan that would undo a change of CAs which Terraform's state does not know of.
 func CheckState(wanted cluster.Wanted, observed cluster.Observed) *cluster.Refusal {
-	return plan.CheckState(wanted, observed)
+	return safety.CheckStateIsCurrent(safety.Examine(wanted, observed))
 }
 
 // recordTrust ends a cluster's successful apply, after which clients may depend on its CAs. It is no step of the loop:

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
@@ -71,7 +73,8 @@ func (op *Operator) NewestRosterNaming(
 	}
 	// A host that has nothing to show of its own has to go by what the other hosts find.
 	source, patience := own, time.Duration(0)
-	if mayBeBlank := h.InGroup() || h.Volume.Exists(); err != nil || own.Empty() && mayBeBlank {
+	mayBeBlank := h.InGroup() || h.Volume.Exists()
+	if err != nil || own.Empty() && mayBeBlank {
 		source, patience = op.unverified, otherRefreshPatience
 	}
 	// Rosters from machines with pinned keys have the last word.
@@ -147,17 +150,12 @@ func (op *Operator) Release(ctx context.Context, h cluster.Host, remembered clus
 }
 
 func (s *operation) release(ctx context.Context, h cluster.Host, roster cluster.Roster) error {
-	// Only what this process has read on a host counts.
-	// The remembered roster may be from before the cluster went into service.
-	letGo := func() bool {
-		seen := s.rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)
-		return seen.Exists() && !seen.Needs(h.ID)
-	}
-	if _, err := s.Inspect(ctx, h); err != nil && letGo() {
+	mayGoUntidied := func() bool { return safety.MayHostGoUntidied(h, s.rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)) }
+	if _, err := s.Inspect(ctx, h); err != nil && mayGoUntidied() {
 		return ctx.Err()
 	}
 	err := s.engine.Release(ctx, h, roster)
-	if _, refused := errors.AsType[*cluster.Refusal](err); err != nil && !refused && letGo() {
+	if _, refused := errors.AsType[*cluster.Refusal](err); err != nil && !refused && mayGoUntidied() {
 		// Tidying up failed, as on a broken disk. That is no reason to keep the machine.
 		s.engine.Progress("the host " + h.Address + " is left as it is: " + err.Error())
 		return ctx.Err()

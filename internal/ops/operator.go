@@ -56,7 +56,8 @@ func (op *Operator) begin(ctx context.Context, authority *pki.Authority) *operat
 		Authority: authority, Progress: progress,
 	})
 	return &operation{Operator: op, Session: s, engine: &engine.Engine{
-		Hosts: s, Etcd: s.Client, Recovery: s, Upkeep: s, Adoption: s, Disks: s, Cloud: op.cloud,
+		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s,
+		Etcd: s.Client, Maintenance: s.Client, Cloud: op.cloud,
 		Clock: wait.SystemClock{}, GoneMachines: op.config.GoneMachines, Progress: progress,
 	}}
 }

@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // Preview is what terraform plan says about one resource. It comes from state and configuration alone.
@@ -28,19 +31,19 @@ type Preview struct {
 
 // Assess puts an observation into the user's terms.
 func Assess(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
-	return plan.Assess(wanted, observed)
+	return report.Of(wanted, observed)
 }
 
 // Assume gives the healthy cluster that a successful apply leaves.
-func Assume(wanted cluster.Wanted) cluster.Observed { return plan.Assume(wanted) }
+func Assume(wanted cluster.Wanted) cluster.Observed { return forecast.Assume(wanted) }
 
 // PreviewCreate forecasts a new cluster.
 func PreviewCreate(wanted cluster.Wanted) Preview {
 	if wanted.Adopt != nil {
-		return Preview{Steps: plan.OutlineAdoption(wanted), Work: true}
+		return Preview{Steps: forecast.OutlineAdoption(wanted), Work: true}
 	}
 	wanted.MayFound = true
-	outlook := plan.Forecast(wanted, cluster.Observed{})
+	outlook := forecast.Of(wanted, cluster.Observed{})
 	return Preview{Steps: outlook.Steps, Work: true, Refusal: outlook.Refusal}
 }
 
@@ -50,7 +53,7 @@ func PreviewCreate(wanted cluster.Wanted) Preview {
 // Only a change that the user asked for can fail the plan, and never for lack of quorum or of access,
 // because terraform destroy makes an ordinary plan first.
 func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback cluster.Observed) Preview {
-	outlook := plan.Forecast(wanted, observed)
+	outlook := forecast.Of(wanted, observed)
 	refusal, of := outlook.Refusal, " ("+wanted.Subject()+")"
 	preview := Preview{Promised: outlook.Promised}
 	switch {
@@ -66,7 +69,7 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 	case slices.Contains([]cluster.Reason{cluster.NoQuorum, cluster.Unreachable, cluster.Missing}, refusal.Reason):
 		preview.warn("The apply will be refused unless this clears up first"+of, refusal.Message)
 		if outlook.Steps = nil; fallback.Roster.Exists() {
-			outlook = plan.Forecast(wanted, fallback)
+			outlook = forecast.Of(wanted, fallback)
 			if outlook.Refusal != nil && !outlook.Refusal.MayPass() && !observed.Roster.Exists() {
 				preview.Refusal = outlook.Refusal
 			}
@@ -134,7 +137,7 @@ func (op *Operator) PreviewAdoption(
 		s.Close()
 		wanted.UID, looked.UID = uid, uid
 		preview = describeAdoption(wanted, looked, observed)
-		preview.Refusal = cmp.Or(preview.Refusal, plan.CheckFormerHosts(wanted, observed, inState))
+		preview.Refusal = cmp.Or(preview.Refusal, safety.CheckFormerHosts(wanted, observed, inState))
 		if observed.ClusterID != 0 {
 			break
 		}
@@ -143,8 +146,8 @@ func (op *Operator) PreviewAdoption(
 }
 
 func describeAdoption(wanted, looked cluster.Wanted, observed cluster.Observed) (preview Preview) {
-	outlook := plan.Forecast(wanted, observed)
-	members := plan.DescribeAdoption(looked, observed)
+	outlook := forecast.Of(wanted, observed)
+	members := forecast.DescribeAdoption(looked, observed)
 	switch refusal := outlook.Refusal; {
 	case refusal != nil && !refusal.MayPass():
 		preview.Refusal = refusal

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
@@ -75,7 +76,7 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 
 // snapshotSource prefers a follower, so that the leader is spared the load.
 func snapshotSource(wanted cluster.Wanted, observed cluster.Observed) (cluster.HostStatus, error) {
-	if refusal := plan.CheckHistory(observed); refusal != nil {
+	if refusal := safety.CheckOneHistory(safety.ExamineAsItStands(observed)); refusal != nil {
 		return cluster.HostStatus{}, refusal
 	}
 	serving, err := servingVoters(wanted, observed)

@@ -13,7 +13,8 @@ func Reclaim(id string, spec Spec, now time.Time) (*Authority, error) {
 // Generation is the one that the authority was last asked for.
 func (a *Authority) Generation() int64 { return a.generation }
 
-// Keyless returns material for CAs whose keys are not at hand, the signer first. ReadPublic reads it, and Open does not.
+// Keyless returns material for CAs whose keys are not at hand, the signer first.
+// ReadPublic reads it, and Open does not.
 func Keyless(id string, cas []CA) string {
 	public := storedPublic{ID: id}
 	for _, ca := range cas {

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// ReadSigningRequest returns the public key of a certificate signing request, once its signature proves that the sender has
-// the private key. Nothing else is taken from it, so it cannot ask for a name or for the rights of a CA.
+// ReadSigningRequest returns the public key of a certificate signing request, once its signature proves that the sender
+// has the private key. Nothing else is taken from it, so it cannot ask for a name or for the rights of a CA.
 func ReadSigningRequest(text string) (crypto.PublicKey, error) {
 	key, err := readSigningRequest(text)
 	if err != nil {

@@ -83,8 +83,8 @@ func WithRevoked(material string, serials []string) (string, error) {
 // EncodeRevocationList gives the file for etcd's --client-crl-file and --peer-crl-file, in DER,
 // the only form that 3.6 reads.
 //
-// etcd reads the serial numbers alone: it checks no signature, issuer or date. One list has to cover every CA, and is also
-// written where no CA's key is at hand. So a key that is thrown away signs it.
+// etcd reads the serial numbers alone: it checks no signature, issuer or date. One list has to cover every CA,
+// and is also written where no CA's key is at hand. So a key that is thrown away signs it.
 func EncodeRevocationList(serials []string, now time.Time) ([]byte, error) {
 	key, err := generateKey()
 	if err != nil {

@@ -1,9 +1,16 @@
-package plan
+package plan_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -25,25 +32,20 @@ func TestAdoptionScenarios(t *testing.T) {
 			decide := s.next
 			switch d.Cmd {
 			case "assess":
-				return showReport(Assess(s.wanted, s.observed))
+				return showReport(report.Of(s.wanted, s.observed))
 			case "destroy":
-				decide = func(o cluster.Observed) Decision {
-					if leaving := Withdraw(s.wanted, o); !leaving.Done() {
-						return leaving
-					}
-					return Destroy(s.wanted, o)
-				}
+				decide = func(o cluster.Observed) plan.Decision { return plan.Destroy(s.wanted, o) }
 			case "release":
 				var name string
 				d.ScanArgs(t, "host", &name)
-				decide = func(o cluster.Observed) Decision { return Abandon(hostOf(name), o) }
+				decide = func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(hostOf(name), o) }
 			}
 			if d.Cmd != "destroy" {
 				s.checkQuorum(t, decide)
 			}
 			s.checkOldMembers(t, decide, d.Cmd == "forecast")
 			if d.Cmd == "forecast" {
-				return showOutlook(Forecast(s.wanted, s.observed))
+				return showOutlook(forecast.Of(s.wanted, s.observed))
 			}
 			return s.show(decide)
 		})
@@ -51,13 +53,13 @@ func TestAdoptionScenarios(t *testing.T) {
 }
 
 // checkOldMembers holds whatever the expected output says: none leaves unasked, and no apply clears a host that has one's data.
-func (s *scenario) checkOldMembers(t *testing.T, decide func(cluster.Observed) Decision, applying bool) {
-	_ = s.walk(decide, func(step Step, before cluster.Observed) {
-		for _, target := range step.Targets {
+func (s *scenario) checkOldMembers(t *testing.T, decide func(cluster.Observed) plan.Decision, applying bool) {
+	_ = s.walk(decide, func(next step.Step, before cluster.Observed) {
+		for _, target := range next.On() {
 			status := before.StatusOf(target.Host)
 			wasOld := target.Member >= firstOldID || status != nil && status.OtherToolsData
-			if step.Kind == Found || step.Kind == Remove && wasOld && (status != nil || !s.wanted.Adopt.Retire) || step.Kind == Clear && wasOld && applying {
-				t.Errorf("%q harms the adopted cluster", step)
+			if is[step.Found](next) || is[step.Remove](next) && wasOld && (status != nil || !s.wanted.Adopt.Retire) || is[step.Clear](next) && wasOld && applying {
+				t.Errorf("%q harms the adopted cluster", next)
 			}
 		}
 	})
@@ -66,7 +68,7 @@ func (s *scenario) checkOldMembers(t *testing.T, decide func(cluster.Observed) D
 func TestFormerHostsOfOldMembersAreNotReplacedUnlessTheyRetire(t *testing.T) {
 	for input, refused := range map[string]bool{"want a b c": false, "want a b c'": true, "want a b c'\nadopt retire": false} {
 		s := parseAdoption(t, "old 3.6.18 a b c\n"+input)
-		if refusal := CheckFormerHosts(s.wanted, s.observed, []cluster.Host{hostOf("c"), hostOf("unrelated")}); (refusal != nil) != refused {
+		if refusal := safety.CheckFormerHosts(s.wanted, s.observed, []cluster.Host{hostOf("c"), hostOf("unrelated")}); (refusal != nil) != refused {
 			t.Errorf("%s: got %v", input, refusal)
 		}
 	}
@@ -79,12 +81,12 @@ func parseAdoption(t *testing.T, input string) *scenario {
 	s.wanted.Adopt = &cluster.Adopt{}
 	s.wanted.Settings.Flags = cluster.Flags{cluster.RetentionFlag: "0"}
 	o := &s.observed
-	var oldSites []cluster.HostStatus
+	var oldHosts []cluster.HostStatus
 	for line := range strings.Lines(input) {
 		switch words := strings.Fields(line); words[0] {
 		case "old":
 			s.haveOld(cluster.ReportedVersion(words[1]), words[2:])
-			oldSites = slices.Clone(o.Hosts)
+			oldHosts = slices.Clone(o.Hosts)
 		case "with":
 			name, value, _ := strings.Cut(words[1], "=")
 			for _, status := range o.Hosts {
@@ -95,13 +97,13 @@ func parseAdoption(t *testing.T, input string) *scenario {
 			oldMishaps[words[2]](o, o.StatusOf(hostOf(words[1])), &o.Members[i])
 		case "want":
 			s.want(t, words[1:])
-			s.lookAtSeats(oldSites)
+			s.lookAtWantedHosts(oldHosts)
 		case "adopt":
 			if s.wanted.Adopt = (&cluster.Adopt{Retire: slices.Contains(words, "retire"), Drop: words[1:]}); slices.Contains(words, "none") {
 				s.wanted.Adopt = nil
 			}
 		case "until":
-			s.applyUntil(t, Kind(words[1]))
+			s.applyUntil(t, words[1])
 		default:
 			t.Fatalf("cannot read %q", line)
 		}
@@ -119,31 +121,31 @@ func (s *scenario) haveOld(version cluster.Version, names []string) {
 		o.AdoptionProbe.Endpoints = append(o.AdoptionProbe.Endpoints, cluster.Contact{Address: h.ClientAddress(), ClusterID: o.ClusterID})
 		o.Hosts = append(o.Hosts, cluster.HostStatus{Host: h, Inspection: cluster.Inspection{
 			Machine: name, Folder: h.DataDir, OtherToolsData: true, Obstacle: "it holds another tool's data", BusyPorts: h.Ports(),
-			Predecessor: &cluster.Predecessor{ClusterID: o.ClusterID, MemberID: id, Running: true, Unit: "etcd.service", Flags: cluster.Flags{trustFlag: "/ca.pem"}},
+			Predecessor: &cluster.Predecessor{ClusterID: o.ClusterID, MemberID: id, Running: true, Unit: "etcd.service", Flags: cluster.Flags{"trusted-ca-file": "/ca.pem"}},
 		}})
 	}
 }
 
-// lookAtSeats leaves the sites that a survey would visit.
-func (s *scenario) lookAtSeats(oldSites []cluster.HostStatus) {
-	p := newPrediction(s.observed)
+// lookAtWantedHosts leaves the hosts that a survey would visit.
+func (s *scenario) lookAtWantedHosts(oldHosts []cluster.HostStatus) {
+	p := step.Predict(s.observed)
 	p.Hosts = slices.DeleteFunc(p.Hosts, func(status cluster.HostStatus) bool {
 		return status.Marker == nil && !slices.ContainsFunc(s.wanted.Members, func(spec cluster.MemberSpec) bool { return status.Is(spec.Host) })
 	})
 	for _, spec := range s.wanted.Members {
-		if old := (cluster.Observed{Hosts: oldSites}).StatusOf(spec.Host); p.StatusOf(spec.Host) == nil && old != nil {
+		if old := (cluster.Observed{Hosts: oldHosts}).StatusOf(spec.Host); p.StatusOf(spec.Host) == nil && old != nil {
 			p.Hosts = append(p.Hosts, *old)
 		} else if p.StatusOf(spec.Host) == nil {
-			p.addBlank(spec.Host, "")
+			p.AddBlankHost(spec.Host, "")
 		}
 	}
 	s.observed = p.Observed
 }
 
-func (s *scenario) applyUntil(t *testing.T, last Kind) {
-	p := newPrediction(s.observed)
-	for range forecastLimit {
-		decision := Next(s.wanted, p.Observed)
+func (s *scenario) applyUntil(t *testing.T, last string) {
+	p := step.Predict(s.observed)
+	for range forecast.MaxSteps {
+		decision := plan.Next(s.wanted, p.Observed)
 		if decision.Done() && last == "done" {
 			s.wanted.MayFound, p.AdoptionProbe = false, cluster.AdoptionProbe{}
 			break
@@ -151,7 +153,7 @@ func (s *scenario) applyUntil(t *testing.T, last Kind) {
 		if decision.Step == nil {
 			t.Fatalf("there was no step %q: %v", last, decision.Refusal)
 		}
-		if p.apply(*decision.Step, s.wanted); decision.Step.Kind == last {
+		if p.Apply(decision.Step, s.wanted.Trust); strings.EqualFold(reflect.TypeOf(decision.Step).Name(), strings.ReplaceAll(last, "-", "")) {
 			break
 		}
 	}

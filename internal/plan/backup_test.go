@@ -1,6 +1,11 @@
-package plan
+package plan_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/backups"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+)
 
 func TestOnlyARepairExcusesTroubleWithBackups(t *testing.T) {
 	const have = "have a b c backup=s3://backups\n"
@@ -11,14 +16,14 @@ func TestOnlyARepairExcusesTroubleWithBackups(t *testing.T) {
 		"want a b c restore=/backups":             true,
 		"but c dead\nwant a b c' backup=/backups": false,
 	} {
-		if s := parseScenario(t, have+text); Repairs(s.wanted, s.observed) != want {
+		if s := parseScenario(t, have+text); backups.IsARepair(safety.Examine(s.wanted, s.observed)) != want {
 			t.Errorf("%q: want %t", text, want)
 		}
 	}
 	// An apply that failed to prove a new destination has recorded it all the same.
 	s := parseScenario(t, have+"but c dead\nwant a b c' backup=/backups")
 	s.observed.Roster.Settings = s.wanted.Settings
-	if Repairs(s.wanted, s.observed) {
+	if backups.IsARepair(safety.Examine(s.wanted, s.observed)) {
 		t.Error("a schedule that works would give way to one that was never proved")
 	}
 }

@@ -1,8 +1,10 @@
-package plan
+package plan_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -21,7 +23,7 @@ func TestNewMachineIDAtTheOldAddress(t *testing.T) {
 		}
 		s.observed.StatusOf(*host).Enabled = c.enabled
 		host.ID, host.MachineID = "new", "i-new"
-		decision := Next(s.wanted, s.observed)
+		decision := plan.Next(s.wanted, s.observed)
 		if refused := decision.Refusal != nil && strings.Contains(decision.Refusal.Message, "still leads to the member on i-b"); refused != c.refused {
 			t.Errorf("%s: got %v, %v", what, decision.Step, decision.Refusal)
 		}

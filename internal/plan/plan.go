@@ -1,95 +1,149 @@
-// Package plan owns every decision: it is a pure function from what is wanted and what is observed
-// to the next step or a refusal. It has no I/O, clock or randomness.
+// Package plan owns which step is next. It is a pure function from what is wanted and what is observed
+// to one step or a refusal, with no I/O, clock or randomness.
+//
+// This package has the order of the rules. The rules themselves are in the folders below it, by subject:
+//
+//	machines   instances, volumes and their protection
+//	members    founding, repair, membership, rolling restarts, versions, and where clients are sent
+//	records    the roster, markers, certificates and their revocation
+//	recovery   restores
+//	adoption   clusters that another tool runs
+//	backups    the backup agent
+//	upkeep     alarms, space and actions
+//
+// They share the folders rule and process. The folders forecast and report turn them into what Terraform shows.
 package plan
 
-import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+import (
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/adoption"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/backups"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/machines"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/members"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/records"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/recovery"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/upkeep"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+)
 
 // Decision is one step, a refusal, or neither when nothing is left to do.
-type Decision struct {
-	Step    *Step
-	Refusal *cluster.Refusal
-}
-
-// Done reports whether nothing is left to do.
-func (d Decision) Done() bool { return d.Step == nil && d.Refusal == nil }
-
-func take(step Step) Decision { return Decision{Step: &step} }
-
-func refuse(reason cluster.Reason, format string, args ...any) Decision {
-	return Decision{Refusal: cluster.Refuse(reason, format, args...)}
-}
-
-// phases are asked in order, and the first with work decides.
-var phases = []func(*view) Decision{
-	refuseOldState,
-	checkAdoptionEarly,
-	unlessDisputed(discardUnfit),
-	awaitInstances,
-	mountVolumes,
-	refuseEarlySetbacks,
-	refuseMissingMountsEarly,
-	checkCluster,
-	checkAdoption,
-	checkHosts,
-	checkLosses,
-	checkVersion,
-	checkQuota,
-	checkPKI,
-	checkRevocationList,
-	finishTakeOver,
-	acceptHosts,
-	restore,
-	refuseDispute,
-	abandonFounding,
-	stage,
-	protect,
-	refuseEarlySetbacks,
-	record,
-	checkBackupsFirst,
-	certify,
-	found,
-	refuseExpiredPeerTrust,
-	startStopped,
-	refuseMissingMounts,
-	refuseSetbacks,
-	healCorruption,
-	requireQuorum,
-	takeOver,
-	retireDead,
-	removeDead,
-	carryBackups,
-	retire,
-	discardSpares,
-	restartSilent,
-	updatePeerURL,
-	finishLearner,
-	checkBackupsBeforeSwap,
-	prepareVersion,
-	trustSigner,
-	changeMembers,
-	moveVolumes,
-	replaceInstances,
-	stopForMaintenance,
-	beginDowngrade,
-	rollSettings,
-	clearNoSpace,
-	finishRestore,
-	balance,
-	retireOld,
-	checkBackupsLast,
-	scheduleBackups,
-	scheduleDefrag,
-	refuseHalfRotation,
-	refuseHalfRevocation,
-}
+type Decision = rule.Decision
 
 // Next decides what to do now to bring a cluster closer to what is wanted.
 func Next(wanted cluster.Wanted, observed cluster.Observed) Decision {
-	v := newView(wanted, observed)
-	for _, phase := range phases {
-		if decision := phase(v); !decision.Done() {
-			return v.gated(decision)
-		}
-	}
-	return Decision{}
+	return decide(safety.Examine(wanted, observed),
+		reachTheData,
+		checkTheRequest,
+		settleWhichData,
+		prepareHosts,
+		getAQuorum,
+		finishWhatWasBegun,
+		makeChanges,
+		tidyUp,
+	)
 }
+
+// decide is the only way by which a step leaves the planner, so every step passes the gate.
+// The first rule that has work decides. So each rule may take for granted what the earlier ones see to.
+func decide(v *view.View, rules ...rule.Rule) Decision {
+	decision := rule.FirstOf(rules...)(v)
+	if decision.Step == nil {
+		return decision
+	}
+	return rule.Refused(safety.Gate(v, decision.Step)).Or(decision)
+}
+
+// reachTheData gets every member a machine with its volume mounted. Until then, its marker cannot be read.
+var reachTheData = rule.FirstOf(
+	rule.Check(safety.CheckStateIsCurrent),
+	rule.Check(adoption.CheckEarly),
+	machines.DiscardUnfitInstance,
+	machines.AwaitInstances,
+	machines.MountVolumes,
+	rule.Check(machines.CheckEarlyFailures),
+	rule.Check(safety.CheckMountsBeforeWriting),
+)
+
+// checkTheRequest refuses what is unsafe or cannot work, before any member is touched.
+var checkTheRequest = rule.Check(
+	safety.CheckClusterExists,
+	adoption.Check,
+	safety.CheckHosts,
+	adoption.CheckLosses,
+	safety.CheckVersionChange,
+	safety.CheckQuota,
+	safety.CheckPKI,
+	safety.CheckRevocationsAreRead,
+)
+
+// settleWhichData leaves the cluster with one history. A restore comes before the refusal of a dispute,
+// because that is how the user settles one.
+var settleWhichData = rule.FirstOf(
+	adoption.FinishTakeOver,
+	recovery.AcceptHosts,
+	recovery.Restore,
+	rule.Check(safety.CheckOneHistory),
+	members.AbandonFounding,
+)
+
+// prepareHosts does all that disturbs no member: programs, protection, markers and certificates.
+var prepareHosts = rule.FirstOf(
+	members.Stage,
+	machines.Protect,
+	rule.Check(machines.CheckEarlyFailures),
+	records.Record,
+	backups.CheckBeforeCreate,
+	records.Certify,
+)
+
+// getAQuorum has the last rules that work without one. Trouble with one host ends the run only after
+// the other members have been started.
+var getAQuorum = rule.FirstOf(
+	members.Found,
+	rule.Check(safety.CheckMembersCouldRejoin),
+	members.StartStopped,
+	rule.Check(safety.CheckMounts, machines.CheckFailures),
+	upkeep.HealCorruption,
+	rule.Check(safety.CheckQuorum),
+)
+
+// finishWhatWasBegun removes the dead, and completes whatever is halfway, before anything new begins.
+var finishWhatWasBegun = rule.FirstOf(
+	adoption.TakeOver,
+	adoption.RetireDead,
+	members.RemoveDead,
+	backups.CarryFromRemoved,
+	members.ClearRemoved,
+	machines.DiscardSpareInstance,
+	members.RestartSilent,
+	members.UpdatePeerURL,
+	members.FinishLearner,
+)
+
+// makeChanges disturbs one member at a time.
+// Membership goes before settings, so that no member is restarted only to leave.
+var makeChanges = rule.FirstOf(
+	backups.CheckBeforeReplacement,
+	members.PrepareVersion,
+	members.TrustSigner,
+	members.Change,
+	machines.MoveVolume,
+	machines.ReplaceInstance,
+	members.StopForMaintenance,
+	members.BeginDowngrade,
+	members.RollSettings,
+)
+
+// tidyUp has what no repair should wait for. It ends by refusing to call a half-made change complete.
+var tidyUp = rule.FirstOf(
+	upkeep.ClearNoSpace,
+	recovery.CompareHashes,
+	members.UpdateBalancers,
+	adoption.RetireOld,
+	backups.CheckLast,
+	backups.Schedule,
+	upkeep.ScheduleDefrag,
+	rule.Check(safety.CheckRotationIsComplete, safety.CheckRevocationIsComplete),
+)

@@ -3,13 +3,14 @@ package plan_test
 import (
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
-func TestASeatThatWasNotObservedCountsAsOutOfReach(t *testing.T) {
+func TestAMemberThatWasNotObservedCountsAsOutOfReach(t *testing.T) {
 	wanted := cluster.Wanted{UID: "u", Members: []cluster.MemberSpec{{Name: "a", Host: cluster.Host{ID: "a", Address: "a.test"}}}}
-	if report := plan.Assess(wanted, cluster.Observed{}); report.Healthy || report.Members[0].Condition != cluster.HostDown {
+	if report := report.Of(wanted, cluster.Observed{}); report.Healthy || report.Members[0].Condition != cluster.HostDown {
 		t.Errorf("got %+v", report)
 	}
 }

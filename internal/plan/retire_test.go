@@ -1,7 +1,11 @@
-package plan
+package plan_test
 
 import (
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -20,7 +24,7 @@ func TestOnlyTheSoundDataOfARemovedMemberIsErased(t *testing.T) {
 		if c.damaged {
 			s.observed.ThisRun.Damaged = []cluster.ID{s.memberOn("b").ID}
 		}
-		if target := s.firstStep(t, s.next, Clear).Target(); target.Name != "b" || target.Erase != c.erased {
+		if target := firstStep[step.Clear](t, s, s.next).Targets[0]; target.Name != "b" || target.Erase != c.erased {
 			t.Errorf("%s: %q is cleared with Erase = %t", what, target.Name, target.Erase)
 		}
 	}
@@ -30,7 +34,7 @@ func TestTheDataOfAnUnfinishedCreateIsSetAside(t *testing.T) {
 	for what, input := range map[string]string{"its member is listed": "have a b c", "no quorum says who is": "have a b c\nbut a,b,c stopped"} {
 		s := parseScenario(t, input)
 		s.observed.Roster.Phase = cluster.Founding
-		if s.firstStep(t, func(o cluster.Observed) Decision { return Release(hostOf("b"), o) }, Clear).Target().Erase {
+		if firstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(hostOf("b"), o) }).Targets[0].Erase {
 			t.Errorf("the data is erased, though %s", what)
 		}
 	}
@@ -40,8 +44,8 @@ func TestARemovalThatFailedAllowsNoErasing(t *testing.T) {
 	s := parseScenario(t, "have a b c\nwant a c")
 	b := s.memberOn("b").ID
 	s.observed.ThisRun.Removed = []cluster.ID{b}
-	v := newView(s.wanted, s.observed)
-	if v.mayErase(v.placeOf(*v.Member(b))) {
+	v := safety.Examine(s.wanted, s.observed)
+	if safety.MayErase(v, v.NodeOf(*v.Member(b))) {
 		t.Error("the data of a member that is still listed may be erased")
 	}
 }

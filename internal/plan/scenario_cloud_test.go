@@ -1,12 +1,17 @@
-package plan
+package plan_test
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
+
+var terms = new(aws.Client).Terms()
 
 // equip gives "a" and "a'" one volume, and a group each.
 func (s *scenario) equip(h cluster.Host) cluster.Host {
@@ -24,7 +29,7 @@ func (s *scenario) equip(h cluster.Host) cluster.Host {
 	return h
 }
 
-func (s *scenario) siteNamed(name string) *cluster.HostStatus {
+func (s *scenario) hostNamed(name string) *cluster.HostStatus {
 	for i, status := range s.observed.Hosts {
 		if status.Host.ID == hostOf(name).ID {
 			return &s.observed.Hosts[i]
@@ -58,7 +63,7 @@ var cloudMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *clus
 	"terminated": dropInstance,
 	"unmounted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		stop(o, status, m)
-		unmount(status)
+		step.ShowUnmounted(status)
 	},
 	"healed": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		status.Host.MachineID, status.Host.Group.InstanceKey = "i-healed", "another key"

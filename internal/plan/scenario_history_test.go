@@ -1,10 +1,12 @@
-package plan
+package plan_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -17,7 +19,7 @@ func (s *scenario) readLogs(words []string) {
 		name, text, _ := strings.Cut(word, "=")
 		text, kind, _ := strings.Cut(text, "/")
 		committed, rest, _ := strings.Cut(text, ".")
-		status := s.siteNamed(name)
+		status := s.hostNamed(name)
 		head := cluster.LogHead{ClusterID: s.observed.ClusterID, MemberID: status.Marker.MemberID, Committed: uint64(len(committed))}
 		switch head.End = (cluster.LogEnd{Term: 1, Index: uint64(len(committed + rest))}); kind {
 		case "alone":
@@ -38,7 +40,7 @@ func (s *scenario) readLogs(words []string) {
 		for otherName, other := range logs {
 			report.Lacks[cluster.Location(otherName)] = log.Lacks(other)
 		}
-		s.siteNamed(name).Log = report
+		s.hostNamed(name).Log = report
 	}
 }
 
@@ -58,7 +60,7 @@ func TestTheFullestLogWinsTheFirstElection(t *testing.T) {
 	} {
 		s := parseScenario(t, "have a b c\nbut a,b,c stopped\nlogs "+logs)
 		var late []string
-		for _, target := range s.firstStep(t, s.next, Start).Targets {
+		for _, target := range firstStep[step.Start](t, s, s.next).Targets {
 			if target.StartsLate {
 				late = append(late, target.Name)
 			}

@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"slices"
@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
@@ -27,7 +30,7 @@ func hostOf(word string) cluster.Host {
 }
 
 func parseScenario(t *testing.T, input string) *scenario {
-	s := &scenario{wanted: cluster.Wanted{
+	s := &scenario{observed: cluster.Observed{CloudTerms: terms}, wanted: cluster.Wanted{
 		UID: "uid", Name: "main", Token: "token", MayFound: true,
 		Settings: cluster.Settings{Version: cluster.Version{Minor: 6, Patch: 18}, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: 90 * day},
 		Trust:    certs.Trust{PKI: "pki", Signer: "1", CAs: []certs.Fingerprint{"1"}},
@@ -59,17 +62,17 @@ func (s *scenario) have(t *testing.T, words []string) {
 		return strings.HasSuffix(word, ":voter") || strings.HasSuffix(word, ":learner")
 	}
 	s.want(t, slices.DeleteFunc(slices.Clone(words), apart))
-	p := newPrediction(Assume(s.wanted))
+	p := step.Predict(forecast.Assume(s.wanted))
 	p.Leader, s.wanted.MayFound = p.Members[0].ID, false
 	for _, word := range words {
 		if apart(word) {
 			member := *s
 			member.want(t, []string{word})
-			p.addBlank(member.wanted.Members[0].Host, "")
-			p.run(member.wanted, &Outlook{})
+			p.AddBlankHost(member.wanted.Members[0].Host, "")
+			forecast.From(p, member.wanted)
 		}
 	}
-	s.observed = p.Observed
+	s.observed, s.observed.CloudTerms = p.Observed, terms
 	for _, spec := range s.wanted.Members {
 		s.wanted.Applied = append(s.wanted.Applied, spec.Host.ID)
 	}
@@ -160,7 +163,7 @@ func (s *scenario) want(t *testing.T, words []string) {
 func (s *scenario) suffer(t *testing.T, names string, words []string) {
 	o := &s.observed
 	for name := range strings.SplitSeq(names, ",") {
-		status := s.siteNamed(name)
+		status := s.hostNamed(name)
 		if status == nil {
 			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: name, PeerURL: hostOf(name).PeerURL(), Serving: true, Version: s.wanted.Settings.Version})
 			status = &cluster.HostStatus{Inspection: cluster.Inspection{Marker: &cluster.Marker{MemberID: 0xff}}}

@@ -1,10 +1,15 @@
-package plan
+package plan_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -27,15 +32,15 @@ func TestScenarios(t *testing.T) {
 			switch d.Cmd {
 			case "forecast":
 				s.checkQuorum(t, s.next)
-				return showOutlook(Forecast(s.wanted, s.observed))
+				return showOutlook(forecast.Of(s.wanted, s.observed))
 			case "assess":
-				return showReport(Assess(s.wanted, s.observed))
+				return showReport(report.Of(s.wanted, s.observed))
 			case "destroy":
-				return s.show(func(o cluster.Observed) Decision { return Destroy(s.wanted, o) })
+				return s.show(func(o cluster.Observed) plan.Decision { return plan.Destroy(s.wanted, o) })
 			case "release":
 				var name string
 				d.ScanArgs(t, "host", &name)
-				release := func(o cluster.Observed) Decision { return Release(hostOf(name), o) }
+				release := func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(hostOf(name), o) }
 				s.checkQuorum(t, release)
 				return s.show(release)
 			}
@@ -45,75 +50,89 @@ func TestScenarios(t *testing.T) {
 	})
 }
 
-func (s *scenario) next(o cluster.Observed) Decision { return Next(s.wanted, o) }
+func (s *scenario) next(o cluster.Observed) plan.Decision { return plan.Next(s.wanted, o) }
 
-// firstStep fails the test unless the walk has a step of that kind.
-func (s *scenario) firstStep(t *testing.T, decide func(cluster.Observed) Decision, kind Kind) Step {
-	t.Helper()
-	var steps []Step
-	refusal := s.walk(decide, func(step Step, _ cluster.Observed) { steps = append(steps, step) })
-	i := slices.IndexFunc(steps, func(step Step) bool { return step.Kind == kind })
-	if i < 0 {
-		t.Fatalf("there is no step %q in %q (%v)", kind, steps, refusal)
-	}
-	return steps[i]
+func is[Kind step.Step](s step.Step) bool {
+	_, is := s.(Kind)
+	return is
 }
 
-func (s *scenario) walk(decide func(cluster.Observed) Decision, see func(step Step, before cluster.Observed)) *cluster.Refusal {
-	p := newPrediction(s.observed)
+// firstStep fails the test unless the walk has a step of that type.
+func firstStep[Kind step.Step](t *testing.T, s *scenario, decide func(cluster.Observed) plan.Decision) Kind {
+	t.Helper()
+	var steps []step.Step
+	refusal := s.walk(decide, func(next step.Step, _ cluster.Observed) { steps = append(steps, next) })
+	i := slices.IndexFunc(steps, is[Kind])
+	if i < 0 {
+		t.Fatalf("there is no %T in %q (%v)", *new(Kind), steps, refusal)
+	}
+	return steps[i].(Kind)
+}
+
+func (s *scenario) walk(decide func(cluster.Observed) plan.Decision, see func(next step.Step, before cluster.Observed)) *cluster.Refusal {
+	p := step.Predict(s.observed)
 	for _, spec := range s.wanted.Members {
 		if spec.Host.InGroup() {
-			p.seatGroup(spec.Host)
+			p.UpdateGroup(spec.Host)
 		} else if p.StatusOf(spec.Host) == nil {
-			p.addBlank(spec.Host, "")
+			p.AddBlankHost(spec.Host, "")
 		}
 	}
-	for range forecastLimit {
+	for range forecast.MaxSteps {
 		decision := decide(p.Observed)
 		if decision.Step == nil {
 			return decision.Refusal
 		}
-		see(*decision.Step, p.Observed)
-		p.apply(*decision.Step, s.wanted)
+		see(decision.Step, p.Observed)
+		p.Apply(decision.Step, s.wanted.Trust)
 	}
 	return cluster.Refuse(cluster.Unsupported, "no end")
 }
 
-// checkQuorum counts for itself, so that rewriting the expected output cannot make an unsafe step pass.
-func (s *scenario) checkQuorum(t *testing.T, decide func(cluster.Observed) Decision) {
-	_ = s.walk(decide, func(step Step, before cluster.Observed) {
+// checkQuorum counts for itself, and does not ask the steps whom they disrupt.
+// So neither a wrong answer of theirs nor a rewritten expected output can make an unsafe step pass.
+func (s *scenario) checkQuorum(t *testing.T, decide func(cluster.Observed) plan.Decision) {
+	_ = s.walk(decide, func(next step.Step, before cluster.Observed) {
+		var stops, brief bool
+		switch next.(type) {
+		case step.Restart, step.TakeOver, step.Defragment, step.MoveData, step.Unmount:
+			stops, brief = true, true
+		case step.Remove, step.Stop, step.Clear, step.Terminate:
+			stops = true
+		}
 		voters, up, wasUp := 0, 0, 0
 		for _, m := range before.Members {
-			hit := slices.ContainsFunc(step.Targets, func(t Target) bool { return t.Member == m.ID })
-			if m.Learner && (!hit || step.Kind != Promote) {
+			hit := slices.ContainsFunc(next.On(), func(t step.Target) bool { return t.Member == m.ID })
+			if m.Learner && (!hit || !is[step.Promote](next)) {
 				continue
 			}
-			if !hit || step.Kind != Remove {
+			if !hit || !is[step.Remove](next) {
 				voters++
 			}
 			if m.Serving {
 				wasUp++
 			}
-			if m.Serving && (!hit || !slices.Contains([]Kind{Remove, Restart, TakeOver, Defragment, Stop, MoveData, Clear, Unmount, Terminate}, step.Kind)) {
+			if m.Serving && (!hit || !stops) {
 				up++
 			}
 		}
-		pause := slices.Contains([]Kind{Restart, TakeOver, Defragment, MoveData, Unmount}, step.Kind) && voters <= 2 && wasUp == voters
-		if before.Roster.Phase == cluster.Running && wasUp > 0 && 2*up <= voters && !pause {
-			t.Errorf("%q leaves %d of %d voters", step, up, voters)
+		pause := brief && voters <= 2 && wasUp == voters
+		losesQuorum := wasUp > 0 && 2*up <= voters
+		if before.Roster.Phase == cluster.Running && losesQuorum && !pause {
+			t.Errorf("%q leaves %d of %d voters", next, up, voters)
 		}
 	})
 }
 
-func (s *scenario) show(decide func(cluster.Observed) Decision) string {
-	var outlook Outlook
-	outlook.Refusal = s.walk(decide, func(step Step, _ cluster.Observed) {
-		outlook.Steps = append(outlook.Steps, step.String())
+func (s *scenario) show(decide func(cluster.Observed) plan.Decision) string {
+	var outlook forecast.Outlook
+	outlook.Refusal = s.walk(decide, func(next step.Step, _ cluster.Observed) {
+		outlook.Steps = append(outlook.Steps, next.String())
 	})
 	return showOutlook(outlook)
 }
 
-func showOutlook(outlook Outlook) string {
+func showOutlook(outlook forecast.Outlook) string {
 	lines := outlook.Steps
 	switch {
 	case outlook.Refusal != nil:
@@ -126,13 +145,13 @@ func showOutlook(outlook Outlook) string {
 	return withoutBlankLines(lines)
 }
 
-func showReport(report cluster.Report) string {
-	line := fmt.Sprintf("healthy=%t", report.Healthy)
-	for _, status := range report.Members {
+func showReport(found cluster.Report) string {
+	line := fmt.Sprintf("healthy=%t", found.Healthy)
+	for _, status := range found.Members {
 		line += fmt.Sprintf(" %s=%s", status.Spec.Name, status.Condition)
 	}
 	lines := []string{line}
-	for _, finding := range report.Findings {
+	for _, finding := range found.Findings {
 		lines = append(lines, finding.Summary+":", finding.Detail)
 	}
 	return withoutBlankLines(lines)

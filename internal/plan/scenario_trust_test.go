@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"

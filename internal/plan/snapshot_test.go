@@ -1,8 +1,12 @@
-package plan
+package plan_test
 
 import (
 	"slices"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
@@ -19,21 +23,21 @@ func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
 		"S3 fails, one host stays": {"a b c backup=s3://backups", "a b' c'", true, []string{"a"}},
 	} {
 		s := parseScenario(t, "have "+c.have+"\nwant "+c.want+" version=3.7.5")
-		p := newPrediction(s.observed)
+		p := step.Predict(s.observed)
 		for _, spec := range s.wanted.Members {
 			if p.StatusOf(spec.Host) == nil {
-				p.addBlank(spec.Host, "")
+				p.AddBlankHost(spec.Host, "")
 			}
 		}
 		var takenOn []string
-		for range forecastLimit {
-			step := Next(s.wanted, p.Observed).Step
-			if step == nil || step.Kind == Remove {
+		for range forecast.MaxSteps {
+			next := plan.Next(s.wanted, p.Observed).Step
+			if next == nil || is[step.Remove](next) {
 				break
 			}
-			if p.apply(*step, s.wanted); step.Kind == Snapshot {
-				takenOn = append(takenOn, step.Target().Host.ID)
-				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost || c.s3Fails && step.HostLeaves
+			if p.Apply(next, s.wanted.Trust); is[step.Snapshot](next) {
+				takenOn = append(takenOn, next.On()[0].Host.ID)
+				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost || c.s3Fails && next.(step.Snapshot).HostLeaves
 			}
 		}
 		if !slices.Equal(takenOn, c.takenOn) {

@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"fmt"
@@ -6,15 +6,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/quorum"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/machines"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // surveyed adds what a survey finds of the wanted hosts, and a forecast cannot know: a site on each instance, reachable or not, and where the volumes are.
-func (s *scenario) surveyed() *prediction {
-	p := newPrediction(s.observed)
+func (s *scenario) surveyed() *step.Prediction {
+	p := step.Predict(s.observed)
 	for _, spec := range s.wanted.Members {
-		p.seatGroup(spec.Host)
+		p.UpdateGroup(spec.Host)
 		for _, instance := range p.Group(spec.Host.Group.ID).Live() {
 			h := spec.Host.OnInstance(instance)
 			h.Group.InstanceKey = "key"
@@ -39,21 +47,21 @@ func TestNoChangeOfHostTerminatesWhatIsNeeded(t *testing.T) {
 				input := fmt.Sprintf("on group %s\nhave a b c\nbut %s\nwant a b c %s=a,b,c template=2", equipment, mishap, edit)
 				s := parseScenario(t, input)
 				p := s.surveyed()
-				decision := Next(s.wanted, p.Observed)
-				for range forecastLimit {
+				decision := plan.Next(s.wanted, p.Observed)
+				for range forecast.MaxSteps {
 					if decision.Step == nil {
 						break
 					}
-					if step := *decision.Step; step.Kind == Terminate && endsWhatIsNeeded(step.Target().Host.MachineID, p.Observed) {
-						t.Fatalf("%s\nwould %s", input, step)
+					if next := decision.Step; is[step.Terminate](next) && endsWhatIsNeeded(next.On()[0].Host.MachineID, p.Observed) {
+						t.Fatalf("%s\nwould %s", input, next)
 					}
-					p.apply(*decision.Step, s.wanted)
-					decision = Next(s.wanted, p.Observed)
+					p.Apply(decision.Step, s.wanted.Trust)
+					decision = plan.Next(s.wanted, p.Observed)
 				}
 				arrived := !slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool {
 					return !slices.ContainsFunc(s.wanted.Members, func(spec cluster.MemberSpec) bool { return spec.Host.OnMachineOf(e.Host) == e.Host })
 				})
-				if decision.Step != nil || converges && !decision.Done() || decision.Done() && (!arrived || p.Tally() != cluster.Tally{Voters: 3, Serving: 3}) {
+				if decision.Step != nil || converges && !decision.Done() || decision.Done() && (!arrived || p.Tally() != quorum.Tally{Voters: 3, Serving: 3}) {
 					t.Errorf("%s\nends with %v, %v and %+v", input, decision.Step, decision.Refusal, p.Tally())
 				}
 			}
@@ -82,9 +90,9 @@ func TestTheGateSeesAllOfAnInstance(t *testing.T) {
 		{"a,b,c stopped", "", "no quorum"},
 	} {
 		s := parseScenario(t, "on group\nhave a b c\nbut "+c.mishap+"\nwant a b c template=2 "+c.edit)
-		v := newView(s.wanted, s.surveyed().Observed)
-		step := Step{Kind: Terminate, Targets: []Target{{Name: "b", Host: s.wanted.Members[1].Host.OnInstance(v.Group("group/b").Instances[0])}}}
-		if refusal := v.gate(step); refusal == nil || !strings.Contains(refusal.Message, c.want) {
+		v := safety.Examine(s.wanted, s.surveyed().Observed)
+		next := step.Terminate{Target: step.Target{Name: "b", Host: s.wanted.Members[1].Host.OnInstance(v.Group("group/b").Instances[0])}}
+		if refusal := safety.Gate(v, next); refusal == nil || !strings.Contains(refusal.Message, c.want) {
 			t.Errorf("%+v: got %v", c, refusal)
 		}
 	}
@@ -94,12 +102,12 @@ func TestTheGateSeesAllOfAnInstance(t *testing.T) {
 func TestANewVolumeOverAnOldFolderLosesNoInstance(t *testing.T) {
 	for _, answers := range []bool{true, false} {
 		s := parseScenario(t, "on group\nhave a\nbut a dead\nwant a template=2")
-		spec, status := &s.wanted.Members[0].Host, s.siteNamed("a")
+		spec, status := &s.wanted.Members[0].Host, s.hostNamed("a")
 		spec.ID, spec.Volume.CloudID = "a2", "vol-a"
 		status.Host, status.Cloud.VolumeDetached = spec.OnMachineOf(status.Host), true
 		status.Volume = cloud.VolumeState{Unmounted: answers, Covered: answers}
-		if step := Next(s.wanted, s.surveyed().Observed).Step; step != nil && step.Kind == Terminate {
-			t.Errorf("answers=%t: got %v", answers, step)
+		if next := plan.Next(s.wanted, s.surveyed().Observed).Step; next != nil && is[step.Terminate](next) {
+			t.Errorf("answers=%t: got %v", answers, next)
 		}
 	}
 }
@@ -112,36 +120,36 @@ func TestAnEtcdThatIsNotOursKeepsItsInstance(t *testing.T) {
 		"another tool's data": func(_ *cluster.Observed, status *cluster.HostStatus) { status.OtherToolsData = true },
 	} {
 		s := parseScenario(t, "on group\nhave a b c\nbut b wiped\nwant a b c template=2")
-		settle(&s.observed, s.siteNamed("b"))
-		if step := Next(s.wanted, s.surveyed().Observed).Step; step != nil && step.Kind == Terminate {
-			t.Errorf("%s: got %v", name, step)
+		settle(&s.observed, s.hostNamed("b"))
+		if next := plan.Next(s.wanted, s.surveyed().Observed).Step; next != nil && is[step.Terminate](next) {
+			t.Errorf("%s: got %v", name, next)
 		}
 	}
 }
 
 func TestAVolumeIsNotTakenFromAnotherCluster(t *testing.T) {
 	s := parseScenario(t, "on volume\nhave a b c\nbut b hung\nwant a b' c")
-	s.siteNamed("b").Marker = &cluster.Marker{Roster: cluster.Roster{UID: "other", Name: "events"}}
-	if refusal := Forecast(s.wanted, s.observed).Refusal; refusal == nil || !strings.Contains(refusal.Message, `a running member of another cluster, named "events"`) {
+	s.hostNamed("b").Marker = &cluster.Marker{Roster: cluster.Roster{UID: "other", Name: "events"}}
+	if refusal := forecast.Of(s.wanted, s.observed).Refusal; refusal == nil || !strings.Contains(refusal.Message, `a running member of another cluster, named "events"`) {
 		t.Fatalf("got %v", refusal)
 	}
 }
 
 func TestProtectionLastsWhileAnotherFolderServes(t *testing.T) {
 	s := parseScenario(t, "on protected\nhave a b c\nwant a b c other_folder=b maintenance=b")
-	p := newPrediction(s.observed)
-	p.addBlank(s.wanted.Members[1].Host, s.siteNamed("b").Machine)
+	p := step.Predict(s.observed)
+	p.AddBlankHost(s.wanted.Members[1].Host, s.hostNamed("b").Machine)
 	p.StatusOf(s.wanted.Members[1].Host).Cloud.Protection = cloud.Protected
-	if step := protect(newView(s.wanted, p.Observed)).Step; step != nil {
-		t.Fatalf("got %v", step)
+	if next := machines.Protect(safety.Examine(s.wanted, p.Observed)).Step; next != nil {
+		t.Fatalf("got %v", next)
 	}
 }
 
 func TestAnInstanceThatIsKeptIsReported(t *testing.T) {
 	s := parseScenario(t, "on group\nhave a\nbut a shared\nwant a template=2")
 	p := s.surveyed()
-	p.run(s.wanted, &Outlook{})
-	if report := showReport(Assess(s.wanted, p.Observed)); !strings.Contains(report, "another cluster's member in /events") {
-		t.Fatal(report)
+	forecast.From(p, s.wanted)
+	if text := showReport(report.Of(s.wanted, p.Observed)); !strings.Contains(text, "another cluster's member in /events") {
+		t.Fatal(text)
 	}
 }

@@ -1,9 +1,15 @@
-package plan
+package plan_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
@@ -14,7 +20,7 @@ func trustIn(cas string, revision int64) certs.Trust {
 	trust := certs.Trust{PKI: "pki", Revision: revision}
 	for _, ca := range cas {
 		trust.Signer = certs.Fingerprint(ca)
-		trust.CAs = union(trust.CAs, []certs.Fingerprint{trust.Signer})
+		trust.CAs = lists.Union(trust.CAs, []certs.Fingerprint{trust.Signer})
 	}
 	return trust
 }
@@ -60,14 +66,14 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 				}
 			}
 			s.wanted.StateTrust, s.wanted.Trust = c.state, c.planned
-			refusal := Next(s.wanted, s.observed).Refusal
+			refusal := plan.Next(s.wanted, s.observed).Refusal
 			harms := slices.DeleteFunc([]string{revives, locksOut}, func(harm string) bool {
 				return refusal == nil || refusal.Reason != cluster.OldState || !strings.Contains(refusal.Message, harm)
 			})
 			if !slices.Equal(harms, c.harms) {
 				t.Errorf("%s %s: got %v, want %q", name, mishap, refusal, c.harms)
 			}
-			if s.wanted.MayChangePKI = true; CheckState(s.wanted, s.observed) != nil {
+			if s.wanted.MayChangePKI = true; safety.CheckStateIsCurrent(safety.Examine(s.wanted, s.observed)) != nil {
 				t.Errorf("%s is refused in spite of allow_pki_change", name)
 			}
 		}
@@ -76,13 +82,13 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 
 func TestAnOldRefBringsNoRetiredCABack(t *testing.T) {
 	s := parseScenario(t, "have a b x:voter cas=2\nbut a,b,x stopped\nwant x:voter cas=1\n")
-	for _, target := range s.firstStep(t, s.next, Start).Targets {
-		if cas := target.Launch.AllCAs(); !slices.Equal(cas, []certs.Fingerprint{"2"}) {
+	for _, target := range firstStep[step.Start](t, s, s.next).Targets {
+		if cas := target.Config.AllCAs(); !slices.Equal(cas, []certs.Fingerprint{"2"}) {
 			t.Errorf("%q would trust %q", target.Name, cas)
 		}
 	}
 	s = parseScenario(t, "have a b x:voter cas=2\nbut x expired stopped\nbut a,b stopped\nwant x:voter cas=1\n")
-	if outlook := Forecast(s.wanted, s.observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
+	if outlook := forecast.Of(s.wanted, s.observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
 		t.Errorf("got %q and %v, want no certificate from the retired CA", outlook.Steps, outlook.Refusal)
 	}
 }

@@ -1,9 +1,15 @@
-package plan
+package plan_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
@@ -12,27 +18,26 @@ import (
 // settle predicts an apply, and holds that it leaves no member with revoked certificates or an old list.
 func (s *scenario) settle(t *testing.T) certs.Ledger {
 	t.Helper()
-	p, wanted := newPrediction(s.observed), s.wanted
+	p, wanted := step.Predict(s.observed), s.wanted
 	for _, spec := range wanted.Members {
 		if p.StatusOf(spec.Host) == nil {
-			p.addBlank(spec.Host, "")
+			p.AddBlankHost(spec.Host, "")
 		}
 	}
-	var outlook Outlook
-	if p.run(wanted, &outlook); outlook.Refusal != nil {
+	if outlook := forecast.From(p, wanted); outlook.Refusal != nil {
 		t.Fatal(outlook.Refusal)
 	}
 	s.observed = p.Observed
-	for _, member := range newView(wanted, p.Observed).where(func(p *place) bool { return p.wanted && p.Reachable() }) {
-		if p.Roster.Ledger.Revokes(member.serials()...) || !member.Marker.Roster.Equal(p.Roster) {
-			t.Fatalf("%q has revoked certificates, or an old roster", member.name)
+	for _, member := range safety.Examine(wanted, p.Observed).Where(func(n *view.Node) bool { return n.Wanted && n.Reachable() }) {
+		if p.Roster.Ledger.Revokes(member.Certificates.Serials...) || !member.Marker.Roster.Equal(p.Roster) {
+			t.Fatalf("%q has revoked certificates, or an old roster", member.Name)
 		}
 	}
 	return p.Roster.Ledger
 }
 
 func (s *scenario) serialsOf(name string) []certs.Serial {
-	return s.siteNamed(name).Certificates.Serials
+	return s.hostNamed(name).Certificates.Serials
 }
 
 func requireRevoked(t *testing.T, ledger certs.Ledger, want []certs.Serial) {
@@ -64,13 +69,13 @@ func TestExactlyTheCertificatesThatLeftAreRevoked(t *testing.T) {
 func TestAHostThatIsDeletedWithNoUpdateOfTheCluster(t *testing.T) {
 	for _, mishaps := range []string{"unpromoted", "unpromoted dead"} {
 		s := parseScenario(t, "have a b c x:voter\n")
-		left, p := s.serialsOf("x"), newPrediction(cluster.Observed{})
+		left, p := s.serialsOf("x"), step.Predict(cluster.Observed{})
 		s.suffer(t, "x", strings.Fields(mishaps))
-		for p.Observed = s.observed; Release(hostOf("x"), p.Observed).Step != nil; {
-			p.apply(*Release(hostOf("x"), p.Observed).Step, s.wanted)
+		for p.Observed = s.observed; plan.ReleaseHost(hostOf("x"), p.Observed).Step != nil; {
+			p.Apply(plan.ReleaseHost(hostOf("x"), p.Observed).Step, s.wanted.Trust)
 		}
 		requireRevoked(t, p.Roster.Ledger, left)
-		if outlook := Forecast(s.wanted, p.Observed); outlook.Work {
+		if outlook := forecast.Of(s.wanted, p.Observed); outlook.Work {
 			t.Errorf("%s: the cluster's next plan is not empty", mishaps)
 		}
 	}
@@ -83,9 +88,9 @@ func TestAMemberThatIsOutOfSightKeepsItsCertificates(t *testing.T) {
 
 func TestAHostThatDiesJustAfterItsCertificatesAreWritten(t *testing.T) {
 	s := parseScenario(t, "have a b c\nbut c expiring\n")
-	old, p := s.serialsOf("c"), newPrediction(s.observed)
+	old, p := s.serialsOf("c"), step.Predict(s.observed)
 	for slices.Equal(p.StatusOf(hostOf("c")).Certificates.Serials, old) {
-		p.apply(*s.next(p.Observed).Step, s.wanted)
+		p.Apply(s.next(p.Observed).Step, s.wanted.Trust)
 	}
 	s.observed = p.Observed
 	both := slices.Sorted(slices.Values(slices.Concat(old, s.serialsOf("c"))))
@@ -112,8 +117,8 @@ func TestAMemberWhoseSerialIsListedGetsAnotherFirst(t *testing.T) {
 	s := parseScenario(t, "have a b c\n")
 	old := s.serialsOf("b")
 	s.wanted.Trust.Revoked = old[1:2]
-	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
-		if step.Kind == Certify && before.Roster.Ledger.Revokes(old...) {
+	_ = s.walk(s.next, func(next step.Step, before cluster.Observed) {
+		if is[step.Certify](next) && before.Roster.Ledger.Revokes(old...) {
 			t.Error("the member was shut out before it had new certificates")
 		}
 	})
@@ -122,8 +127,8 @@ func TestAMemberWhoseSerialIsListedGetsAnotherFirst(t *testing.T) {
 
 func TestACrossCertificateIsRevokedOnceNoMemberSendsIt(t *testing.T) {
 	s := parseScenario(t, "have a b c cas=12 chain=C1\nwant a b c cas=1 chain= revoked=C1\n")
-	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
-		if step.Kind == Certify && before.Roster.Ledger.Revokes("C1") {
+	_ = s.walk(s.next, func(next step.Step, before cluster.Observed) {
+		if is[step.Certify](next) && before.Roster.Ledger.Revokes("C1") {
 			t.Error("the members were shut out before they had new certificates")
 		}
 	})
@@ -145,8 +150,8 @@ func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
 
 	s.want(t, []string{"a", "b", "c", "cas=2"})
 	s.wanted.Trust.Names = []certs.IssuerName{"two"}
-	_ = s.walk(s.next, func(step Step, before cluster.Observed) {
-		if step.Kind == Restart && !before.Roster.Ledger.Revokes("01") {
+	_ = s.walk(s.next, func(next step.Step, before cluster.Observed) {
+		if is[step.Restart](next) && !before.Roster.Ledger.Revokes("01") {
 			t.Error("a revocation was dropped while a member still trusted its CA")
 		}
 	})
@@ -155,11 +160,11 @@ func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
 
 func TestANewDefaultLifetimeNeedsNoApply(t *testing.T) {
 	s := parseScenario(t, "have a b c validity_days=365\nbut a,b,c no-list-flags unrecorded\nwant a b c validity_days=0\n")
-	if outlook := Forecast(s.wanted, s.observed); outlook.Work || len(outlook.Steps) != 1 {
+	if outlook := forecast.Of(s.wanted, s.observed); outlook.Work || len(outlook.Steps) != 1 {
 		t.Errorf("got %+v, want new certificates in any apply, but no apply for them", outlook)
 	}
 	s.observed.At = s.observed.At.Add(250 * day)
-	if outlook := Forecast(s.wanted, s.observed); !outlook.Work || len(outlook.Steps) != 1 {
+	if outlook := forecast.Of(s.wanted, s.observed); !outlook.Work || len(outlook.Steps) != 1 {
 		t.Errorf("got %+v, want a renewal and no restart", outlook)
 	}
 }

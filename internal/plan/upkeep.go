@@ -1,99 +1,36 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/upkeep"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 )
 
-// The kinds of step that deal with alarms, space and chores.
-const (
-	// Defragment rewrites one member's database, during which it does not serve.
-	Defragment Kind = "defragment"
-	// Compact discards history, and waits until each target has done so.
-	Compact Kind = "compact"
-	// RestartOnce is a Restart that the run remembers, since nothing that can be observed shows that it is done.
-	RestartOnce Kind = "restart-once"
-	// DisarmNoSpace and DisarmCorrupt disarm an alarm, whichever members it names.
-	DisarmNoSpace Kind = "disarm-nospace"
-	DisarmCorrupt Kind = "disarm-corrupt"
-	// ScheduleDefrag sets up or removes the defragmentation timer.
-	ScheduleDefrag Kind = "schedule-defrag"
-)
-
-// scheduleDefrag sets up, repairs or removes the timers.
-func scheduleDefrag(v *view) Decision {
-	wanted := v.settings().Defrag
-	differing := v.where(func(p *place) bool {
-		if !v.tends(p) || !p.wanted || !p.holds || p.Host.IsLocal() {
-			return false
-		}
-		if p.Defrag == nil {
-			return wanted != nil
-		}
-		return wanted == nil || p.Defrag.Broken || p.Defrag.Outdated || *wanted != p.Defrag.Schedule
-	})
-	if len(differing) == 0 {
-		return Decision{}
-	}
-	step := Step{Kind: ScheduleDefrag, Defrag: wanted, Targets: targets(differing, nil)}
-	if wanted != nil && slices.ContainsFunc(differing, func(p *place) bool { return p.Defrag != nil && p.Defrag.Outdated }) {
-		step.Why = withThisAgent
-	}
-	return take(step)
+// Act decides the next step of an action. It takes the cluster as it stands, and changes no setting and no membership.
+func Act(action cluster.Action, wanted cluster.Wanted, observed cluster.Observed) Decision {
+	return decide(safety.Examine(cluster.Wanted{UID: wanted.UID, Name: wanted.Name, Owner: view.Bystander}, observed),
+		rule.Check(safety.CheckClusterExists, safety.CheckOneHistory),
+		upkeep.FinishRestart,
+		rule.Check(safety.CheckQuorum, safety.CheckFitForUpkeep),
+		upkeep.Act(action),
+	)
 }
 
-// upkeepAction describes the steps of this file, and is empty for any other.
-func (s Step) upkeepAction(who string) string {
-	switch s.Kind {
-	case Compact:
-		return "compact the history"
-	case RestartOnce:
-		return "restart " + who
-	case DisarmNoSpace:
-		return "disarm the NOSPACE alarm"
-	case DisarmCorrupt:
-		return "disarm the CORRUPT alarm"
-	case ScheduleDefrag:
-		if s.Defrag == nil {
-			return "end the scheduled defragmentation on " + who
-		}
-		return "schedule defragmentation on " + who
-	default:
-		return ""
-	}
+// DefragmentOwn decides the next step of an agent whose member is due for defragmentation.
+// A refusal is a reason to try again later.
+func DefragmentOwn(request upkeep.OwnDefrag, observed cluster.Observed) Decision {
+	return decide(safety.ExamineAsItStands(observed), request.Next)
 }
 
-// applyUpkeep predicts the steps of this file, and reports whether the step was one.
-func (p *prediction) applyUpkeep(step Step, _ cluster.Wanted) bool {
-	done := &p.ThisRun.Action
-	switch step.Kind {
-	case Defragment:
-		m := p.Member(step.Target().Member)
-		m.Space.Size, done.Defragmented = m.Space.InUse, append(slices.Clone(done.Defragmented), m.ID)
-	case Compact:
-		done.Compacted = true
-	case RestartOnce:
-		p.start(p.StatusOf(step.Target().Host), step.Target())
-		done.Restarted, done.Restarting = append(slices.Clone(done.Restarted), step.Target().Member), 0
-	case DisarmNoSpace:
-		p.disarm(cluster.NoSpaceAlarm)
-	case DisarmCorrupt:
-		p.disarm(cluster.CorruptAlarm)
-	case ScheduleDefrag:
-		for _, target := range step.Targets {
-			if p.StatusOf(target.Host).Defrag = nil; step.Defrag != nil {
-				p.StatusOf(target.Host).Defrag = &cluster.DefragState{Schedule: *step.Defrag}
-			}
-		}
-	default:
-		return false
-	}
-	return true
+// DisarmIfRoom gives the step that disarms a NOSPACE alarm, if every member has room again.
+func DisarmIfRoom(observed cluster.Observed) Decision {
+	return decide(safety.ExamineAsItStands(observed), upkeep.DisarmNoSpace)
 }
 
-func (p *prediction) disarm(alarm string) {
-	for i, m := range p.Members {
-		p.Members[i].Alarms = slices.DeleteFunc(slices.Clone(m.Alarms), func(raised string) bool { return raised == alarm })
-	}
+// DisarmUnattended is DisarmIfRoom for an agent, which waits until it has heard from every member.
+func DisarmUnattended(observed cluster.Observed) Decision {
+	v := safety.ExamineAsItStands(observed)
+	return rule.Refused(safety.CheckAllServing(v, "disarm the alarm")).Or(decide(v, upkeep.DisarmNoSpace))
 }

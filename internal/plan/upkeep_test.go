@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"regexp"
@@ -7,6 +7,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -70,15 +75,15 @@ func requireLines(t *testing.T, got string, want ...string) {
 func (s *scenario) requireForecast(t *testing.T, want ...string) {
 	t.Helper()
 	s.checkQuorum(t, s.next)
-	requireLines(t, showOutlook(Forecast(s.wanted, s.observed)), want...)
+	requireLines(t, showOutlook(forecast.Of(s.wanted, s.observed)), want...)
 }
 
 func (s *scenario) requireReport(t *testing.T, parts ...string) {
 	t.Helper()
-	report := showReport(Assess(s.wanted, s.observed))
+	text := showReport(report.Of(s.wanted, s.observed))
 	for _, part := range parts {
-		if !strings.Contains(report, part) {
-			t.Errorf("%q is missing from:\n%s", part, report)
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
 }
@@ -120,9 +125,10 @@ func TestCorruptionIsDecidedByHashes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := parseScenario(t, c.input).corrupt(c.audits)
 			s.requireForecast(t, c.want...)
-			_ = s.walk(s.next, func(step Step, _ cluster.Observed) {
-				if slices.ContainsFunc(step.Targets, func(t Target) bool { return t.Erase }) {
-					t.Errorf("%q erases data", step)
+			_ = s.walk(s.next, func(next step.Step, _ cluster.Observed) {
+				clearing, _ := next.(step.Clear)
+				if slices.ContainsFunc(clearing.Targets, func(t step.Clearing) bool { return t.Erase }) {
+					t.Errorf("%q erases data", next)
 				}
 			})
 		})
@@ -174,15 +180,15 @@ func TestTheDefragTimerFollowsTheConfiguration(t *testing.T) {
 	s.wanted.Settings.Defrag = &schedule
 	s.requireForecast(t, `schedule defragmentation on "a", "b", "c"`)
 
-	s.observed = Assume(s.wanted)
+	s.observed = forecast.Assume(s.wanted)
 	s.requireForecast(t, "nothing to do")
 	state := func(name string) *cluster.DefragState { return s.observed.StatusOf(hostOf(name)).Defrag }
 	state("a").Failure = "the disk is full"
 	state("b").Postponed, state("b").DueSince = "a member is down", s.observed.At.Add(-3*day)
 	state("c").Postponed, state("c").DueSince = "the leader goes last", s.observed.At.Add(-time.Hour)
 	s.requireReport(t, "is not being defragmented", `"a" failed at`, "the disk is full", `"b" has been waiting since`)
-	if report := showReport(Assess(s.wanted, s.observed)); strings.Contains(report, "the leader goes last") {
-		t.Errorf("a short wait is no trouble:\n%s", report)
+	if text := showReport(report.Of(s.wanted, s.observed)); strings.Contains(text, "the leader goes last") {
+		t.Errorf("a short wait is no trouble:\n%s", text)
 	}
 	s.requireForecast(t, "nothing to do")
 
@@ -192,12 +198,12 @@ func TestTheDefragTimerFollowsTheConfiguration(t *testing.T) {
 	s.requireForecast(t, `end the scheduled defragmentation on "a", "b", "c"`)
 }
 
-func TestChores(t *testing.T) {
+func TestActions(t *testing.T) {
 	restart, defragment := cluster.Action{Restart: true}, cluster.Action{Defragment: true, Compact: true}
 	for name, c := range map[string]struct {
-		input string
-		chore cluster.Action
-		want  []string
+		input  string
+		action cluster.Action
+		want   []string
 	}{
 		"a restart":                         {"have a b c x:learner", restart, []string{`restart "b"`, `restart "c"`, `restart "x"`, `move leadership to "b"`, `restart "a"`}},
 		"the silent go first":               {"have a b c\nbut c hung", restart, []string{`restart "c"`, `restart "b"`, `move leadership to "b"`, `restart "a"`}},
@@ -216,16 +222,16 @@ func TestChores(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := parseScenario(t, c.input)
-			requireLines(t, s.show(func(o cluster.Observed) Decision { return Chore(c.chore, s.wanted, o) }), c.want...)
+			requireLines(t, s.show(func(o cluster.Observed) plan.Decision { return plan.Act(c.action, s.wanted, o) }), c.want...)
 		})
 	}
 	s := parseScenario(t, "have a b c").corrupt("a1 b1 c2")
-	requireLines(t, s.show(func(o cluster.Observed) Decision { return Chore(defragment, s.wanted, o) }), `refused (unsupported): cluster "main" has a CORRUPT alarm`)
+	requireLines(t, s.show(func(o cluster.Observed) plan.Decision { return plan.Act(defragment, s.wanted, o) }), `refused (unsupported): cluster "main" has a CORRUPT alarm`)
 }
 
 func TestARestartThatLostItsConnectionStartsTheMemberAgain(t *testing.T) {
 	s := parseScenario(t, "have a b c\nbut b stopped")
 	s.observed.ThisRun.Action.Restarting = s.memberOn("b").ID
-	got := s.show(func(o cluster.Observed) Decision { return Chore(cluster.Action{Restart: true}, s.wanted, o) })
+	got := s.show(func(o cluster.Observed) plan.Decision { return plan.Act(cluster.Action{Restart: true}, s.wanted, o) })
 	requireLines(t, got, `restart "b"`, `restart "c"`, "move leadership", `restart "a"`)
 }

@@ -6,9 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 func TestForecastOfAVersionChange(t *testing.T) {
@@ -29,7 +30,7 @@ func TestForecastOfAVersionChange(t *testing.T) {
 			t.Parallel()
 			from, to := threeMembersAt(t, c.from), threeMembersAt(t, c.to)
 			to.Applied = []string{"a", "b", "c"}
-			outlook := plan.Forecast(to, plan.Assume(from))
+			outlook := forecast.Of(to, forecast.Assume(from))
 			if c.refusal != "" {
 				if outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, c.refusal) || len(outlook.Steps) > 0 {
 					t.Fatalf("want no steps and a refusal with %q; got %q and %v", c.refusal, outlook.Steps, outlook.Refusal)

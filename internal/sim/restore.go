@@ -117,6 +117,10 @@ func (s *session) Hash(ctx context.Context, at cluster.Endpoint, _ int64) (hash 
 	return hash, err
 }
 
+func (s *session) ScheduleDefrag(context.Context, cluster.Host, *cluster.Defrag) error {
+	return errNoBackups
+}
+
 func (s *session) Schedule(context.Context, cluster.Host, *cluster.Backup) error {
 	return errNoBackups
 }

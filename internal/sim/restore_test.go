@@ -55,7 +55,7 @@ func TestARestoreFailsIfTheMembersDiffer(t *testing.T) {
 		for _, f := range r.folders() {
 			f.marker.Roster.Restoring = &cluster.Restoring{ID: "id", Switched: true}
 		}
-		r.provider.Recovery = hashes{sum: func(at cluster.Endpoint) uint32 {
+		r.provider.Etcd = hashes{Etcd: r.provider.Etcd, sum: func(at cluster.Endpoint) uint32 {
 			if at.Via.MachineID == "m3" {
 				return 2
 			}

@@ -96,7 +96,7 @@ func (a alteredProbes) Probe(ctx context.Context, at cluster.Endpoint) (cluster.
 
 // hashes gives the sum of the member at an endpoint.
 type hashes struct {
-	engine.Recovery
+	engine.Etcd
 	sum func(cluster.Endpoint) uint32
 }
 

@@ -46,7 +46,7 @@ type session struct {
 }
 
 func (s *session) engine() *engine.Engine {
-	return &engine.Engine{Hosts: s, Etcd: s, Recovery: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
+	return &engine.Engine{Hosts: s, Etcd: s, Recovery: s, Agents: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
 }
 
 func (s *session) progress(line string) {

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 const applyTimeout = 30 * time.Minute
@@ -207,8 +208,8 @@ func (s *session) converge(ctx context.Context, wanted cluster.Wanted) (cluster.
 }
 
 // forecast also holds that the plan does not depend on what Terraform may not yet know of a new host.
-func (s *session) forecast(wanted cluster.Wanted, observed cluster.Observed) plan.Outlook {
-	outlook := plan.Forecast(wanted, observed)
+func (s *session) forecast(wanted cluster.Wanted, observed cluster.Observed) forecast.Outlook {
+	outlook := forecast.Of(wanted, observed)
 	wanted.Members = slices.Clone(wanted.Members)
 	for i, st := range wanted.Members {
 		seen := observed.Roster.Mentions(st.Host.ID) || slices.ContainsFunc(observed.Hosts, func(status cluster.HostStatus) bool { return status.Host.ID == st.Host.ID })
@@ -216,7 +217,7 @@ func (s *session) forecast(wanted cluster.Wanted, observed cluster.Observed) pla
 			wanted.Members[i].Host = cluster.Host{Maintenance: st.Host.Maintenance}
 		}
 	}
-	if blind := plan.Forecast(wanted, observed); fmt.Sprint(blind) != fmt.Sprint(outlook) {
+	if blind := forecast.Of(wanted, observed); fmt.Sprint(blind) != fmt.Sprint(outlook) {
 		s.violate("the forecast changes once new hosts are known:\n%v\n%v", blind, outlook)
 	}
 	return outlook

@@ -11,7 +11,7 @@ import (
 
 // upkeep fails as it is told to, and counts the defragmentations that were asked for.
 type upkeep struct {
-	engine.Upkeep
+	engine.Maintenance
 	room, reply error
 	asked       int
 }
@@ -36,7 +36,7 @@ func TestADefragmentationNeedsRoomAndIsNotRepeated(t *testing.T) {
 		"the connection was lost": {upkeep{reply: errLost}, 1},
 	} {
 		after(t, "apply", func(r *rig) {
-			r.provider.Upkeep = &c.upkeep
+			r.provider.Maintenance, r.provider.Space = &c.upkeep, &c.upkeep
 			_, err := r.provider.RunAction(r.t.Context(), cluster.Action{Defragment: true}, r.wanted, r.applied.hosts())
 			if r.requireFailure(err, says); c.upkeep.asked != c.asked {
 				r.t.Errorf("%s: etcd was asked %d times", says, c.upkeep.asked)
@@ -48,9 +48,9 @@ func TestADefragmentationNeedsRoomAndIsNotRepeated(t *testing.T) {
 func TestAHashThatKeepsChangingIsNoEvidence(t *testing.T) {
 	after(t, "apply", func(r *rig) {
 		changing := uint32(1)
-		r.provider.Upkeep = &upkeep{}
+		r.provider.Maintenance = &upkeep{}
 		r.provider.Etcd = alteredProbes{r.session, func(p *cluster.Probe) { p.Alarms = []string{cluster.CorruptAlarm} }}
-		r.provider.Recovery = hashes{sum: func(at cluster.Endpoint) uint32 {
+		r.provider.Etcd = hashes{Etcd: r.provider.Etcd, sum: func(at cluster.Endpoint) uint32 {
 			if at.Via.MachineID != "m2" {
 				return 1
 			}

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 func (u *user) unreachable() bool {
@@ -126,7 +127,7 @@ func (u *user) healthy() bool {
 }
 
 // checkCandour compares what a run without faults did with what its plan said.
-func (s *session) checkCandour(outlook plan.Outlook, err error) {
+func (s *session) checkCandour(outlook forecast.Outlook, err error) {
 	// Whether etcd has moved its version by the time the provider looks is a matter of timing.
 	shown := func(step string) bool {
 		return !strings.HasPrefix(step, "record") && !strings.HasPrefix(step, "wait until the cluster is at")
@@ -184,7 +185,7 @@ func (s *session) checkConverged(ctx context.Context) {
 		s.violate("%d stray members are listed: %+v", stray, g.members)
 	}
 	for _, owner := range s.owners() {
-		outlook := plan.Forecast(s.want(owner), s.engine().Observe(ctx, s.uid, s.known(owner)))
+		outlook := forecast.Of(s.want(owner), s.engine().Observe(ctx, s.uid, s.known(owner)))
 		if outlook.Work || outlook.Refusal != nil {
 			s.violate("the next plan of %q is not empty: %+v", owner, outlook)
 		}

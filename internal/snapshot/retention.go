@@ -56,7 +56,8 @@ func (r Retention) Expired(snapshots []Snapshot, present Present) []Snapshot {
 		tooMany := r.Count > 0 && newer >= r.Count
 		tooOld := r.MaxAge > 0 && age > r.MaxAge
 		tooLarge := r.Bytes > 0 && total > r.Bytes
-		if overLimit := tooMany || tooOld || tooLarge; r.None || newer > 0 && overLimit {
+		overLimit := tooMany || tooOld || tooLarge
+		if r.None || newer > 0 && overLimit {
 			expired, total = append(expired, s), total-s.Size
 		}
 	}

@@ -40,7 +40,8 @@ func (s *Segment) addEntry(entry message) {
 	}
 }
 
-// addSnapshot notes a raft snapshot. One of the member's own lies within its log, and one from the leader replaces the log.
+// addSnapshot notes a raft snapshot.
+// One of the member's own lies within its log, and one from the leader replaces the log.
 func (s *Segment) addSnapshot(snapshot message) {
 	index, term := snapshot.numbers[1], snapshot.numbers[2]
 	if index > math.MaxInt64 {

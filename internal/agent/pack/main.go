@@ -1,4 +1,5 @@
-// Command pack builds etcd-agent for Linux and puts it where the provider embeds it. Run it in the repository's top folder.
+// Command pack builds etcd-agent for Linux and puts it where the provider embeds it.
+// Run it in the repository's top folder.
 package main
 
 import (

@@ -139,7 +139,8 @@ func (r *region) instance(ctx context.Context, id string) (types.Instance, error
 	return found, err
 }
 
-// instances leaves out those that EC2 does not know. It asks by filter, since one unknown ID would fail a request by ID.
+// instances leaves out those that EC2 does not know.
+// It asks by filter, since one unknown ID would fail a request by ID.
 func (r *region) instances(ctx context.Context, ids []string) (map[string]types.Instance, error) {
 	found := map[string]types.Instance{}
 	pages := ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{

@@ -3,6 +3,7 @@
 package certs
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -45,7 +46,8 @@ type Leaves struct {
 	ServerNames []string    `json:"server_names"`
 	PeerNames   []string    `json:"peer_names"`
 	NotAfter    time.Time   `json:"not_after"`
-	// PeerIssuer is empty unless the peer certificate has another issuer, and BorrowedName unless it has an unusual common name.
+	// PeerIssuer is empty unless the peer certificate has another issuer,
+	// and BorrowedName unless it has an unusual common name.
 	PeerIssuer   Fingerprint `json:"peer_issuer,omitempty"`
 	BorrowedName string      `json:"borrowed_name,omitempty"`
 	// Capped certificates end with their CA, so renewing them gains nothing.
@@ -55,6 +57,9 @@ type Leaves struct {
 	// Chain has the serials of the cross-certificates and intermediates that the member sends with them.
 	Chain []Serial `json:"chain,omitempty"`
 }
+
+// IssuerForPeers is the CA that signed the peer certificate.
+func (l *Leaves) IssuerForPeers() Fingerprint { return cmp.Or(l.PeerIssuer, l.Issuer) }
 
 // Retyped converts between lists of two string types, such as the pki package's serials and this one's.
 func Retyped[To, From ~string](from []From) (to []To) {

@@ -37,7 +37,8 @@ type Holder string
 type Holding struct {
 	Holder Holder `json:"holder"`
 	Issued
-	// Reserved serials are for the holder's next certificates. They count as issued, since an apply can be killed just after it wrote them.
+	// Reserved serials are for the holder's next certificates.
+	// They count as issued, since an apply can be killed just after it wrote them.
 	Reserved bool `json:"reserved,omitempty"`
 }
 
@@ -72,6 +73,10 @@ func (l Ledger) RevokedSerials() []Serial {
 	return l.RevokedFor(HolderLeft, Overwritten, OnRequest)
 }
 
+// Pressing lists the revocations that are worth an apply, and a restart.
+// Overwritten certificates are not known to exist anywhere.
+func (l Ledger) Pressing() []Serial { return l.RevokedFor(HolderLeft, OnRequest) }
+
 // RevokedFor lists the serials that were revoked for one of the causes, sorted.
 func (l Ledger) RevokedFor(causes ...RevocationCause) []Serial {
 	var serials []Serial
@@ -90,7 +95,9 @@ func (l Ledger) Revokes(serials ...Serial) bool {
 }
 
 func (l Ledger) knows(serial Serial) bool {
-	return l.Revokes(serial) || slices.ContainsFunc(l.Held, func(h Holding) bool { return slices.Contains(h.Serials, serial) })
+	return l.Revokes(serial) || slices.ContainsFunc(l.Held, func(h Holding) bool {
+		return slices.Contains(h.Serials, serial)
+	})
 }
 
 // Holding adds those of the certificates that are not on record yet.
@@ -113,7 +120,8 @@ func (l Ledger) Revoking(revocation Revocation) Ledger {
 	}
 	l.Revoked = slices.Clone(l.Revoked)
 	for i, r := range l.Revoked {
-		if r.Cause == revocation.Cause && r.Expires.Equal(revocation.Expires) && slices.Equal(r.Issuers, revocation.Issuers) {
+		if r.Cause == revocation.Cause && r.Expires.Equal(revocation.Expires) &&
+			slices.Equal(r.Issuers, revocation.Issuers) {
 			l.Revoked[i].Serials = slices.Concat(r.Serials, revocation.Serials)
 			return l
 		}

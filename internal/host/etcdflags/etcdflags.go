@@ -44,7 +44,8 @@ func InArguments(cmdline string) cluster.Flags {
 }
 
 var (
-	// inNanoseconds matches the durations, which a file gives as numbers. Raft's two timers are milliseconds in both forms.
+	// inNanoseconds matches the durations, which a file gives as numbers.
+	// Raft's two timers are milliseconds in both forms.
 	inNanoseconds = regexp.MustCompile(`-(interval|time|timeout|duration)$`)
 	inFileAsFlag  = regexp.MustCompile(`^(heartbeat-interval|election-timeout|proxy-.*)$`)
 	// fileSpellings maps keys of a file to the flags that are spelt otherwise.

@@ -21,7 +21,8 @@ func (p Point) bootScript() string {
 	return scripts.Prelude(p.Host) + scripts.Text("volume-find", "volume-mount", "volume-boot")
 }
 
-// bootUnit is a service that nothing waits for. A mount unit would need a name for the device that holds across reboots.
+// bootUnit is a service that nothing waits for.
+// A mount unit would need a name for the device that holds across reboots.
 func (p Point) bootUnit() string {
 	return scripts.UnitHeading + `[Unit]
 Description=Mount an etcd member's volume

@@ -31,7 +31,8 @@ func (p Point) Standing(ctx context.Context) (Standing, error) {
 	return Standing(strings.TrimSpace(output)), err
 }
 
-// Revive installs the units that the volume holds, and starts those that were enabled: the member's only if member is set.
+// Revive installs the units that the volume holds, and starts those that were enabled:
+// the member's only if member is set.
 // It leaves alone a unit that is there, and restarts nothing.
 func (p Point) Revive(ctx context.Context, member bool) error {
 	_, err := p.run(ctx, scripts.Text("write", "volume-revive"), nil, scripts.User, strconv.FormatBool(member))

@@ -54,10 +54,11 @@ type Session struct {
 
 var (
 	_ engine.Hosts      = (*Session)(nil)
-	_ engine.Disks      = (*Session)(nil)
+	_ engine.Volumes    = (*Session)(nil)
+	_ engine.Space      = (*Session)(nil)
 	_ engine.Adoption   = (*Session)(nil)
 	_ engine.Recovery   = (*Session)(nil)
-	_ engine.Upkeep     = (*Session)(nil)
+	_ engine.Agents     = (*Session)(nil)
 	_ etcdapi.Transport = (*Session)(nil)
 )
 

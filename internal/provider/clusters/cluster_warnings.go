@@ -27,12 +27,10 @@ func warnOfLayout(plan clusterModel, specs []cluster.MemberSpec, diags *diag.Dia
 		inZone[spec.Host.Zone]++
 	}
 	for _, zone := range slices.Sorted(maps.Keys(inZone)) {
-		if zone != "" && voters > 1 && voters-inZone[zone] < cluster.Majority(voters) {
+		if zone != "" && cluster.LosesQuorumWithout(voters, inZone[zone]) {
 			diags.AddAttributeWarning(path.Root("members"),
 				fmt.Sprintf("Losing one zone would lose quorum: %q in %s", zone, plan.describe()), fmt.Sprintf(
-					"Zone %q holds %d of the %d voters of %s. Spread them over at least three zones.", zone,
-					inZone[zone],
-					voters, plan.describe()))
+					"Zone %q holds %d of the %d voters of %s. Spread them over at least three zones.", zone, inZone[zone], voters, plan.describe()))
 		}
 	}
 }

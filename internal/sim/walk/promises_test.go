@@ -6,23 +6,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // checkAction holds one part of a step against the promises of quorum and data.
-func checkAction(step plan.Step, before, after *world) error {
+func checkAction(s step.Step, before, after *world) error {
 	if !before.inService {
 		return nil
 	}
 	up, voters := before.up()
-	mayPause := voters <= 2 && up == voters && (step.Kind == plan.Restart || step.Kind == plan.Unmount)
-	replacesData := slices.Contains([]plan.Kind{plan.PrepareSeed, plan.Halt, plan.InstallSeed, plan.Accept}, step.Kind)
+	mayPause := voters <= 2 && up == voters && (is[step.Restart](s) || is[step.Unmount](s))
+	replacesData := is[step.PrepareSeed](s) || is[step.Halt](s) || is[step.InstallSeed](s) || is[step.Accept](s)
 	switch {
-	case after.forks() > before.forks() && step.Kind != plan.Accept:
+	case after.forks() > before.forks() && !is[step.Accept](s):
 		return errors.New("it starts an older history")
 	case replacesData:
-	case before.newest() >= 0 && after.newest() < 0 && step.Kind != plan.Unmount:
+	case before.newest() >= 0 && after.newest() < 0 && !is[step.Unmount](s):
 		return errors.New("it takes away the last copy of acknowledged writes")
 	case before.quorate() && !after.quorate() && !mayPause:
 		return errors.New("it takes away the quorum")
@@ -45,26 +47,31 @@ func checkAction(step plan.Step, before, after *world) error {
 }
 
 // checkStep holds that a healthy member which the change does not concern keeps its process and its vote.
-func (c *change) checkStep(step plan.Step, w *world) error {
+func (c *change) checkStep(s step.Step, w *world) error {
 	if w.oldState && c.before.Trust.Signer != c.after.Trust.Signer {
 		return errors.New("it goes by a state whose CA has been retired")
 	}
 	restoring := c.wanted(w).Restore != nil
-	if !restoring && (w.forks() > 0 && step.Kind != plan.Mount || step.Kind == plan.Halt || step.Kind == plan.InstallSeed) {
+	if !restoring && (w.forks() > 0 && !is[step.Mount](s) || is[step.Halt](s) || is[step.InstallSeed](s)) {
 		return errors.New("nobody has asked for a restore, or said which history to keep")
 	}
-	if !slices.Contains([]plan.Kind{plan.Restart, plan.Stop, plan.Remove, plan.Clear, plan.Unmount}, step.Kind) || !w.inService {
+	switch s.(type) {
+	case step.Restart, step.Stop, step.Remove, step.Clear, step.Unmount:
+	default:
+		return nil
+	}
+	if !w.inService {
 		return nil
 	}
 	wanted := c.wanted(w)
-	for _, t := range step.Targets {
+	for _, t := range s.On() {
 		i := c.nodeOf(t.Host)
 		m := w.member(w.diskOf(i).data)
 		seat := slices.IndexFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Host.ID == t.Host.ID })
 		if m == nil || m.learner || w.runner(m.id) != i || seat < 0 {
 			continue
 		}
-		if step.Kind != plan.Restart && !t.Host.Maintenance || step.Kind == plan.Restart && runsAsWanted(*w.diskOf(i).launch, wanted, wanted.Members[seat]) {
+		if !is[step.Restart](s) && !t.Host.Maintenance || is[step.Restart](s) && runsAsWanted(*w.diskOf(i).launch, wanted, wanted.Members[seat]) {
 			return fmt.Errorf("it disturbs %q, which the change does not concern", t.Name)
 		}
 	}
@@ -85,7 +92,7 @@ func (c *change) checkPins(w *world, o cluster.Observed) error {
 			continue
 		}
 		// A member that is down may go with its machine only while a quorum serves without it.
-		decision := plan.Release(status.Host, o)
+		decision := plan.ReleaseHost(status.Host, o)
 		if decision.Refusal == nil && (w.runner(m.id) == i || !w.quorate()) {
 			return fmt.Errorf("the host %s would be released, though the cluster needs its member", status.Host.ID)
 		}
@@ -145,4 +152,9 @@ func (c *change) justified(w *world, failure error) bool {
 		slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool {
 			return w.nodes[c.nodeOf(s.Host)].vanished || s.Host.Maintenance && (voters <= 2 || !w.quorate())
 		})
+}
+
+func is[Kind step.Step](s step.Step) bool {
+	_, is := s.(Kind)
+	return is
 }

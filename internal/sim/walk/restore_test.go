@@ -4,14 +4,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
 
 // prepareSeed chooses among survivors as the loop does, and holds that choice against the promise of data.
-func (c *change) prepareSeed(w *world, step plan.Step) error {
-	if survivors := step.Targets[1:]; len(survivors) > 0 {
-		keepsEveryWrite := func(t plan.Target) bool {
+func (c *change) prepareSeed(w *world, s step.PrepareSeed) error {
+	if survivors := s.Survivors; len(survivors) > 0 {
+		keepsEveryWrite := func(t step.Survivor) bool {
 			d := w.diskOf(c.nodeOf(t.Host))
 			return d.past == nil && d.cluster == w.cluster && !t.PassedOver
 		}
@@ -23,14 +24,14 @@ func (c *change) prepareSeed(w *world, step plan.Step) error {
 		}
 	}
 	w.seeds++
-	w.seedAt = step.Target().Host.Location()
+	w.seedAt = s.Host.Location()
 	return nil
 }
 
 // keepPresent holds that the way back from a restore outlives the apply.
-func (c *change) keepPresent(w *world, step plan.Step, wanted cluster.Wanted) error {
-	for _, keeper := range step.Keepers {
-		if !slices.ContainsFunc(wanted.Members, func(s cluster.MemberSpec) bool { return s.Host.ID == keeper.ID }) {
+func (c *change) keepPresent(w *world, s step.SafetySnapshot, wanted cluster.Wanted) error {
+	for _, keeper := range s.Keepers {
+		if !slices.ContainsFunc(wanted.Members, func(spec cluster.MemberSpec) bool { return spec.Host.ID == keeper.ID }) {
 			return errors.New("it stores the safety snapshot on a machine that leaves")
 		}
 	}
@@ -47,7 +48,7 @@ func (w *world) seed() (seed cluster.Seed) {
 }
 
 // installSeed is the point from which the restored cluster is the one that the promises are about.
-func (w *world) installSeed(d *disk, t plan.Target, version cluster.Minor) error {
+func (w *world) installSeed(d *disk, t step.Target, version cluster.Minor) error {
 	if w.quorate() {
 		return errors.New("the old cluster still serves")
 	}

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 )
@@ -61,7 +63,7 @@ func (k *walker) start() error {
 		founding.after = k.before
 		founding.after.MayFound = true
 		for decision := plan.Next(founding.after, founding.observe(&w)); decision.Step != nil; decision = plan.Next(founding.after, founding.observe(&w)) {
-			if err := run(*decision.Step, slices.Concat(founding.actions(*decision.Step, founding.after)...), &w); err != nil {
+			if err := run(decision.Step, slices.Concat(founding.actions(decision.Step, founding.after)...), &w); err != nil {
 				return err
 			}
 		}
@@ -72,15 +74,15 @@ func (k *walker) start() error {
 	return k.visit("", w)
 }
 
-func run(step plan.Step, actions []action, w *world) error {
+func run(s step.Step, actions []action, w *world) error {
 	for _, act := range actions {
 		before := *w
 		err := act(w)
 		if w.elect(); err == nil {
-			err = checkAction(step, &before, w)
+			err = checkAction(s, &before, w)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", step, err)
+			return fmt.Errorf("%s: %w", s, err)
 		}
 	}
 	return nil
@@ -160,19 +162,19 @@ func (k *walker) follow(w *world, decision plan.Decision) error {
 		}
 		return nil
 	}
-	step, next := *decision.Step, *w
-	if err := k.checkStep(step, w); err != nil {
-		return fmt.Errorf("%s: %w", step, err)
+	s, next := decision.Step, *w
+	if err := k.checkStep(s, w); err != nil {
+		return fmt.Errorf("%s: %w", s, err)
 	}
-	switch err := run(step, slices.Concat(k.actions(step, k.wanted(w))...), &next); {
-	case errors.Is(err, errStepFails) && step.Kind == plan.Found:
+	switch err := run(s, slices.Concat(k.actions(s, k.wanted(w))...), &next); {
+	case errors.Is(err, errStepFails) && is[step.Found](s):
 		return k.visit(err.Error(), next) // the next Create begins afresh
 	case errors.Is(err, errStepFails):
 		return k.end(next, err)
 	case err != nil:
 		return err
 	}
-	return k.visit(step.String(), next)
+	return k.visit(s.String(), next)
 }
 
 // end demands that an apply which fails succeed once the fault has ended, unless nothing can mend the cause.
@@ -194,13 +196,13 @@ func (k *walker) end(w world, failure error) error {
 }
 
 // kill cuts the next step short in every way, and goes on with the same configuration and with the old one.
-func (k *walker) kill(w *world, step *plan.Step, wanted cluster.Wanted) error {
+func (k *walker) kill(w *world, s step.Step, wanted cluster.Wanted) error {
 	cuts := []world{*w}
-	if step != nil {
-		for _, target := range k.actions(*step, wanted) {
+	if s != nil {
+		for _, target := range k.actions(s, wanted) {
 			for _, cut := range slices.Clone(cuts) {
 				for _, act := range target {
-					if err := run(*step, []action{act}, &cut); err != nil {
+					if err := run(s, []action{act}, &cut); err != nil {
 						return err
 					}
 					cuts = append(cuts, cut)
@@ -211,11 +213,11 @@ func (k *walker) kill(w *world, step *plan.Step, wanted cluster.Wanted) error {
 	for _, cut := range cuts {
 		cut.faulted = true
 		cut.newRun()
-		if err := k.visit(fmt.Sprint("FAULT killed, with this to do: ", step), cut); err != nil {
+		if err := k.visit(fmt.Sprint("FAULT killed, with this to do: ", s), cut); err != nil {
 			return err
 		}
 		if cut.reverted = true; len(k.before.Members) > 0 {
-			if err := k.visit(fmt.Sprint("FAULT killed and reverted, with this to do: ", step), cut); err != nil {
+			if err := k.visit(fmt.Sprint("FAULT killed and reverted, with this to do: ", s), cut); err != nil {
 				return err
 			}
 		}

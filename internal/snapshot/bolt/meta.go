@@ -58,7 +58,8 @@ func (db *database) currentMeta(fileSize uint64) (meta, error) {
 			return meta{}, err
 		}
 		second, valid := parseMeta(page)
-		if later := !found || second.transaction > current.transaction; valid && second.pageSize == at && later {
+		later := !found || second.transaction > current.transaction
+		if valid && second.pageSize == at && later {
 			current, found = second, true
 		}
 	}

@@ -53,7 +53,8 @@ func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint i
 	return nil
 }
 
-// uploadRequests adds what the transfer manager lacks: Content-MD5, which every server checks, and word of a failed abort.
+// uploadRequests adds what the transfer manager lacks: Content-MD5, which every server checks,
+// and word of a failed abort.
 type uploadRequests struct {
 	*s3.Client
 	abortFailure error

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+)
+
+// distantMember misses one probe, and then answers only those that are not hurried.
+type distantMember struct {
+	Etcd
+	missed, answered bool
+}
+
+func (m *distantMember) Probe(ctx context.Context, _ cluster.Endpoint) (cluster.Probe, error) {
+	if deadline, _ := ctx.Deadline(); !m.missed || time.Until(deadline) <= survey.ProbeTimeout/2 {
+		m.missed = true
+		return cluster.Probe{}, errors.New("the request timed out")
+	}
+	m.answered = true
+	return cluster.Probe{}, nil
+}
+
+type stoppedClock struct{}
+
+func (stoppedClock) Now() time.Time                             { return time.Unix(1000, 0) }
+func (stoppedClock) Pause(context.Context, time.Duration) error { return nil }
+
+// knownHosts answers for the hosts that it has, and cannot reach any other.
+type knownHosts struct {
+	Hosts
+	found map[cluster.Host]cluster.Inspection
+}
+
+func (k knownHosts) Inspect(_ context.Context, h cluster.Host) (cluster.Inspection, error) {
+	if found, known := k.found[h]; known {
+		return found, nil
+	}
+	return cluster.Inspection{}, errors.New("no route to host")
+}
+
+func TestNothingFinalRestsOnAHurriedProbe(t *testing.T) {
+	removal := plan.Decision{Step: step.Remove{Target: step.Target{Name: "a"}}, OnlyIfItLasts: true}
+	witness, distant := cluster.Host{Address: "near.test"}, cluster.Host{Address: "distant.test"}
+	roster := cluster.Roster{UID: "u", Phase: cluster.Running, Entries: []cluster.Entry{{MemberSpec: cluster.MemberSpec{Host: distant}, MemberID: 1}}}
+	for verdict, reach := range map[string]func(*run) error{
+		"a refusal": func(r *run) error { return r.outwait(t.Context(), cluster.Refuse(cluster.Unreachable, "it is silent")) },
+		"a removal": func(r *run) error { return r.attempt(t.Context(), removal) },
+	} {
+		member := &distantMember{}
+		e := &Engine{Etcd: member, Clock: stoppedClock{}, Hosts: knownHosts{found: map[cluster.Host]cluster.Inspection{
+			witness: {Marker: &cluster.Marker{Roster: roster}},
+		}}}
+		r := e.newRun(e.world().Survey("u", []cluster.Host{witness}, nil))
+		r.observed.At, r.advanced, r.current = e.Clock.Now(), time.Unix(0, 0), removal.Step.String()
+		answers := func() bool { r.survey.Observe(t.Context()); return member.answered }
+		if first, hurried := answers(), answers(); first || hurried {
+			t.Fatal("the member did not miss two probes")
+		}
+		if err := reach(r); err != nil || !r.begun.IsZero() || !answers() {
+			t.Errorf("%s did not wait for a probe of full length: %v", verdict, err)
+		}
+	}
+}
+
+func TestARefusalOutlastsAPauseOfTheProvider(t *testing.T) {
+	e := &Engine{Clock: stoppedClock{}}
+	r, refusal := e.newRun(e.world().Survey("", nil, nil)), cluster.Refuse(cluster.Unreachable, "it is silent")
+	r.advanced = time.Unix(0, 0)
+	if r.observed.At = r.advanced; r.outwait(t.Context(), refusal) != nil {
+		t.Error("it is final on an observation that began before the pause")
+	}
+	if r.observed.At = e.Clock.Now(); r.outwait(t.Context(), refusal) == nil {
+		t.Error("it is not final on a fresh observation")
+	}
+}

@@ -1,0 +1,75 @@
+package members
+
+import (
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/process"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+)
+
+// Every newcomer joins as a learner, which has no vote. So one that fails to start costs the cluster nothing.
+
+func hasRoomForLearner(v *view.View) bool {
+	limit := v.Settings().Version.Minor.MaxLearners()
+	if lowest, _ := v.Minors(); lowest != 0 {
+		limit = min(limit, lowest.MaxLearners())
+	}
+	if len(v.Unmanaged) > 0 {
+		limit = 1 // such a member may run with etcd's default
+	}
+	return len(v.Members)-v.Tally().Voters < limit
+}
+
+// addLearner refuses, with the way out, what etcd would refuse or the newcomer could not get past.
+func addLearner(v *view.View, n *view.Node) rule.Decision {
+	add := step.AddLearner{Process: n.RunningWith(process.First(v, n))}
+	for _, m := range v.Members {
+		switch {
+		case m.PeerURL == n.Host.PeerURL():
+			return rule.Refuse(cluster.Occupied,
+				"cannot %s: member %q already has the peer URL %s. "+
+					"Change address or peer_port, or remove that member.", add, v.NameOf(m), m.PeerURL)
+		case m.Learner && !hasRoomForLearner(v):
+			return rule.Refuse(cluster.Occupied,
+				"cannot %s: every newcomer joins as a learner, and %q is one already. "+
+					"etcd 3.5, and a cluster with a member that the provider does not run, allow one at a time. "+
+					"Promote or remove that learner first.", add, v.NameOf(m))
+		case m.Learner && !m.Started():
+			return rule.Refuse(cluster.Occupied,
+				"cannot %s: the learner %s at %s was added but never started, and a newcomer cannot join past it. "+
+					"Apply the resource that declares it, or run: etcdctl member remove %[2]s", add, m.ID, m.PeerURL)
+		}
+	}
+	return rule.Take(add)
+}
+
+// FinishLearner starts and promotes a learner that is already listed.
+// One that has data serves by now: repairs come first.
+func FinishLearner(v *view.View) rule.Decision {
+	n := v.Where((*view.Node).OwnedAndWanted).First(func(n *view.Node) bool {
+		awaitsPromotion := n.HoldsMember() && n.Learner() && !n.StaysLearner
+		return !n.Host.Maintenance && (n.AwaitsFirstStart() || awaitsPromotion)
+	})
+	if n == nil {
+		return rule.Decision{}
+	}
+	blank := cluster.Marker{HostID: n.Host.ID, Roster: v.Roster}
+	switch {
+	case n.Member.PeerURL != n.Host.PeerURL():
+		return rule.Take(Removal(v, n))
+	case n.HoldsMember():
+		return rule.Take(step.Promote{Target: n.Target(), BlankMarker: blank})
+	}
+	// etcd matches peers by URL. The others go by their IDs, since an old and a new member may share a name.
+	peers := lists.Map(v.Members, func(m cluster.Member) cluster.Peer {
+		if m.ID == n.Member.ID {
+			return cluster.Peer{Name: n.Name, URL: m.PeerURL}
+		}
+		return cluster.Peer{Name: "member-" + m.ID.String(), URL: m.PeerURL}
+	})
+	return rule.Take(step.Join{
+		Process: n.RunningWith(process.First(v, n)), Bootstrap: cluster.Bootstrap{Peers: peers}, BlankMarker: blank,
+	})
+}

@@ -1,0 +1,73 @@
+package process
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+)
+
+// ShouldStart reports a stopped member that this run is to start on its data.
+func ShouldStart(v *view.View, n *view.Node) bool {
+	stoppedForMaintenance := n.Wanted && n.Host.Maintenance
+	if v.Founding() || stoppedForMaintenance || !safety.MayStart(v, n) {
+		return false
+	}
+	// Another resource's member that is not enabled was stopped on purpose.
+	isOursToStart := n.Owned || v.OwnsSettings() && n.Enabled
+	// Without a quorum, any member may be the voter that is missing.
+	return !v.HasQuorum() || n.Kept() && isOursToStart
+}
+
+// AsLastRun is how a member that is down comes back: as it last ran, so that a repair is not also a change.
+func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
+	config, last := First(v, n), n.Process
+	if last == nil {
+		return config
+	}
+	// The user's own binary_dir may have another version by now.
+	if n.Host.BinaryDir == "" || slices.Contains(n.Staged, last.Version) {
+		config.Version, config.Flags = last.Version, last.Flags
+	}
+	if !v.OwnsSettings() { // only the cluster retires a CA
+		if len(config.PeerTrust)+len(last.PeerTrust) > 0 {
+			config.PeerTrust = lists.Union(config.PeerCAs(), last.PeerCAs())
+		}
+		config.Trust = lists.Union(config.Trust, last.Trust)
+	}
+	return config
+}
+
+// DataOwner names a node in a step by the member whose data it holds, which is known even while etcd gives no list.
+func DataOwner(v *view.View, n *view.Node) step.Target {
+	return step.Target{Name: n.Name, Host: n.Host, Member: v.DataOwner(n)}
+}
+
+// Revival says how to bring a member back. The fallback undoes a change that was cut short:
+// it is what the serving voters run, or without any, what is wanted.
+func Revival(v *view.View, n *view.Node) step.Revival {
+	config, fallback := AsLastRun(v, n), First(v, n)
+	proven, anyServes := oldestServing(v)
+	if anyServes {
+		fallback.Version, fallback.Flags = proven.Version, proven.Flags
+	}
+	revival := step.Revival{Process: step.Process{Target: DataOwner(v, n), Config: config}}
+	revival.Rebuildable = v.HasQuorum() || anotherRuns(v, n, config)
+	isNoUpgrade := anyServes || fallback.Version.Minor <= config.Version.Minor
+	if isNoUpgrade && len(config.Changes(fallback)) > 0 && slices.Contains(n.Staged, fallback.Version) {
+		revival.Fallback, revival.Rebuildable = &fallback, revival.Rebuildable || anotherRuns(v, n, fallback)
+	}
+	return revival
+}
+
+// anotherRuns reports that a version and flags are known to work, because another member has them.
+func anotherRuns(v *view.View, n *view.Node, config cluster.ProcessConfig) bool {
+	return v.Any(func(other *view.Node) bool {
+		isAMember := other != n && other.Marked && other.Process != nil
+		return isAMember && other.Process.Version == config.Version && maps.Equal(other.Process.Flags, config.Flags)
+	})
+}

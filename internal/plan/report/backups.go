@@ -1,0 +1,54 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+)
+
+// noteBackups tells whether backups are failing or stale, and why.
+func (r *reporter) noteBackups() {
+	schedule := r.Roster.Settings.Backup
+	agents := r.Where(func(n *view.Node) bool { return n.Marked && n.Backup != nil })
+	if schedule == nil || len(agents) == 0 {
+		return
+	}
+	succeeded := slices.MaxFunc(lists.Map(agents, func(n *view.Node) time.Time {
+		return n.Backup.LastSuccess
+	}), time.Time.Compare)
+	since := slices.MinFunc(lists.Map(agents, func(n *view.Node) time.Time {
+		return n.Backup.Since
+	}), time.Time.Compare)
+	var summary, reasons string
+	for _, n := range agents {
+		// With one destination for all, another host's later success makes up for a failure.
+		stillMatters := schedule.OnHosts() || n.Backup.FailedAt.After(succeeded)
+		switch {
+		case n.Backup.Broken:
+			reasons += fmt.Sprintf("\n  - %q: its agent or timer is missing, edited or off", n.Name)
+		case n.Backup.Failure != "" && stillMatters:
+			summary, reasons = "has failing backups", reasons+fmt.Sprintf("\n  - %q: %s", n.Name, n.Backup.Failure)
+		}
+	}
+	// One period may pass between two backups, and the second may take a while.
+	if overdue := r.At.Add(-2 * schedule.Every); succeeded.Before(overdue) && since.Before(overdue) {
+		summary = "has stale backups"
+		reasons = cmp.Or(reasons,
+			"\nNo agent reports a failure: check the hosts' clocks, and the agents' timers and logs.")
+	}
+	last := "The last good backup is from " + timestamp(succeeded)
+	if succeeded.IsZero() {
+		last = "No backup has succeeded since they were scheduled, at " + timestamp(since)
+	}
+	if summary != "" {
+		r.note(summary, fmt.Sprintf(
+			"%s, and one is due every %s in %s.%s",
+			last, schedule.Every, cmp.Or(schedule.Destination, "each host's data_dir"), reasons))
+	}
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

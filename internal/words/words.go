@@ -1,0 +1,26 @@
+// Package words has the pieces from which messages are made, so that they all list and count alike.
+package words
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+)
+
+// Quoted gives names in quotes, with commas between them.
+func Quoted(names []string) string { return strings.Join(lists.Map(names, strconv.Quote), ", ") }
+
+// Bullets gives each line as an item of a list.
+func Bullets(lines []string) string {
+	return strings.Join(lists.Map(lines, func(line string) string { return "  - " + line }), "\n")
+}
+
+// Count gives "1 voter" or "3 voters".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
