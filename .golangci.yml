@@ -145,6 +145,7 @@ linters:
           files: ["**/internal/engine/**", "!$test"]
           allow:
             - $gostd
+            - github.com/cenkalti/backoff
             - github.com/quorumkeep/terraform-provider-etcd/internal/cloud$
             - github.com/quorumkeep/terraform-provider-etcd/internal/cluster
             - github.com/quorumkeep/terraform-provider-etcd/internal/lists

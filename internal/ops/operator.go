@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
@@ -20,7 +22,7 @@ import (
 type Operator struct {
 	config    Config
 	machines  *remote.Machines
-	cloud     *aws.Client
+	cloud     cloud.Cloud
 	snapshots remote.SnapshotAccess
 	rosters   *remote.Rosters
 	// unverified also has the rosters of instances whose keys nothing vouches for.

@@ -143,8 +143,8 @@ func (p *Prediction) LaunchInstance(h cluster.Host) {
 		instance.ID, instance.Template = coming.ID, coming.Template
 		instance.Address = cmp.Or(coming.Address, instance.Address)
 	}
-	others := lists.Filter(group.Instances, func(i cloud.Instance) bool { return i.ID != instance.ID })
-	group.Instances = append(others, instance)
+	isAnother := func(i cloud.Instance) bool { return i.ID != instance.ID }
+	group.Instances = append(lists.Filter(group.Instances, isAnother), instance)
 
 	h = h.OnInstance(instance)
 	h.Group.InstanceKey = name

@@ -20,18 +20,18 @@ import (
 // reporter is a report under way.
 type reporter struct {
 	*view.View
-	cluster.Report
+	report cluster.Report
 }
 
 // note adds a warning. The summary completes a sentence that begins with the cluster.
 func (r *reporter) note(summary, detail string) {
-	r.Findings = append(r.Findings,
+	r.report.Findings = append(r.report.Findings,
 		cluster.Finding{Summary: fmt.Sprintf("Cluster %q %s", r.Wanted.Name, summary), Detail: detail})
 }
 
 // noteSickness adds a warning about something that makes the cluster unhealthy.
 func (r *reporter) noteSickness(summary, detail string) {
-	r.Healthy = false
+	r.report.Healthy = false
 	r.note(summary, detail)
 }
 
@@ -45,7 +45,7 @@ func (r *reporter) noteList(summary, intro string, lines []string) {
 // Of puts an observation into the user's terms.
 func Of(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 	v := safety.Examine(wanted, observed)
-	r := &reporter{View: v, Report: cluster.Report{Healthy: v.HasQuorum() && !v.Founding()}}
+	r := &reporter{View: v, report: cluster.Report{Healthy: v.HasQuorum() && !v.Founding()}}
 	r.noteHealth(r.listMembers())
 	if restoring := v.Roster.Restoring; restoring != nil && restoring.Switched {
 		r.noteSickness("has a restore that is not finished", fmt.Sprintf(
@@ -65,7 +65,7 @@ func Of(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 		r.noteDefragmentation()
 		r.noteRevocations()
 	}
-	return r.Report
+	return r.report
 }
 
 // listMembers reports on each wanted member, and returns those of the cluster that do not serve.
@@ -78,7 +78,7 @@ func (r *reporter) listMembers() (troubled view.Nodes) {
 		} else if n.Entry != nil && !r.HasQuorum() {
 			member.MemberID = n.Entry.MemberID
 		}
-		r.Report.Members = append(r.Report.Members, member)
+		r.report.Members = append(r.report.Members, member)
 		if member.Condition != cluster.Serving {
 			troubled = append(troubled, n)
 		}
@@ -118,7 +118,7 @@ func (r *reporter) noteHealth(troubled view.Nodes) {
 
 func (r *reporter) noteUnmanagedMembers() {
 	for _, m := range r.Unmanaged {
-		r.Healthy = r.Healthy && m.Serving
+		r.report.Healthy = r.report.Healthy && m.Serving
 		if isOld := r.Roster.Adoption != nil && m.Started(); isOld {
 			continue
 		}

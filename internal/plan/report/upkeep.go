@@ -28,7 +28,7 @@ func (r *reporter) noteAlarms() {
 				"etcd reports "+alarm+", and refuses writes until the cause is dealt with and the alarm is disarmed.")
 		}
 	}
-	nearlyFull := lists.Filter(r.View.Members, func(m cluster.Member) bool { return r.Space(m).NearQuota() })
+	nearlyFull := lists.Filter(r.Members, func(m cluster.Member) bool { return r.Space(m).NearQuota() })
 	if len(nearlyFull) > 0 && !slices.Contains(r.Alarms(), cluster.NoSpaceAlarm) {
 		r.note("is running out of space",
 			"At its quota, etcd refuses writes.\n"+r.DescribeSpace(nearlyFull)+"\n"+waysToRoom(r.View, nearlyFull))
