@@ -111,7 +111,7 @@ func (a *adoption) killAfterEachStep(check func()) {
 func (a *adoption) requireSameCluster(names ...string) map[string]uint64 {
 	a.t.Helper()
 	ids := a.requireVoters(names...)
-	if report := a.writer.Check(a.t); a.OutputString("cluster_id") != fmt.Sprintf("%x", report.ClusterID) || report.Failed > 0 && len(names) > 2 {
+	if report := a.writer.Check(a.t); a.OutputString("cluster_id") != fmt.Sprintf("%x", report.ClusterID) || report.Unbroken() != nil && len(names) > 2 {
 		a.t.Errorf("cluster_id is %s; the writer saw %x, with %s", a.OutputString("cluster_id"), report.ClusterID, report)
 	}
 	a.requireCalmPlan()

@@ -242,9 +242,7 @@ func TestAdoptionOntoNewHostsIsGivenUp(t *testing.T) {
 	t.Log("a destroy leaves the cluster to its old members")
 	a.Destroy()
 	requireOnlyOld()
-	if report := a.writer.Check(t); report.Failed > 0 {
-		t.Error(report)
-	}
+	a.writer.CheckUnbroken(t)
 }
 
 func TestPeerCAIsSetChangedAndRemoved(t *testing.T) {
@@ -265,5 +263,5 @@ func TestPeerCAIsSetChangedAndRemoved(t *testing.T) {
 		a.RequireEmptyPlan()
 		previous = ca
 	}
-	a.finishWithoutFailure()
+	a.finishUnbroken()
 }

@@ -264,9 +264,7 @@ func (f *awsFixture) begin() map[string]uint64 {
 // checkWriter is for changes that must never cost the quorum.
 func (f *awsFixture) checkWriter() {
 	f.t.Helper()
-	if report := f.writer.Check(f.t); report.Failed > 0 {
-		f.t.Fatalf("writes failed: %s", report)
-	}
+	f.writer.CheckUnbroken(f.t)
 }
 
 // checkWriterAfterOutage first tells the writer where the members are, since it had nobody to follow.

@@ -36,9 +36,7 @@ func TestAWSGroupsGetVolumesAndHealingInOneApply(t *testing.T) {
 	h.cloud.Kill(h.groups["a"].Instance())
 	h.awaitAgent(h.groups["a"].Instance().Host(), "the member is started")
 	h.awaitServing()
-	if report := writer.Check(t); report.Failed > 0 {
-		t.Error(report)
-	}
+	writer.CheckUnbroken(t)
 	h.RequireEmptyPlan()
 }
 

@@ -94,12 +94,10 @@ func (m *moduleExample) startWriter() {
 	m.writer = m.clients.StartWriter(m.t, traffic.WriterOptions{Pinned: true})
 }
 
-// requireUnbrokenService ends the writer, none of whose writes may have failed or been lost.
+// requireUnbrokenService ends the writer, which may have met neither an outage nor a failed or lost write.
 func (m *moduleExample) requireUnbrokenService() {
 	m.t.Helper()
-	if report := m.writer.Check(m.t); report.Failed > 0 {
-		m.t.Fatalf("the stable endpoint stopped answering: %s", report)
-	}
+	m.writer.CheckUnbroken(m.t)
 }
 
 // requireSettled requires an empty plan without a warning.

@@ -213,5 +213,5 @@ func TestAWSVolumeAttachedByTerraform(t *testing.T) {
 	if mebibytes, err := strconv.Atoi(i.Host().Run(t, "df -m --output=size /dev/nvme1n1 | tail -n 1 | tr -d ' '")); err != nil || mebibytes < 1900 {
 		t.Fatalf("the file system has %d MiB (%v)", mebibytes, err)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

@@ -22,6 +22,8 @@ const (
 	// settled outlasts etcd's rule that voters be connected for 5 s before the membership changes.
 	settled  = 6 * time.Second
 	distance = 80 * time.Millisecond
+	// pauseLimit leaves room for one write that a handover drops, and none for an election, which takes a second.
+	pauseLimit = 400 * time.Millisecond
 )
 
 // figures holds one value of each metric for each round.
@@ -155,7 +157,7 @@ func (c *benchConfig) timedApply() float64 {
 }
 
 // underLoad times a change while two writers, which have been at it for a while, note what it does to them.
-func underLoad(t testing.TB, f figures, at traffic.Cluster, change func() float64) {
+func underLoad(t testing.TB, f figures, at traffic.Cluster, change func() float64) traffic.Pauses {
 	impatient, patient := at.MeterPauses(t, 200*time.Millisecond), at.MeterPauses(t, 10*time.Second)
 	time.Sleep(settled)
 	f.add("replace-s", change())
@@ -163,6 +165,7 @@ func underLoad(t testing.TB, f figures, at traffic.Cluster, change func() float6
 	f.add("pause-200ms-s", pauses.Longest.Seconds())
 	f.add("elections", float64(pauses.Elections))
 	f.add("pause-10s-s", patient().Longest.Seconds())
+	return pauses
 }
 
 // sessionsOn counts the SSH sessions that the hosts have had. Each begins with sudo.
@@ -219,7 +222,9 @@ func createAndReplace(t testing.TB, f figures, distant bool) {
 	count("plan")
 	at := c.Cluster()
 	c.place(hosts[3:])
-	underLoad(t, f, at, c.timedApply)
+	if pauses := underLoad(t, f, at, c.timedApply); pauses.Longest > pauseLimit || pauses.Elections > 1 {
+		t.Errorf("writes paused for %s, with %d elections; want at most %s, and one handover", pauses.Longest, pauses.Elections, pauseLimit)
+	}
 	count("replace")
 }
 

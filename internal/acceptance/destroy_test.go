@@ -27,7 +27,7 @@ func TestDestroyIsRefusedWhileProtected(t *testing.T) {
 	requireText(t, f.DestroyError(), "apply deletion_protection = false first")
 	f.requireDestroyed()
 	f.Apply()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	f.Destroy()
 	f.requireDestroyed("a v1")

@@ -213,6 +213,13 @@ func (f *fixture) finish() traffic.Report {
 	return report
 }
 
+// finishUnbroken is finish for changes that may delay a write, but neither fail one nor cost the quorum.
+func (f *fixture) finishUnbroken() {
+	f.t.Helper()
+	f.writer.CheckUnbroken(f.t)
+	f.RequireEmptyPlan()
+}
+
 // steps returns what a plan forecasts for the cluster.
 func (f *fixture) steps(plan *cli.Plan) []string {
 	f.t.Helper()

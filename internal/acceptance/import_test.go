@@ -144,7 +144,7 @@ func (f *fixture) moveToNewCA(old traffic.Cluster, imports string) (steps []stri
 	}
 	current := f.Cluster()
 	f.t.Log("the writer with the old certificate:", report)
-	if held := keysHeld(f.t, current, before.Prefix); held < report.Acknowledged || report.Failed > 0 {
+	if held := keysHeld(f.t, current, before.Prefix); held < report.Acknowledged || report.Unbroken() != nil {
 		f.t.Fatalf("the cluster holds %d keys of the writer with the old certificate: %s", held, report)
 	}
 	requireShutOut(f.t, old, current)
@@ -168,7 +168,7 @@ func TestImportAfterTheCAKeyIsLost(t *testing.T) {
 		t.Fatalf("want the same cluster, and two restarts of each member:\n%s", strings.Join(steps, "\n"))
 	}
 	f.requireRoles("a", "b", "c", "d?")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 // With no cross-certificate, the newcomer can join only after the two that are left have restarted.
@@ -188,7 +188,7 @@ func TestImportAfterTheCAKeyAndAMachineAreLost(t *testing.T) {
 	f.setImage("v2", "c")
 	requireSequence(t, f.moveToNewCA(old, imports), `remove "c"`, "to trust the new CA", "to trust the new CA", `add "c" as a learner`)
 	f.requireRenewed(ids, "c")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestImportOfAnOwnCA(t *testing.T) {
@@ -225,7 +225,7 @@ func TestImportOfAnOwnCA(t *testing.T) {
 			}
 			f.applyImports("etcd_client_certificate.writer")
 			f.requireLocalPIDs(pids, "a")
-			f.finishWithoutFailure()
+			f.finishUnbroken()
 		})
 	}
 }
@@ -261,7 +261,7 @@ func TestImportFromTheRosterAlone(t *testing.T) {
 	requireText(t, f.DestroyError(), "It has deletion_protection")
 	f.applyImports(clusterAddress, "etcd_snapshot.main")
 	f.requireLocalPIDs(pids, "a", "d")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	f.ExtraHCL = followerHCL + snapshotHCL("snapshots", `triggers = { release = 2 }`)
 	if plan := f.Plan(); f.snapshotTaken() != snapshot || !plan.Change("etcd_snapshot.main").Actions.Replace() {

@@ -109,7 +109,7 @@ func TestMemberJoinsAndLeavesInTurn(t *testing.T) {
 	requireInTurn(t, f.Apply().Steps(), 3)
 	f.requireVoters("a", "x1", "x2")
 	f.requireLocalPIDs(pids, "a")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	f.Destroy()
 	f.requireDestroyed("a v1", "x1 v1", "x2 v1", "x3 v1", "x4 v1", "x5 v1")
@@ -149,7 +149,7 @@ func TestMemberIsPinned(t *testing.T) {
 	f.requireRenewed(ids, "x")
 	f.requireDestroyed("x v1")
 	f.requireLocalPIDs(pids, "a")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestMemberInAnotherState(t *testing.T) {
@@ -200,7 +200,7 @@ data "terraform_remote_state" "cluster" {
 
 	far.Destroy()
 	f.requireRoles("a")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestKilledCreateOfAMemberIsReverted(t *testing.T) {
@@ -224,5 +224,5 @@ func TestKilledCreateOfAMemberIsReverted(t *testing.T) {
 	f.requireOnlyRevoked("a", left)
 	f.requireVoters("a")
 	f.requireDestroyed("x v1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

@@ -68,14 +68,6 @@ func (f *fixture) requireOnNewestMachines() {
 	}
 }
 
-// finishWithoutFailure is finish for changes that may delay a write, but not fail one.
-func (f *fixture) finishWithoutFailure() {
-	f.t.Helper()
-	if report := f.finish(); report.Failed > 0 {
-		f.t.Fatalf("writes failed: %s", report)
-	}
-}
-
 func (f *fixture) requireNoMemberRuns() {
 	f.t.Helper()
 	running, err := process.Members(filepath.Dir(f.Machines.Events()[0].Machine.Directory))
@@ -119,7 +111,7 @@ func TestPinningWithoutCreateBeforeDestroy(t *testing.T) {
 	f.Apply()
 	f.requireOnNewestMachines()
 	f.requireDestroyed("a v1", "b v1", "c v1", "d v1", "e v1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestPinningWithFixedAddresses(t *testing.T) {
@@ -163,7 +155,7 @@ func TestPinningWithFixedAddresses(t *testing.T) {
 	f.requireRenewed(ids, "b")
 	f.requireLocalPIDs(bystanders, "a", "c")
 	f.requireDestroyed("a v1", "b v1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestPinningGateRefusesTargets(t *testing.T) {
@@ -188,7 +180,7 @@ func TestPinningGateRefusesTargets(t *testing.T) {
 	f.Apply("-refresh=false")
 	f.requireOnNewestMachines()
 	f.requireDestroyed("c v1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	f.Destroy()
 	f.requireDestroyed("a v1", "b v1", "c v1", "c v2")
@@ -229,7 +221,7 @@ func TestPinningAgainstReplacement(t *testing.T) {
 	f.requireSameMembers(ids)
 	f.requireLocalPIDs(pids, "a", "b", "c")
 	f.requireDestroyed()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestPinningThroughRefactoring(t *testing.T) {
@@ -268,7 +260,7 @@ func TestPinningThroughRefactoring(t *testing.T) {
 	f.requireSameMembers(ids)
 	f.requireLocalPIDs(pids, "a", "b", "c")
 	f.requireDestroyed()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 // spoilMachines occupies the peer port of each new machine whose name has the prefix, until the returned function is called.
@@ -332,7 +324,7 @@ func TestPinningWithABadMachine(t *testing.T) {
 			if live := f.Machines.Live(); len(live) != 3 {
 				t.Fatalf("%d machines are left, want 3", len(live))
 			}
-			f.finishWithoutFailure()
+			f.finishUnbroken()
 		})
 	}
 }

@@ -60,7 +60,7 @@ func TestCertificatesRenewWithNoRestart(t *testing.T) {
 		}
 	}
 	requireRestarted(0)
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestExpiredCertificatesAreRepaired(t *testing.T) {

@@ -143,7 +143,7 @@ func TestBadSnapshotChangesNothing(t *testing.T) {
 	requireText(t, f.PlanError(), "it is encrypted", "snapshot_identities")
 	f.ClusterHCL = ""
 	f.requireLocalPIDs(pids, "a")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	f.putKey("key", "later")
 	f.ExtraHCL += fmt.Sprintf("resource \"terraform_data\" \"key\" { input = %q }", identity)

@@ -111,7 +111,7 @@ func TestResumptionAfterSeveralInterruptions(t *testing.T) {
 				}
 			}
 			f.resume()
-			f.finishWithoutFailure()
+			f.finishUnbroken()
 		})
 	}
 }
@@ -132,7 +132,7 @@ func TestResumptionAfterEveryStep(t *testing.T) {
 					f.RequireEmptyPlan()
 					t.Logf("step %d: interrupted %t", step, reached)
 				}
-				f.finishWithoutFailure()
+				f.finishUnbroken()
 			})
 		}
 	}
@@ -158,7 +158,7 @@ func TestResumptionAfterAFailedCreate(t *testing.T) {
 	f.setImage("v2", "a", "b", "c")
 	requireText(t, f.start().Log, founded)
 	f.requireOneCluster()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestResumptionWhenStateNamesOnlyMembersThatLeft(t *testing.T) {
@@ -181,7 +181,7 @@ func TestResumptionWhenStateNamesOnlyMembersThatLeft(t *testing.T) {
 	requireText(t, plan.Output, "It has quorum")
 	f.Apply(plan.File)
 	f.requireOneCluster()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 // anotherRunner is a blank working directory with the same configuration and machines, and a copy of the state.
@@ -226,5 +226,5 @@ func TestResumptionWithTwoAppliesAndAnOrphan(t *testing.T) {
 	f.succeed(orphaned.Signal(syscall.SIGKILL))
 	orphaned.Wait()
 	f.resume()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

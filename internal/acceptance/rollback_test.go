@@ -211,7 +211,7 @@ func TestARestoreByHandIsAcceptedWithNoOutage(t *testing.T) {
 	if f.OutputString("cluster_id") == id {
 		t.Fatal("cluster_id is still that of the earlier data")
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestOneStoppedMemberThatWasRestoredByHandRegrowsTheCluster(t *testing.T) {

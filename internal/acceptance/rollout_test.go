@@ -62,9 +62,14 @@ func (f *fixture) startWatched() {
 }
 
 // roll applies a change that restarts this many members, each once, and moves leadership at most once.
+// The provider's log must say so, and the writer must have seen nothing else.
 func (f *fixture) roll(members int, args ...string) cli.Result {
 	f.t.Helper()
+	before := f.writer.Report()
 	result := f.Apply(args...)
+	if seen := f.writer.Report().Since(before); len(seen.Outages) > 0 || seen.LeadersLost > 0 || seen.Handovers > 1 {
+		f.t.Fatalf("want no outage, no lost leader and at most one handover, but the writer saw: %s", seen)
+	}
 	steps := result.Steps()
 	restarts := stepsStarting(steps, "restart")
 	if len(restarts) != members || len(slices.Compact(slices.Sorted(slices.Values(restarts)))) != members || len(stepsStarting(steps, "move leadership")) > 1 {

@@ -49,7 +49,7 @@ func TestCARotatesAndRetires(t *testing.T) {
 		_, err := handshake(current, endpoint)
 		requireText(t, fmt.Sprint(err), "unknown authority")
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestRetiringAfterAReturnShutsOutTheAbandonedCA(t *testing.T) {
@@ -136,7 +136,7 @@ func killRotation(t *testing.T, phase rotationPhase, stateKept bool, next string
 	if strings.Contains(f.PKIHCL, retiredHCL) {
 		requireShutOut(t, first, current)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestMovingToAndFromAnOwnCA(t *testing.T) {
@@ -162,7 +162,7 @@ func TestMovingToAndFromAnOwnCA(t *testing.T) {
 	f.PKIHCL = ""
 	f.roll(len(f.Images))
 	requireIssuer(t, knowsOnlyRoot, "etcd CA 1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestMovingToAnotherPKINeedsPermission(t *testing.T) {
@@ -193,7 +193,7 @@ func TestMovingToAnotherPKINeedsPermission(t *testing.T) {
 // handOverWriter checks the writer, and starts one with the current certificate and bundle.
 func (f *fixture) handOverWriter() {
 	f.t.Helper()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 	f.startWriter(traffic.WriterOptions{Watch: true})
 }
 

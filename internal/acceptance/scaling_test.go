@@ -97,9 +97,7 @@ func TestReplaceOneThenAllBehindABalancer(t *testing.T) {
 		}
 		requireSequence(t, f.Apply(plan.File).Steps(), "promote", "wait until stable_endpoint reaches", "remove")
 		f.requireRenewed(ids, "a", "b", "c")
-		if report := f.finish(); report.Failed > 0 {
-			t.Errorf("a client that knows only the balancer saw: %s", report)
-		}
+		f.finishUnbroken()
 	})
 }
 

@@ -56,7 +56,7 @@ func TestFlagsAndTheirDefaults(t *testing.T) {
 	requireText(t, f.forecast(), `restart "b" because its service was changed by hand`)
 	f.roll(1)
 	requireText(t, metrics("b", "/metrics"), "etcd_server_quota_backend_bytes 1e+09")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func plainGet(t *testing.T, url string) (body string) {
@@ -139,7 +139,7 @@ func TestPortsFolderAndAddressMove(t *testing.T) {
 			if len(names) == 1 {
 				f.finish()
 			} else {
-				f.finishWithoutFailure()
+				f.finishUnbroken()
 			}
 		})
 	}
@@ -196,5 +196,5 @@ func TestEditedUnitsAndMaintenance(t *testing.T) {
 	if now := f.requireVoters("a", "b", "c"); !maps.Equal(now, ids) {
 		t.Fatalf("the members changed from %v to %v", ids, now)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

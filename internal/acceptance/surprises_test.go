@@ -34,7 +34,7 @@ func TestSurpriseVanishedMachines(t *testing.T) {
 	f.requireRenewed(ids, "a", "c")
 	f.requireOnNewestMachines()
 	f.requireDestroyed("a v1")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestSurpriseHostsOutOfReach(t *testing.T) {
@@ -62,7 +62,7 @@ func TestSurpriseHostsOutOfReach(t *testing.T) {
 	f.hostOf("a").Heal(t)
 	f.Apply()
 	f.requireOnNewestMachines()
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestSurpriseMembersChangedByHand(t *testing.T) {
@@ -106,5 +106,5 @@ func TestSurpriseMembersChangedByHand(t *testing.T) {
 	if arguments := strings.Join(f.processOf("a").Args, " "); !strings.Contains(arguments, "snapshot-count=5000") {
 		t.Fatalf("the flag was not rolled out: %s", arguments)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

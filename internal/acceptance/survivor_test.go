@@ -140,7 +140,7 @@ func TestRecoveryOntoTheSurvivorAloneOverSSH(t *testing.T) {
 	f.Members = "etcd_host.node"
 	f.Apply()
 	f.requireVoters("a", "b", "c")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 
 	// A seed's disk is checked before anything stops.
 	snapshot := t.TempDir() + "/present.db"
@@ -150,5 +150,5 @@ func TestRecoveryOntoTheSurvivorAloneOverSSH(t *testing.T) {
 	f.ClusterHCL = restoreHCL("no room", snapshot)
 	requireText(t, f.ApplyError(), "too full", "MiB free")
 	f.ClusterHCL = restoreHCL("alone", "survivor")
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }

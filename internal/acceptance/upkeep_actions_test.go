@@ -65,7 +65,7 @@ func TestActionsDefragmentRestartAndTakeASnapshot(t *testing.T) {
 	u.requireFragmented(0)
 
 	t.Log("a rolling restart")
-	requireRestarted, failedBefore := f.watchProcesses(), f.writer.Report().Failed
+	requireRestarted, reportBefore := f.watchProcesses(), f.writer.Report()
 	requireText(t, f.roll(3, invoking("etcd_restart")).Output, `step done: restart "a"`)
 	requireRestarted(3)
 
@@ -84,9 +84,7 @@ func TestActionsDefragmentRestartAndTakeASnapshot(t *testing.T) {
 		t.Fatalf("want one snapshot, got %q:\n%s", taken, result.Output)
 	}
 	requireText(t, result.Output, "the snapshot is "+taken[0])
-	if report := f.finish(); report.Failed > failedBefore {
-		t.Fatalf("the cluster did not keep serving: %s", report)
-	}
+	noError(t, f.finish().Since(reportBefore).Unbroken())
 }
 
 func TestActionsPauseASoleMemberOnlyIfAllowed(t *testing.T) {

@@ -30,7 +30,7 @@ func TestPatchUpgradeTakesEveryMemberAlong(t *testing.T) {
 	if found := f.snapshotsOf(mirror.V36Previous); len(found) > 0 {
 		t.Fatalf("a patch needs no snapshot, but there is %q", found)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestMinorVersionsUpAndDown(t *testing.T) {
@@ -68,7 +68,7 @@ func TestMinorVersionsUpAndDown(t *testing.T) {
 	if now := f.requireVoters("a", "b", "c"); !maps.Equal(now, ids) {
 		t.Fatalf("the members changed from %v to %v", ids, now)
 	}
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestKilledChangeOfVersion(t *testing.T) {
@@ -102,7 +102,7 @@ func TestKilledChangeOfVersion(t *testing.T) {
 				f.requireAllRun(attempt.then)
 				f.requireSettled()
 			}
-			f.finishWithoutFailure()
+			f.finishUnbroken()
 		})
 	}
 }
@@ -126,7 +126,7 @@ func TestNewVersionOnNewMachines(t *testing.T) {
 			f.requireVoters(names...)
 			f.requireAllRun(change[1])
 			f.requireSettled()
-			f.finishWithoutFailure()
+			f.finishUnbroken()
 			if len(f.snapshotsOf("*")) == 0 {
 				t.Fatal("the snapshot went with the old machines")
 			}
@@ -207,7 +207,7 @@ func TestV2DataStopsAnUpgrade(t *testing.T) {
 	})
 	f.roll(3)
 	f.requireAllRun(mirror.V36)
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 func TestTheRunningVersionCounts(t *testing.T) {
@@ -237,7 +237,7 @@ func TestTheRunningVersionCounts(t *testing.T) {
 	f.Version = mirror.V36
 	f.roll(2)
 	f.requireAllRun(mirror.V36)
-	f.finishWithoutFailure()
+	f.finishUnbroken()
 }
 
 // snapshotsOf lists the snapshots of a version, or of any for *, that the live local machines hold.

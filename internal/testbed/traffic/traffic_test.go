@@ -63,17 +63,18 @@ func startCluster(t *testing.T, size int) *plainCluster {
 	c.KeyPEM, c.CAPEM = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), c.CertPEM
 	must(t, os.WriteFile(filepath.Join(c.dir, "cert"), []byte(c.CertPEM), 0o600))
 	must(t, os.WriteFile(filepath.Join(c.dir, "key"), []byte(c.KeyPEM), 0o600))
-	c.found(t, "first")
+	c.start(t, "first", c.addresses...)
 	return c
 }
 
-func (c *plainCluster) found(t *testing.T, token string) {
+// start founds the cluster, or starts members of it again.
+func (c *plainCluster) start(t *testing.T, token string, addresses ...string) {
 	t.Helper()
 	var peers []string
 	for _, address := range c.addresses {
 		peers = append(peers, fmt.Sprintf("%[1]s=http://%[1]s:2380", address))
 	}
-	for _, address := range c.addresses {
+	for _, address := range addresses {
 		client, peer := "https://"+address+":2379", "http://"+address+":2380"
 		cmd := exec.Command(testbed.Binary(t, mirror.V36, "etcd"),
 			"--name", address, "--data-dir", filepath.Join(c.dir, address, token),
@@ -116,8 +117,8 @@ func TestWritersOutliveTheLeader(t *testing.T) {
 
 	must(t, process.KillMembers(filepath.Join(c.dir, leader.Name)))
 	awaitHealthy(t, balancer, 2)
-	following.Check(t)
-	pinned.Check(t)
+	following.CheckUnbroken(t)
+	pinned.CheckUnbroken(t)
 	if members := c.Members(t); len(members) != 3 || c.Leader(t).ID == leader.ID {
 		t.Errorf("members %v, after the leader %s died", members, leader.Name)
 	}
@@ -139,7 +140,7 @@ func TestWriterNoticesASecondCluster(t *testing.T) {
 	c := startCluster(t, 1)
 	writer := c.StartWriter(t)
 	must(t, process.KillMembers(c.dir))
-	c.found(t, "second")
+	c.start(t, "second", c.addresses...)
 	if _, err := writer.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "the cluster ID changed") {
 		t.Errorf("got %v", err)
 	}

@@ -45,11 +45,45 @@ type Report struct {
 	// LongestGap is the longest time between two acknowledgements.
 	LongestGap time.Duration
 	ClusterID  uint64
+
+	// Outages lists the times that a cluster of three or more voters was left without a quorum.
+	Outages []Outage
+	// Pauses counts those times for one or two voters, which cannot restart a member without one.
+	Pauses int
+	// Terms counts the raft terms that began. A starved leader is voted out too, so only a benchmark may bound it.
+	Terms uint64
+	// Handovers counts the terms that began with no stall, which only a transfer of leadership can do.
+	Handovers uint64
+	// LeadersLost counts the elections that were forced because the leader stopped without handing over.
+	LeadersLost int
+}
+
+// Unbroken returns an error if a write failed, or the cluster was left without a quorum, however briefly.
+func (r Report) Unbroken() error {
+	if r.Failed > 0 || len(r.Outages) > 0 {
+		return fmt.Errorf("the service was broken: %s", r)
+	}
+	return nil
+}
+
+// Since returns what was counted after an earlier report of the same writer. LongestGap stays that of the whole run.
+func (r Report) Since(earlier Report) Report {
+	r.Acknowledged -= earlier.Acknowledged
+	r.Failed -= earlier.Failed
+	r.Retried -= earlier.Retried
+	r.Outages = r.Outages[len(earlier.Outages):]
+	r.Pauses -= earlier.Pauses
+	r.Terms -= earlier.Terms
+	r.Handovers -= earlier.Handovers
+	r.LeadersLost -= earlier.LeadersLost
+	return r
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("%d writes acknowledged (%d after a retry), %d failed, longest gap %s",
-		r.Acknowledged, r.Retried, r.Failed, r.LongestGap.Round(time.Millisecond))
+	return fmt.Sprintf("%d writes acknowledged (%d after a retry), %d failed, longest gap %s, "+
+		"%d new terms (%d handovers, %d lost leaders), %d pauses, outages: %v",
+		r.Acknowledged, r.Retried, r.Failed, r.LongestGap.Round(time.Millisecond),
+		r.Terms, r.Handovers, r.LeadersLost, r.Pauses, r.Outages)
 }
 
 // Writer writes numbered keys, and remembers which were acknowledged.
@@ -71,6 +105,9 @@ type Writer struct {
 	report       Report
 	acknowledged []string
 	lastAck      time.Time
+	lastGap      time.Duration
+	term         uint64
+	members      membership
 	wrongCluster error
 }
 
@@ -104,6 +141,7 @@ func NewWriter(ctx context.Context, c Cluster, options WriterOptions) (*Writer, 
 		w.watch = &watch{prefix: w.Prefix, next: revision, seen: map[string]bool{}}
 		w.running.Go(func() { w.watch.follow(ctx, l) })
 	}
+	w.running.Go(func() { w.witness(ctx, c) })
 	between := gentlePause
 	if options.Brisk {
 		between = briskPause
@@ -134,23 +172,26 @@ func (w *Writer) write(ctx context.Context, limit time.Duration) (revision int64
 		}
 		return 0, err
 	}
-	w.acknowledge(key, response.Header.ClusterId, attempts > 1)
-	if !w.options.Pinned && time.Since(w.followed) >= followEvery {
+	w.acknowledge(key, response.Header, attempts > 1)
+	if time.Since(w.followed) >= followEvery {
 		w.followed = time.Now()
-		_ = w.link.attempt(ctx, w.learnEndpoints) // A later write looks again.
+		_ = w.link.attempt(ctx, w.learnMembers) // A later write looks again.
 	}
 	return response.Header.Revision, nil
 }
 
 func valueOf(key string) string { return "value of " + key }
 
-func (w *Writer) acknowledge(key string, clusterID uint64, retried bool) {
+func (w *Writer) acknowledge(key string, header *pb.ResponseHeader, retried bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	clusterID := header.ClusterId
 	if w.report.Acknowledged == 0 {
-		w.report.ClusterID = clusterID
+		w.report.ClusterID, w.term = clusterID, header.RaftTerm
 	} else {
-		w.report.LongestGap = max(w.report.LongestGap, time.Since(w.lastAck))
+		gap := time.Since(w.lastAck)
+		w.countTerms(header.RaftTerm, gap)
+		w.report.LongestGap, w.lastGap = max(w.report.LongestGap, gap), gap
 	}
 	if clusterID != w.report.ClusterID && w.wrongCluster == nil {
 		w.wrongCluster = fmt.Errorf("the cluster ID changed from %x to %x at key %s", w.report.ClusterID, clusterID, key)
@@ -162,17 +203,35 @@ func (w *Writer) acknowledge(key string, clusterID uint64, retried bool) {
 	w.acknowledged, w.lastAck = append(w.acknowledged, key), time.Now()
 }
 
-// learnEndpoints takes learners too: one may be the only voter by the next look.
-func (w *Writer) learnEndpoints(ctx context.Context, conn *grpc.ClientConn) error {
+// countTerms goes by the gap before the last too, since an answer from the old term may have come late.
+func (w *Writer) countTerms(term uint64, gap time.Duration) {
+	if term <= w.term {
+		return
+	}
+	w.report.Terms += term - w.term
+	if max(gap, w.lastGap) < stall && len(w.members.voters()) >= smallestTolerant {
+		w.report.Handovers += term - w.term
+	}
+	w.term = term
+}
+
+// learnMembers takes the endpoints of learners too: one may be the only voter by the next look.
+func (w *Writer) learnMembers(ctx context.Context, conn *grpc.ClientConn) error {
 	members, err := listMembers(ctx, conn)
+	if err != nil {
+		return err
+	}
 	var endpoints []string
 	for _, member := range members {
 		endpoints = append(endpoints, member.ClientURLs...)
 	}
-	if len(endpoints) > 0 {
+	if len(endpoints) > 0 && !w.options.Pinned {
 		w.link.endpoints = endpoints
 	}
-	return err
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.members = members
+	return nil
 }
 
 // Report returns what the writer has seen so far.
@@ -196,7 +255,7 @@ func (w *Writer) Redirect(endpoints ...string) {
 	w.link.endpoints = endpoints
 }
 
-// Check is Verify for tests. It does not judge Failed or LongestGap: some changes must pause.
+// Check is Verify for tests. It does not judge availability: some changes must pause.
 func (w *Writer) Check(t testing.TB) Report {
 	t.Helper()
 	report, err := w.Verify(context.Background())
@@ -204,6 +263,17 @@ func (w *Writer) Check(t testing.TB) Report {
 		t.Fatalf("writer: %v (%s)", err, report)
 	}
 	t.Log("writer:", report)
+	return report
+}
+
+// CheckUnbroken is Check for changes that may delay a write, but neither fail one nor cost the quorum.
+func (w *Writer) CheckUnbroken(t testing.TB) Report {
+	t.Helper()
+	report := w.Check(t)
+	if w.members == nil {
+		t.Fatal("the writer could never list the members, so it would have missed an outage")
+	}
+	must(t, report.Unbroken())
 	return report
 }
 
