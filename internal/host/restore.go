@@ -61,7 +61,7 @@ func (n *Node) CheckReplayRoom(ctx context.Context) (int64, error) {
 
 // CheckSeedRoom fails unless a database of this size can be streamed here and restored.
 func (n *Node) CheckSeedRoom(ctx context.Context, size int64) error {
-	return n.do(ctx, restoreScript(`work=$dir; mkdir -n "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
+	return n.do(ctx, restoreScript(`work=$dir; mkdir -p "$dir"; need_room "$1"`), nil, kibibytes(2*size+logRoom))
 }
 
 func kibibytes(size int64) string { return strconv.FormatInt(size>>10, 10) }
