@@ -1,0 +1,2 @@
+// Package access tests users, roles, keys and authentication.
+package access

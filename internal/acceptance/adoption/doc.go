@@ -1,0 +1,2 @@
+// Package adoption tests taking over clusters that something else built.
+package adoption

@@ -1,0 +1,2 @@
+// Package backups tests snapshots and scheduled backups.
+package backups

@@ -1,0 +1,2 @@
+// Package examples tests that the examples and the guides work as written.
+package examples

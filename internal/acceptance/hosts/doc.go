@@ -1,0 +1,2 @@
+// Package hosts tests logins, systemd, mounts and disks.
+package hosts

@@ -1,0 +1,2 @@
+// Package membership tests adding, replacing, repairing and removing members.
+package membership

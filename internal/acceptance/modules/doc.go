@@ -1,0 +1,2 @@
+// Package modules tests the Terraform modules for AWS, through their examples.
+package modules

@@ -1,0 +1,160 @@
+package modules
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/awsbed"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
+)
+
+// moduleExample is a module's example as shipped, run with the real AWS provider. An override file changes the module's arguments.
+type moduleExample struct {
+	*workspace.Workspace
+	t         *testing.T
+	cloud     *awsbed.Cloud
+	arguments map[string]any
+	// clients reach the cluster through the load balancer alone.
+	clients traffic.Cluster
+	writer  *traffic.Writer
+}
+
+type moduleMember struct {
+	Zone         string `json:"zone"`
+	InstanceType string `json:"instance_type,omitempty"`
+	Maintenance  bool   `json:"maintenance"`
+}
+
+// defaultModuleMembers spells out what the modules make when given no members.
+func defaultModuleMembers() map[string]moduleMember {
+	members := map[string]moduleMember{}
+	for _, zone := range awsbed.Zones {
+		members[zone] = moduleMember{Zone: zone}
+	}
+	return members
+}
+
+func newModuleExample(t *testing.T, module string) *moduleExample {
+	t.Helper()
+	cloud := awsbed.New(t)
+	m := &moduleExample{Workspace: workspace.New(t), t: t, cloud: cloud, arguments: map[string]any{"deletion_protection": false, "volume_size": 1}}
+	dir, err := filepath.Abs(filepath.Join("../../modules", module))
+	fixture.NoError(t, err)
+	example, err := os.ReadFile(filepath.Join(dir, "example", "main.tf"))
+	fixture.NoError(t, err)
+	m.Config(string(example))
+	source, err := filepath.Rel(m.Dir, dir)
+	fixture.NoError(t, err)
+	m.argue("source", source)
+	m.WriteFile("bucket_override.tf", `resource "aws_s3_bucket" "etcd" { force_destroy = true }`)
+	cloud.ServeProvider(m.Workspace)
+
+	subnets := map[string]string{}
+	for i, zone := range awsbed.Zones {
+		subnets[zone] = cloud.Network().Subnets[i]
+	}
+	cloud.Do(awsbed.EC2, "CreateKeyPair", awsbed.Params{"KeyName": "etcd"})
+	m.Set("region", awsbed.Region)
+	m.Set("vpc_id", cloud.Network().VPC)
+	m.Set("subnets", subnets)
+	m.Set("ami", awsbed.Image1)
+	m.Set("key_name", "etcd")
+	m.Set("trusted_cidr", testbed.Gateway+"/32")
+	m.Set("ssh_user", testbed.User)
+	m.Set("ssh_key", testbed.ClientKey().PrivatePEM)
+	return m
+}
+
+// argue sets an argument of the module, or with nil leaves it to the example.
+func (m *moduleExample) argue(name string, value any) {
+	m.t.Helper()
+	if m.arguments[name] = value; value == nil {
+		delete(m.arguments, name)
+	}
+	override, err := json.Marshal(map[string]map[string]map[string]any{"module": {"etcd": m.arguments}})
+	fixture.NoError(m.t, err)
+	m.WriteFile("module_override.tf.json", string(override))
+}
+
+func (m *moduleExample) start() {
+	m.t.Helper()
+	m.Apply()
+	m.clients = m.Cluster()
+	m.startWriter()
+}
+
+func (m *moduleExample) startWriter() {
+	m.t.Helper()
+	m.writer = m.clients.StartWriter(m.t, traffic.WriterOptions{Pinned: true})
+}
+
+// requireUnbrokenService ends the writer, which may have met neither an outage nor a failed or lost write.
+func (m *moduleExample) requireUnbrokenService() {
+	m.t.Helper()
+	m.writer.CheckUnbroken(m.t)
+}
+
+// requireSettled requires an empty plan without a warning.
+func (m *moduleExample) requireSettled() {
+	m.t.Helper()
+	if result := m.RequireEmptyPlan(); len(result.Warnings()) > 0 {
+		m.t.Fatalf("the plan warns:\n%s", result.Output)
+	}
+}
+
+// requireInstances requires that exactly so many instances exist, all of the image and each with a voter, and returns the voters' IDs.
+func (m *moduleExample) requireInstances(count int, image string) (ids []uint64) {
+	m.t.Helper()
+	var running, voting []string
+	for _, instance := range m.cloud.Instances() {
+		if instance.Image != image {
+			m.t.Fatalf("%s has the image %s, want %s", instance.ID, instance.Image, image)
+		}
+		running = append(running, "https://"+instance.Address+":2380")
+	}
+	for _, member := range m.clients.Members(m.t) {
+		if member.IsLearner {
+			m.t.Fatalf("%q is a learner", member.Name)
+		}
+		voting, ids = append(voting, member.PeerURLs...), append(ids, member.ID)
+	}
+	slices.Sort(running)
+	slices.Sort(voting)
+	if len(running) != count || !slices.Equal(running, voting) {
+		m.t.Fatalf("want %d instances with a voter each; instances are at %q, voters at %q", count, running, voting)
+	}
+	return ids
+}
+
+// awaitBalanced waits until the balancer's targets are exactly the instances, all healthy.
+func (m *moduleExample) awaitBalanced() {
+	m.t.Helper()
+	arn := m.cloud.Do(awsbed.Balancing, "DescribeTargetGroups", awsbed.Params{}).Text("TargetGroups/member/TargetGroupArn")
+	testbed.Eventually(m.t, func() error {
+		targets := m.cloud.Targets(arn)
+		for target, health := range targets {
+			if health != awsbed.Healthy {
+				return fmt.Errorf("%s is %s", target, health)
+			}
+		}
+		if instances := m.cloud.Instances(); len(targets) != len(instances) {
+			return fmt.Errorf("%d instances, but the targets are %v", len(instances), targets)
+		}
+		return nil
+	})
+}
+
+func (m *moduleExample) destroy() {
+	m.t.Helper()
+	m.Destroy()
+	if left := m.cloud.Instances(); len(left) > 0 {
+		m.t.Fatalf("%d instances are left", len(left))
+	}
+}

@@ -1,0 +1,2 @@
+// Package recovery tests restores, survivors and disks that went back in time.
+package recovery

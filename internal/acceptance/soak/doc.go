@@ -1,0 +1,2 @@
+// Package soak tests real applies under random faults.
+package soak

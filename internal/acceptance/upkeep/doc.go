@@ -1,0 +1,2 @@
+// Package upkeep tests defragmentation, alarms and actions.
+package upkeep
