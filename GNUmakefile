@@ -5,6 +5,8 @@ BENCH     ?= .
 FUZZTIME  ?= 10s
 # Tests mostly wait for etcd, so more of them run at once than there are cores.
 PARALLEL  ?= 7
+# The race detector compiles every dependency a second time, so packages that need the AWS SDK or Terraform are left out.
+RACE_PACKAGES ?= $(addprefix ./internal/,engine/... etcdapi host/lock machine/... pki release snapshot)
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 # Terraform and OpenTofu both look here.
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
@@ -13,18 +15,21 @@ TOOLS      := .cache/tools
 SKIP_LOG   := .cache/skipped
 MICROMAMBA := $(shell command -v micromamba)
 LINT       := $(TOOLS)/golangci-lint-2.12.2
+SHELLCHECK := $(TOOLS)/shellcheck-0.11.0
 MOTO       := $(TOOLS)/moto-5.1.22
 AWS        := $(TOOLS)/terraform-provider-aws-6.46.0
 # Actions need Terraform 1.14 or later, also to appear in the docs.
 NEW_CLI    := $(TOOLS)/terraform-1.15.5
-SOAK_CLIS  := $(TOOLS)/terraform-1.11 $(NEW_CLI) $(TOOLS)/opentofu-1.11.5
+OLD_CLI    := $(TOOLS)/terraform-1.11
+TOFU_CLI   := $(TOOLS)/opentofu-1.11.5
+SOAK_CLIS  := $(OLD_CLI) $(NEW_CLI) $(TOFU_CLI)
 RELEASE    := terraform-provider-etcd_$(VERSION)
 
 # With one set of flags, releases, tests and the etcd under test share compiled packages.
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath $(filter-out -trimpath,$(GOFLAGS))
 
-.PHONY: agents build install dist demo test soak fuzz bench lint docs check-docs mirror modules tools
+.PHONY: agents build install dist demo test race soak soak-models soak-acceptance fuzz bench lint docs check-docs mirror modules tools
 
 build: agents
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/terraform-provider-etcd .
@@ -60,17 +65,28 @@ test: tools
 	status=$$?; \
 	if [ -s $(SKIP_LOG) ]; then echo; echo "Skipped on this machine:"; sort $(SKIP_LOG) | sed 's/^/  /'; fi; \
 	exit $$status
+	@$(if $(filter ./...,$(PACKAGES)),$(MAKE) --no-print-directory race)
 	@$(MAKE) --no-print-directory lint
 
-soak: tools $(SOAK_CLIS:=/.ready)
+# The simulation's scripts are what runs the engine's goroutines side by side. Its random lives would take too long.
+race:
+	CGO_ENABLED=1 go test -race -count=1 -vet=off $(TESTFLAGS) $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -race -count=1 -vet=off -skip 'RandomLives|KillAnywhere' $(TESTFLAGS) ./internal/sim
+
+soak:
+	@$(MAKE) --no-print-directory --keep-going soak-models soak-acceptance
+
+soak-models: tools $(SOAK_CLIS:=/.ready)
+	ETCD_SOAK=1 go test -count=1 -timeout 4h $(TESTFLAGS) ./internal/sim/... ./internal/install
+
+soak-acceptance: tools $(SOAK_CLIS:=/.ready)
 	@status=0; \
-	ETCD_SOAK=1 go test -count=1 -timeout 4h $(TESTFLAGS) ./internal/sim/... ./internal/install || status=1; \
 	for dir in $(SOAK_CLIS); do \
 		cli="$(CURDIR)/$$dir/bin/terraform"; \
 		case $$dir in *opentofu*) cli="$(CURDIR)/$$dir/bin/tofu";; esac; \
 		echo "== $${dir##*/}"; \
 		ETCD_SOAK=1 TF_ACC_TERRAFORM_PATH="$$cli" \
-			go test -count=1 -timeout 4h -parallel $(PARALLEL) $(TESTFLAGS) ./internal/acceptance/... || status=1; \
+			go test -count=1 -timeout 4h -parallel $(PARALLEL) $(TESTFLAGS) ./internal/acceptance || status=1; \
 	done; exit $$status
 
 # Go fuzzes one target at a time. What fails is saved under the package's testdata/fuzz, where it stays as a test.
@@ -84,11 +100,12 @@ fuzz:
 
 # BENCH=LargeDatabase needs about 14 GB of space for temporary files, which as root are in memory.
 bench:
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./internal/acceptance
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./internal/acceptance/bench
 
 # govet is among the linters. Cached findings name files by their full path, so no other checkout may share the cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint/$(firstword $(shell pwd -P | cksum))
-lint: $(LINT)/.ready
+lint: $(LINT)/.ready $(if $(MICROMAMBA),$(SHELLCHECK)/.ready)
+	PATH="$(CURDIR)/$(SHELLCHECK)/bin:$$PATH" .ci/shellcheck
 	$(LINT)/bin/golangci-lint run --allow-parallel-runners $(PACKAGES)
 
 docs: $(if $(MICROMAMBA),$(NEW_CLI)/.ready)
@@ -106,7 +123,7 @@ mirror:
 	@go run ./internal/testbed/cmd/mirror -dir "$(patsubst ~/%,$(HOME)/%,$(DIR))" -platforms "$(PLATFORMS)" $(VERSIONS)
 
 # Without micromamba, the tests that need one of the others use what is on PATH or are skipped.
-tools: $(LINT)/.ready $(if $(MICROMAMBA),$(MOTO)/.ready $(AWS)/.ready $(NEW_CLI)/.ready)
+tools: $(LINT)/.ready $(if $(MICROMAMBA),$(SHELLCHECK)/.ready $(MOTO)/.ready $(AWS)/.ready $(NEW_CLI)/.ready)
 
 # The folder NAME-VERSION holds conda-forge's package NAME=VERSION.
 $(TOOLS)/%/.ready:

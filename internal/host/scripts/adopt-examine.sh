@@ -73,5 +73,6 @@ for timer in $(systemctl list-units --type=timer --state=active --plain --no-leg
 	{ echo "Unit=$service" && systemctl cat --no-pager "$timer" "$service" 2>/dev/null; } | job "$timer"
 done
 for table in /etc/crontab /etc/cron.*/* /var/spool/cron/* /var/spool/cron/crontabs/*; do
+	# shellcheck disable=SC2094 # job only prints the name, and writes no file
 	[ ! -f "$table" ] || job "$table" <"$table"
 done

@@ -77,6 +77,7 @@ find_pinned() {
 	case $volume_name in /dev/disk/by-uuid/* | /dev/disk/by-label/* | "$named") named= ;; esac
 	set --
 	for node in /dev/*; do
+		# shellcheck disable=SC2015 # any test that fails is meant to skip the node
 		[ -b "$node" ] && [ ! -L "$node" ] && [ "$(probe UUID "$node")" = "$pinned_uuid" ] && ! held "$node" || continue
 		[ -z "$pinned_serial" ] || [ "$(serial_of "$node")" = "$pinned_serial" ] || continue
 		set -- "$@" "$node"

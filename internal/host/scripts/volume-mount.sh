@@ -25,6 +25,7 @@ mount_volume() {
 			fail "$volume_dir is not an empty folder, and mounting $disk would hide what is there. Move that away, or choose another data_dir"
 		elsewhere=$(mounted_at "$number" | head -n 1)
 		[ -z "$elsewhere" ] || fail "$disk is mounted at $elsewhere. Unmount it there first"
+		# shellcheck disable=SC2015 # either test is meant to fail the script
 		! held "$device" && ! active "$number" || fail "$disk is in use, by LVM, RAID, encryption or a mount in a container. Free it first"
 		prepare_disk
 	fi
