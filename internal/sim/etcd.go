@@ -142,9 +142,10 @@ func (s *session) Promote(ctx context.Context, at cluster.Endpoint, id cluster.I
 			return errNotFound
 		case !m.Learner || !m.Started():
 			return cluster.Transient(errors.New("etcdserver: can only promote a learner member which is in sync with leader"))
-		case !s.raced && !s.follows(s.processOf(p.group, id)):
+		case s.race.struckMember(id): // the provider saw it up
+		case !s.follows(s.processOf(p.group, id)):
 			s.violate("the learner %s is promoted while it is down", id)
-		case !s.raced && !s.processOf(p.group, id).dialable():
+		case !s.processOf(p.group, id).dialable():
 			s.violate("the learner %s is promoted, though no voter can connect to it", id)
 		}
 		p.group.update(id, func(m *cluster.Member) { m.Learner = false })

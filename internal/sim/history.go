@@ -139,6 +139,9 @@ func (u *user) checkEvidence() {
 	}
 }
 
+// splitInSight reports that the provider can see both a fork and the history that it left.
+func (u *user) splitInSight() bool { return u.split() && u.newestInSight() != nil }
+
 // split reports a fork in sight that has taken writes of its own.
 func (u *user) split() bool {
 	return slices.ContainsFunc(u.inSight(), func(f *folder) bool {

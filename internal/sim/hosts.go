@@ -139,7 +139,7 @@ func (s *session) Start(ctx context.Context, h cluster.Host, process cluster.Pro
 		func(f *folder) { f.launch, f.enabled = &process, true },
 		func(f *folder) {
 			s.paused = filter(s.paused, func(other *folder) bool { return other != f })
-			f.startedByProvider = !s.raced
+			f.startedByProvider = !s.race.changedMembers()
 			s.boot(f, bootstrap)
 		})
 }

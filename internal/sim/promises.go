@@ -14,19 +14,21 @@ func (s *session) checked(call string, do func() error) error {
 	if g == nil || s.destroying {
 		return do()
 	}
-	if s.split() && s.newestInSight() != nil && !s.raced && !s.restoring() {
+	if s.splitInSight() && !s.race.hidSplit && !s.restoring() {
 		s.violate("%q is done to a cluster that holds two histories", call)
 	}
 	hadQuorum, hadData, leader := s.quorate(g), s.holdsWrites(g), g.leader
 	mayPause := g.voters() <= 2 && strings.HasPrefix(call, "stop") && s.releasing == nil
+	// What the race took is noted first, so that it cannot answer for what the action takes.
+	silenced, hadAnotherCopy := s.silencedVoters(), s.raceTookACopy()
 	err := do()
 	if s.established != g {
 		return err // a restore has replaced it
 	}
-	if hadQuorum && !s.quorate(g) && !mayPause && !s.raced && !s.restoring() {
+	if hadQuorum && !s.quorate(g) && !mayPause && !s.restoring() && !s.quorateButForRace(silenced) {
 		s.violate("%q took away the quorum", call)
 	}
-	if hadData && !s.holdsWrites(g) && !s.raced {
+	if hadData && !s.holdsWrites(g) && !hadAnotherCopy {
 		s.violate("%q took away the last copy of acknowledged writes", call)
 	}
 	if leader != nil && (g.leader != leader || leader.folder.process != leader || !g.votes(leader.id)) && g.voters() > 1 {
@@ -36,16 +38,18 @@ func (s *session) checked(call string, do func() error) error {
 }
 
 func (w *world) holdsWrites(g *group) bool {
-	return slices.ContainsFunc(w.folders(), func(f *folder) bool {
-		return f.data != nil && f.data.group == g && !f.data.corrupt && f.data.applied == g.committed
-	})
+	return slices.ContainsFunc(w.folders(), func(f *folder) bool { return f.holdsWrites(g) })
+}
+
+func (f *folder) holdsWrites(g *group) bool {
+	return f.data != nil && f.data.group == g && !f.data.corrupt && f.data.applied == g.committed
 }
 
 // checkLocked holds that two applies never interleave.
 func (s *session) checkLocked(f *folder, what string) {
 	if f.lock != nil && f.lock.holder != s && !f.lock.holder.killed {
 		s.violate("%q acts on %s, which another apply has locked", what, f)
-	} else if f.lock == nil && !s.raced {
+	} else if f.lock == nil && !s.race.tookLock(f) {
 		s.violate("%q acts on %s without its lock", what, f)
 	}
 }
@@ -61,7 +65,7 @@ func (s *session) seatAt(f *folder) *seat {
 
 // untouchable reports a healthy member that the configuration still wants where it is.
 func (s *session) untouchable(p *process) bool {
-	return p != nil && p.group == s.established && !s.destroying && !s.raced && s.follows(p) && p.published &&
+	return p != nil && p.group == s.established && !s.destroying && !s.race.struck(p.folder) && s.follows(p) && p.published &&
 		p.folder != s.releasing && p.folder.data != nil && !p.corrupt && s.seatAt(p.folder) != nil
 }
 
@@ -87,14 +91,14 @@ func (s *session) checkRemovable(g *group, id cluster.ID) {
 func (s *session) checkErasable(f *folder) {
 	g, marker := f.data.group, f.marker
 	switch {
-	case marker == nil && s.raced:
+	case marker == nil && s.race.tookMarker(f):
 	case marker == nil || marker.ClusterID != g.id || marker.MemberID != f.data.id:
 		s.violate("the data on %s is erased, though its marker does not account for it", f)
-	case s.established != nil && g != s.established && !s.raced:
+	case s.established != nil && g != s.established && !s.race.struck(f):
 		s.violate("the data on %s is erased, though it is of another history", f)
 	case g.member(f.data.id) != nil:
 		s.violate("the data on %s is erased, though its member is listed", f)
-	case !s.quorate(g) && !s.raced:
+	case !s.quorate(g) && !s.quorateButForRace(s.silencedVoters()):
 		s.violate("the data on %s is erased while the cluster has no quorum", f)
 	}
 }

@@ -62,7 +62,10 @@ func (s *session) SeedFromSurvivor(ctx context.Context, order engine.SeedOrder, 
 		}
 		source = *f.data
 		newest := s.newestInSight()
-		if newest != nil && !s.raced && (source.group != s.established || source.applied < newest.data.applied) {
+		if newest == nil || s.race.struck(f) || s.race.struck(newest) {
+			return nil // the provider chose before either changed
+		}
+		if source.group != s.established || source.applied < newest.data.applied {
 			s.violate("the cluster is rebuilt from %s, though %s holds acknowledged writes that it lacks", f, newest)
 		}
 		return nil

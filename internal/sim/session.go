@@ -54,7 +54,7 @@ func (s *session) progress(line string) {
 	defer s.mutex.Unlock()
 	s.logf("%s", line)
 	if step, done := strings.CutPrefix(line, "step done: "); done {
-		s.steps, s.raced = append(s.steps, step[:strings.LastIndex(step, " (")]), false
+		s.steps, s.race = append(s.steps, step[:strings.LastIndex(step, " (")]), race{}
 	}
 }
 
@@ -150,8 +150,7 @@ func (s *session) fire(acts bool) {
 			if mishap, ok := mishaps[e.Verb]; ok {
 				mishap(s)
 			} else {
-				s.raced = true
-				faults[e.Verb](s.user, e.N)
+				s.strike(func() { faults[e.Verb](s.user, e.N) })
 				s.checkEvidence()
 			}
 		}

@@ -30,9 +30,8 @@ type user struct {
 	gone              []string
 	armed             []Event
 	editsSinceSuccess int
-	// raced is set from a fault during a run to the end of the next step: the provider may not have seen it.
-	raced     bool
-	converged bool
+	race              race
+	converged         bool
 	// lastSeen is part of the state, and states are the earlier ones.
 	lastSeen  cluster.LastSeen
 	states    []savedState
@@ -74,7 +73,7 @@ func (u *user) run(command func(*session, context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), applyTimeout)
 	defer cancel()
 	s := &session{user: u, cancel: cancel, armed: u.armed, started: time.Now()}
-	u.armed, u.raced = nil, false
+	u.armed, u.race = nil, race{}
 	u.checkEvidence()
 	excuse := u.excuse()
 	err := command(s, ctx)
