@@ -55,7 +55,11 @@ func TestSnapshotInAFolder(t *testing.T) {
 		first := f.SnapshotTaken()
 		content, err := os.ReadFile(first.URL)
 		f.Succeed(err)
-		if want := (fixture.SnapshotOutput{first.URL, fmt.Sprintf("%x", sha256.Sum256(content)), revision, int64(len(content)), version}); first != want {
+		want := fixture.SnapshotOutput{
+			URL: first.URL, SHA256: fmt.Sprintf("%x", sha256.Sum256(content)),
+			Revision: revision, Size: int64(len(content)), EtcdVersion: version,
+		}
+		if first != want {
 			t.Fatalf("the snapshot is %+v, want %+v", first, want)
 		}
 		restore := exec.CommandContext(t.Context(), testbed.Binary(t, version, "etcdutl"), "snapshot", "restore", first.URL, "--data-dir", filepath.Join(t.TempDir(), "data"))
