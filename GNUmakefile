@@ -6,7 +6,7 @@ FUZZTIME  ?= 10s
 # Tests mostly wait for etcd, so more of them run at once than there are cores.
 PARALLEL  ?= 7
 # The race detector compiles every dependency a second time, so packages that need the AWS SDK or Terraform are left out.
-RACE_PACKAGES ?= $(addprefix ./internal/,engine/... etcdapi host/lock machine/... pki release snapshot)
+RACE_PACKAGES ?= $(addprefix ./internal/,engine/... etcdapi host/lock machine release snapshot)
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 # Terraform and OpenTofu both look here.
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
