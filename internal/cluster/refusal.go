@@ -27,9 +27,37 @@ const (
 	OldState Reason = "old-state"
 )
 
+// Cause narrows a Reason down, for a caller that has to tell refusals apart without reading them. Most have none.
+type Cause string
+
+// The causes.
+const (
+	// DisputedData: members disagree about the cluster's history, and the host may hold the true one.
+	DisputedData Cause = "disputed-data"
+	// UnmarkedData: a folder holds data that no marker accounts for.
+	UnmarkedData Cause = "unmarked-data"
+	// PortInUse: something else listens on a member's port.
+	PortInUse Cause = "port-in-use"
+	// ReplacementChanged: host_replacement changes in the same plan as a host.
+	ReplacementChanged Cause = "replacement-changed"
+	// FounderInMaintenance: a host of a new cluster has maintenance set.
+	FounderInMaintenance Cause = "founder-in-maintenance"
+	// NewerSurvivor: the member to restore from ran a newer etcd than is wanted.
+	NewerSurvivor Cause = "newer-survivor"
+	// VersionOutOfReach: a member cannot go from its version to the wanted one in one change.
+	VersionOutOfReach Cause = "version-out-of-reach"
+	// LearnerLimit: the cluster has as many learners as it allows.
+	LearnerLimit Cause = "learner-limit"
+	// UnmanagedMember: the change needs a member that the provider does not run.
+	UnmanagedMember Cause = "unmanaged-member"
+	// TooFewVoters: the cluster is too small to do without a voter, even with all of them serving.
+	TooFewVoters Cause = "too-few-voters"
+)
+
 // Refusal says why the wanted state cannot be reached safely, and the way out.
 type Refusal struct {
 	Reason  Reason
+	Cause   Cause
 	Message string
 }
 
@@ -38,6 +66,12 @@ func (r *Refusal) Error() string { return r.Message }
 // Refuse makes a refusal.
 func Refuse(reason Reason, format string, args ...any) *Refusal {
 	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Because sets the cause, and returns the refusal.
+func (r *Refusal) Because(cause Cause) *Refusal {
+	r.Cause = cause
+	return r
 }
 
 // MayPass reports whether waiting could lift the refusal, as after an election or a reboot.

@@ -59,7 +59,7 @@ func (u *user) excuse() string {
 
 // justifies holds a refusal against the model: its cause must really be there.
 func (u *user) justifies(err error) bool {
-	g, says := u.established, func(text string) bool { return strings.Contains(err.Error(), text) }
+	g := u.established
 	refusal, refused := errors.AsType[*cluster.Refusal](err)
 	maintenance := slices.ContainsFunc(slices.Concat(u.config.seats, u.applied.seats, u.tried), func(s seat) bool { return s.Host.Maintenance })
 	switch {
@@ -69,27 +69,27 @@ func (u *user) justifies(err error) bool {
 		return false
 	case refusal.Reason == cluster.OldState:
 		return u.displaced != nil
-	case refusal.Reason == cluster.OutOfHistory, says("may hold data that is needed"):
+	case refusal.Reason == cluster.OutOfHistory, refusal.Cause == cluster.DisputedData:
 		return u.holdsThePast()
-	case says("no marker accounts for"), says("is in use on"):
+	case refusal.Cause == cluster.UnmarkedData, refusal.Cause == cluster.PortInUse:
 		return slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.marker == nil && (f.data != nil || f.process != nil) })
-	case says("host_replacement together"):
+	case refusal.Cause == cluster.ReplacementChanged:
 		return u.roster.Settings.Replacement != u.config.settings.Replacement
 	case g == nil:
-		return maintenance && says("maintenance")
-	case says("which is newer than version"):
+		return maintenance && refusal.Cause == cluster.FounderInMaintenance
+	case refusal.Cause == cluster.NewerSurvivor:
 		return u.config.restore != nil && slices.ContainsFunc(u.folders(), func(f *folder) bool {
 			return f.launch != nil && f.launch.Version.Minor > u.config.settings.Version.Minor
 		})
-	case says("cannot change version"):
+	case refusal.Cause == cluster.VersionOutOfReach:
 		return slices.ContainsFunc(u.folders(), func(f *folder) bool {
 			return f.launch != nil && max(f.launch.Version.Minor-u.config.settings.Version.Minor, u.config.settings.Version.Minor-f.launch.Version.Minor) > 1
 		})
-	case says("is one already"):
+	case refusal.Cause == cluster.LearnerLimit:
 		return g.voters() < len(g.members) && (len(g.strangers()) > 0 || g.version == 5 || u.config.settings.Version.Minor == 5)
-	case says("emove that member first"), says("never started"):
+	case refusal.Cause == cluster.UnmanagedMember:
 		return len(g.strangers()) > 0
-	case says("Grow it to 3"), says("the only voter"):
+	case refusal.Cause == cluster.TooFewVoters:
 		return g.voters() <= 2
 	}
 	if refusal.Reason == cluster.Pinned && u.roster.Settings.Replacement == cluster.DestroyBeforeCreate && (len(u.unwantedHosts()) > 1 || !u.healthy()) {
