@@ -124,10 +124,12 @@ func checkFolderIsFree(v *view.View, n *view.Node) *cluster.Refusal {
 		return cluster.Refuse(cluster.Occupied,
 			"%s holds etcd data that no marker accounts for. "+
 				"It may be the only copy of a cluster, so keep it: choose another data_dir, or rename that folder.",
-			folderOf(n))
+			folderOf(n)).
+			Because(cluster.UnmarkedData)
 	case n.Host.Maintenance && v.Founding():
 		return cluster.Refuse(cluster.Unsupported,
-			"the host of %q has maintenance set, and a cluster is founded only with all of its members.", n.Name)
+			"the host of %q has maintenance set, and a cluster is founded only with all of its members.", n.Name).
+			Because(cluster.FounderInMaintenance)
 	}
 	return nil
 }
@@ -138,7 +140,8 @@ func CheckPorts(v *view.View, n *view.Node) *cluster.Refusal {
 		if !oursListensOn(v, n, port) && v.OldMemberOn(n) == nil {
 			return cluster.Refuse(cluster.Occupied,
 				"port %d of %q is in use on %s. Stop what listens there, or change %s.",
-				port, n.Name, n.Host.Address, n.Host.PortAttribute(port))
+				port, n.Name, n.Host.Address, n.Host.PortAttribute(port)).
+				Because(cluster.PortInUse)
 		}
 	}
 	return nil

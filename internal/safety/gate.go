@@ -48,7 +48,8 @@ func checkQuorumRemains(v *view.View, s step.Step) *cluster.Refusal {
 	case !v.HasQuorum():
 		return advice.NoQuorum(v)
 	case worst.Voters == 0:
-		return cluster.Refuse(cluster.Unsupported, "cannot %s: it is the only voter. Add another member first.", s)
+		return cluster.Refuse(cluster.Unsupported, "cannot %s: it is the only voter. Add another member first.", s).
+			Because(cluster.TooFewVoters)
 	case worst.HasMajority(), Pauses(s, v.Observed):
 		return nil
 	case addsVoter && now.Voters == 1:
@@ -56,7 +57,8 @@ func checkQuorumRemains(v *view.View, s step.Step) *cluster.Refusal {
 	case now.AllServe():
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot %s: a cluster of %s has no quorum without it. Grow it to 3 voters first.",
-			s, words.Count(now.Voters, "voter"))
+			s, words.Count(now.Voters, "voter")).
+			Because(cluster.TooFewVoters)
 	}
 	outcome := fmt.Sprintf("only %d of %d voters would serve", worst.Serving, worst.Voters)
 	if addsVoter {

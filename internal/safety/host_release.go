@@ -71,7 +71,8 @@ func mayFolderGo(v *view.View, h cluster.Host, n *view.Node) (Preparation, *clus
 
 	switch dispute := FindDispute(v); {
 	case dispute != nil && mayHoldData:
-		return 0, cluster.Refuse(cluster.Pinned, "%s may hold data that is needed: %s", h.Address, dispute.Refusal(v))
+		return 0, cluster.Refuse(cluster.Pinned, "%s may hold data that is needed: %s", h.Address, dispute.Refusal(v)).
+			Because(cluster.DisputedData)
 	case orphanedLearner(v, n) && (answersForFolder || answersByRoster):
 		return RemoveOrphanedLearner, nil
 	case !n.Reachable():
@@ -186,7 +187,8 @@ func CheckDepartingHosts(v *view.View, departing view.Nodes) *cluster.Refusal {
 	case v.Settings().Replacement != recorded:
 		return cluster.Refuse(cluster.Pinned,
 			"this plan changes host_replacement together with the host of %q, and that host would still follow the "+
-				"old setting. Apply the change of host_replacement by itself first.", departing[0].Name)
+				"old setting. Apply the change of host_replacement by itself first.", departing[0].Name).
+			Because(cluster.ReplacementChanged)
 	case recorded != cluster.DestroyBeforeCreate:
 		return nil // the cluster lets them go before they are deleted
 	case len(live) > 1:

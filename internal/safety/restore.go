@@ -67,7 +67,8 @@ func CheckOldClusterCanBeStopped(v *view.View, request cluster.Restore) *cluster
 	if m := lists.Find(v.Unmanaged, cluster.Member.Answered); m != nil {
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot restore: the provider does not run member %q, so it cannot stop it. "+
-				"Stop or remove that member first.", v.NameOf(*m))
+				"Stop or remove that member first.", v.NameOf(*m)).
+			Because(cluster.UnmanagedMember)
 	}
 	return checkMissingMembers(v, request.From == cluster.FromSurvivor)
 }
@@ -120,7 +121,8 @@ func CheckSurvivors(v *view.View, request cluster.Restore) *cluster.Refusal {
 	case ranNewerEtcd != nil:
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot restore from a survivor: %q ran etcd %s, which is newer than version. "+
-				"Recover at that version first.", ranNewerEtcd.Name, ranNewerEtcd.Process.Version)
+				"Recover at that version first.", ranNewerEtcd.Name, ranNewerEtcd.Process.Version).
+			Because(cluster.NewerSurvivor)
 	case request.Member != "":
 		return checkNamedSurvivor(v, request.Member)
 	case v.History.Conflict, restoredByHand(v).Any((*view.Node).TakesWrites):

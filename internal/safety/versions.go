@@ -22,7 +22,8 @@ func CheckVersionChange(v *view.View) *cluster.Refusal {
 		}
 		if err := cluster.CheckVersionChange(config.Version, v.Settings().Version); err != nil {
 			return cluster.Refuse(cluster.Unsupported,
-				"cannot change version, since %q runs %s: %s.", n.Name, config.Version, err)
+				"cannot change version, since %q runs %s: %s.", n.Name, config.Version, err).
+				Because(cluster.VersionOutOfReach)
 		}
 	}
 	return nil
@@ -54,7 +55,8 @@ func CheckDowngrade(v *view.View, s step.EnableDowngrade) *cluster.Refusal {
 	if len(v.Unmanaged) > 0 {
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot %s: the provider does not run member %q, so it cannot downgrade it. Remove that member first.",
-			s, v.NameOf(v.Unmanaged[0]))
+			s, v.NameOf(v.Unmanaged[0])).
+			Because(cluster.UnmanagedMember)
 	}
 	refusal := CheckAllServing(v, s.String())
 	if hidden := v.First((*view.Node).MemberOutOfReach); refusal == nil && hidden != nil {

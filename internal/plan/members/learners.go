@@ -32,14 +32,16 @@ func addLearner(v *view.View, n *view.Node) rule.Decision {
 				"cannot %s: member %q already has the peer URL %s. "+
 					"Change address or peer_port, or remove that member.", add, v.NameOf(m), m.PeerURL)
 		case m.Learner && !hasRoomForLearner(v):
-			return rule.Refuse(cluster.Occupied,
+			return rule.Refused(cluster.Refuse(cluster.Occupied,
 				"cannot %s: every newcomer joins as a learner, and %q is one already. "+
 					"etcd 3.5, and a cluster with a member that the provider does not run, allow one at a time. "+
-					"Promote or remove that learner first.", add, v.NameOf(m))
+					"Promote or remove that learner first.", add, v.NameOf(m)).
+				Because(cluster.LearnerLimit))
 		case m.Learner && !m.Started():
-			return rule.Refuse(cluster.Occupied,
+			return rule.Refused(cluster.Refuse(cluster.Occupied,
 				"cannot %s: the learner %s at %s was added but never started, and a newcomer cannot join past it. "+
-					"Apply the resource that declares it, or run: etcdctl member remove %[2]s", add, m.ID, m.PeerURL)
+					"Apply the resource that declares it, or run: etcdctl member remove %[2]s", add, m.ID, m.PeerURL).
+				Because(cluster.UnmanagedMember))
 		}
 	}
 	return rule.Take(add)
