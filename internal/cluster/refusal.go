@@ -42,6 +42,8 @@ const (
 	ReplacementChanged Cause = "replacement-changed"
 	// FounderInMaintenance: a host of a new cluster has maintenance set.
 	FounderInMaintenance Cause = "founder-in-maintenance"
+	// NoSurvivor: no host in reach has data that a marker vouches for.
+	NoSurvivor Cause = "no-survivor"
 	// NewerSurvivor: the member to restore from ran a newer etcd than is wanted.
 	NewerSurvivor Cause = "newer-survivor"
 	// VersionOutOfReach: a member cannot go from its version to the wanted one in one change.

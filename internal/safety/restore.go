@@ -117,7 +117,8 @@ func CheckSurvivors(v *view.View, request cluster.Restore) *cluster.Refusal {
 	case v.Founding() || !anySurvives:
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot restore from a survivor: no host that can be reached has a member's data. "+
-				"Restore from a snapshot.")
+				"Restore from a snapshot.").
+			Because(cluster.NoSurvivor)
 	case ranNewerEtcd != nil:
 		return cluster.Refuse(cluster.Unsupported,
 			"cannot restore from a survivor: %q ran etcd %s, which is newer than version. "+

@@ -112,9 +112,19 @@ func (s *session) ReadLog(ctx context.Context, h cluster.Host, _ uint64) (log cl
 func (u *user) inSight() []*folder {
 	return filter(u.folders(), func(f *folder) bool {
 		named := slices.ContainsFunc(slices.Concat(u.config.seats, u.applied.seats), func(s seat) bool {
-			return s.Host.MachineID == f.machine.id && s.Host.DataDir == f.path
+			return s.Host.MachineID == f.machine.id && s.Host.DataDir == f.path && u.clusterKnowsOf(s)
 		})
 		return named && !f.machine.down && !f.machine.noSSH && f.data != nil && !f.data.corrupt && f.marker != nil
+	})
+}
+
+// clusterKnowsOf is false for an etcd_member that joined after every marker of the cluster's own hosts was written.
+// Only that resource's state leads to it, and its own apply then finds the two histories.
+func (u *user) clusterKnowsOf(s seat) bool {
+	own := config{seats: slices.Concat(u.config.owned(cluster.ClusterOwner), u.applied.owned(cluster.ClusterOwner))}
+	return s.owner == cluster.ClusterOwner || slices.ContainsFunc(own.hosts(), func(h cluster.Host) bool {
+		marker := u.folderOf(h).marker
+		return marker != nil && marker.Roster.Mentions(s.Host.ID)
 	})
 }
 

@@ -77,6 +77,9 @@ func (u *user) justifies(err error) bool {
 		return u.roster.Settings.Replacement != u.config.settings.Replacement
 	case g == nil:
 		return maintenance && refusal.Cause == cluster.FounderInMaintenance
+	case refusal.Cause == cluster.NoSurvivor:
+		// A disk that went back to the founding has a marker that names no member yet.
+		return !slices.ContainsFunc(u.inSight(), func(f *folder) bool { return f.marker.MemberID == f.data.id })
 	case refusal.Cause == cluster.NewerSurvivor:
 		return u.config.restore != nil && slices.ContainsFunc(u.folders(), func(f *folder) bool {
 			return f.launch != nil && f.launch.Version.Minor > u.config.settings.Version.Minor
