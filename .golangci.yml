@@ -60,6 +60,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait
+            - github.com/quorumkeep/terraform-provider-etcd/internal/progress
             - github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey
           files: ["**/internal/machine/**", "**/internal/release/**", "**/internal/pki/**", "!$test"]
           deny:
@@ -146,6 +147,7 @@ linters:
           allow:
             - $gostd
             - github.com/cenkalti/backoff
+            - github.com/quorumkeep/terraform-provider-etcd/internal/progress
             - github.com/quorumkeep/terraform-provider-etcd/internal/cloud$
             - github.com/quorumkeep/terraform-provider-etcd/internal/cluster
             - github.com/quorumkeep/terraform-provider-etcd/internal/lists

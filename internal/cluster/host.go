@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 )
@@ -129,3 +130,15 @@ func (h Host) PortAttribute(port int) string {
 	}
 	return "metrics_port"
 }
+
+// DefaultClientPort is etcd's own.
+const DefaultClientPort = 2379
+
+// placeholderDomain is reserved, so that no real host has it.
+const placeholderDomain = ".invalid"
+
+// Placeholder stands in for the address of a machine that does not exist yet.
+func Placeholder(name string) string { return name + placeholderDomain }
+
+// IsPlaceholder reports a host whose address is not known yet.
+func (h Host) IsPlaceholder() bool { return strings.HasSuffix(h.Address, placeholderDomain) }

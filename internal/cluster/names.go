@@ -79,7 +79,7 @@ func ParseEndpoint(text string) (string, error) {
 		}
 		rest = strings.TrimSuffix(after, "/")
 	}
-	port := 2379
+	port := DefaultClientPort
 	if name, portText, err := net.SplitHostPort(rest); err == nil {
 		if port, err = strconv.Atoi(portText); err != nil || port < 1 || port > 65535 {
 			return "", fmt.Errorf("%q has no valid port", text)

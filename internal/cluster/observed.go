@@ -44,6 +44,8 @@ type Inspection struct {
 	Process *ProcessConfig `json:"launch,omitempty"`
 	// Edited is set when the unit or the process is no longer what Process made it.
 	Edited bool `json:"edited,omitempty"`
+	// Undoing says what the next start would undo of changes made by hand. Each phrase completes "it ...".
+	Undoing []string `json:"undoing,omitempty"`
 	// Staged lists the releases that are ready to run.
 	Staged []Version `json:"staged,omitempty"`
 	// BusyPorts are those of the host's ports on which some process listens.

@@ -61,6 +61,8 @@ func Transient(err error) error {
 // Lock is a host's lock, held until it is released or the host stops hearing from us.
 type Lock interface {
 	Held() bool
+	// Note records on the host what the holder is doing. It does not wait, and may be lost.
+	Note(step string)
 	Release()
 }
 

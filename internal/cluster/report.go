@@ -1,5 +1,9 @@
 package cluster
 
+import (
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+)
+
 // Condition is a member's state in one word.
 type Condition string
 
@@ -24,7 +28,11 @@ type MemberReport struct {
 }
 
 // Finding is something that the user should know about a cluster.
-type Finding struct{ Summary, Detail string }
+type Finding struct {
+	Summary, Detail string
+	// NeedsAttention marks a fault, as opposed to advice or to what the user has asked for, such as maintenance.
+	NeedsAttention bool
+}
 
 // Report is an observation as the user sees it.
 type Report struct {
@@ -32,4 +40,9 @@ type Report struct {
 	Healthy  bool
 	Members  []MemberReport
 	Findings []Finding
+}
+
+// NeedingAttention gives the findings for which automation should call a person.
+func (r Report) NeedingAttention() []Finding {
+	return lists.Filter(r.Findings, func(f Finding) bool { return f.NeedsAttention })
 }

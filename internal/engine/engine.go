@@ -25,8 +25,12 @@ type Engine struct {
 	Space       Space
 	Cloud       cloud.Cloud
 	Clock       wait.Clock
-	// Progress receives a line for each step and each wait.
+	// Progress receives what an operator wants to see: the numbered steps, long waits, and notes on a step.
 	Progress func(line string)
+	// Trace receives the start and the end of every step, bookkeeping included.
+	Trace func(line string)
+	// PlannedSteps is how many steps the plan listed, or zero if there was no list.
+	PlannedSteps int
 	// GoneMachines are the machines that the user says will never run again.
 	GoneMachines []string
 	// LastSeen is what Terraform's state remembers of the cluster, if anything.

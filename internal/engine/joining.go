@@ -73,7 +73,7 @@ func (r *run) followAddress(ctx context.Context, t step.Target) {
 	}
 	err := r.poll(retryPause, requestTimeout).Until(ctx, func() error { return wait.NotYet(r.checkPeerPort(ctx, t)) })
 	if begun := r.Clock.Now(); err == nil && r.listPeerURL(ctx, t) == nil {
-		r.reportDone(step.UpdatePeerURL{Target: t}, begun)
+		r.traceDone(step.UpdatePeerURL{Target: t}, begun)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
@@ -45,8 +47,8 @@ func (l *locks) takeMissing(ctx context.Context, observed cluster.Observed) (sta
 	locked, contended := errors.AsType[*cluster.LockedError](failures)
 	if l.waitingSince.IsZero() {
 		l.waitingSince = l.Clock.Now()
-		l.Progress("waiting: " + failures.Error())
 	}
+	progress.Waiting(ctx, failures)
 	switch patient := l.since(l.waitingSince) < lockPatience; {
 	case patient && (contended || errors.Is(failures, cluster.ErrTransient)):
 		return true, l.Clock.Pause(ctx, time.Second)
@@ -97,6 +99,13 @@ func (l *locks) take(ctx context.Context, hosts []cluster.Host) error {
 		}
 		return err
 	})...)
+}
+
+// note records the current step beside the holder's name in each lock.
+func (l *locks) note(step string) {
+	for _, lock := range l.held {
+		lock.Note(step)
+	}
 }
 
 func (l *locks) releaseAll() {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
@@ -40,6 +42,9 @@ type run struct {
 	current         string
 	proposed, begun time.Time
 	repeats         map[string]int
+	// explained is the current step as the operator was told of it, and done holds those that were completed.
+	explained string
+	done      []string
 	// cutShort holds the starts and restarts that failed halfway, and so may have left a member stopped.
 	cutShort []step.Step
 	// startedOrStopped holds the IDs of the hosts whose members this run has started, restarted or stopped.
@@ -61,10 +66,17 @@ func (e *Engine) newRun(s *survey.Survey) *run {
 	}
 }
 
-// loop observes, decides and acts until nothing is left to do.
-// A step that timed out may have happened, so nothing is ever tried again without a new observation.
+// loop takes steps under the hosts' locks until nothing is left to do. Its error is a *StoppedError.
 func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decision) (cluster.Observed, error) {
 	defer r.locks.releaseAll()
+	ctx, began := progress.To(ctx, r.Progress), r.Clock.Now()
+	observed, err := r.takeSteps(ctx, decide)
+	return observed, r.reportEnd(ctx, began, err)
+}
+
+// takeSteps observes, decides and acts.
+// A step that timed out may have happened, so nothing is ever tried again without a new observation.
+func (r *run) takeSteps(ctx context.Context, decide func(cluster.Observed) plan.Decision) (cluster.Observed, error) {
 	for {
 		observed := r.survey.Observe(ctx)
 		if ctx.Err() != nil {
@@ -77,6 +89,7 @@ func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decis
 		switch decision := decide(r.observed); {
 		case err != nil: // the new flags refuse writes, so no step is taken
 		case r.justLostAHost():
+			progress.Waiting(ctx, errors.New("a host has stopped answering, and may be back in a moment"))
 			err = r.pause(ctx)
 		case decision.Step != nil:
 			err = r.attempt(ctx, decision)
@@ -147,6 +160,7 @@ func (r *run) outwait(ctx context.Context, refusal *cluster.Refusal) error {
 	if !refusal.MayPass() || hasLasted && r.survey.ConfirmsSilence() {
 		return refusal
 	}
+	progress.Waiting(ctx, refusal)
 	return r.pause(ctx)
 }
 
@@ -157,6 +171,7 @@ func (r *run) attempt(ctx context.Context, decision plan.Decision) error {
 		r.current, r.proposed, r.begun = s.String(), r.Clock.Now(), time.Time{}
 	}
 	if decision.OnlyIfItLasts && (r.since(r.proposed) < silencePatience || !r.survey.ConfirmsSilence()) {
+		progress.Waiting(ctx, fmt.Errorf("for %s, to see whether there is still a need to %s", silencePatience, s))
 		return r.pause(ctx)
 	}
 	if stale, err := r.locks.takeMissing(ctx, r.observed); err != nil || stale {
@@ -183,12 +198,15 @@ func (r *run) attempt(ctx context.Context, decision plan.Decision) error {
 func (r *run) take(ctx context.Context, s step.Step) error {
 	if r.begun.IsZero() {
 		r.begun = r.Clock.Now()
-		r.Progress("step started: " + r.current)
+		r.announce(ctx, s)
 	}
 	if err := r.execute(ctx, s); err != nil {
 		return r.failed(ctx, s, err)
 	}
-	r.reportDone(s, r.begun)
+	r.traceDone(s, r.begun)
+	if !step.IsBookkeeping(s) {
+		r.done = append(r.done, r.explained)
+	}
 	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	identity := step.Identity(s)
@@ -198,10 +216,6 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 				"Check whether another tool manages these hosts", r.repeats[identity], s)
 	}
 	return nil
-}
-
-func (r *run) reportDone(s step.Step, begun time.Time) {
-	r.Progress(fmt.Sprintf("step done: %s (%s)", s, r.since(begun).Round(time.Millisecond)))
 }
 
 // failed returns nil for a failure that may still pass, so that the loop observes again.
@@ -214,6 +228,7 @@ func (r *run) failed(ctx context.Context, s step.Step, err error) error {
 		r.failing, r.advanced = r.Clock.Now(), r.Clock.Now()
 	}
 	if errors.Is(err, cluster.ErrTransient) && r.since(r.failing) < retryPatience {
+		progress.Waiting(ctx, err)
 		return r.Clock.Pause(ctx, retryPause)
 	}
 	return fmt.Errorf("could not %s: %w", s, err)

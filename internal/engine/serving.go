@@ -39,6 +39,10 @@ func (r *run) awaitServing(ctx context.Context, h cluster.Host, config cluster.P
 	inspected, progressed := r.Clock.Now(), r.Clock.Now()
 	var sizeKiB int64
 	var applied uint64
+	notYet := func(problem error) error {
+		return wait.NotYet(fmt.Errorf("%q does not serve yet, with %d MiB of data on its host: %w",
+			config.Name, sizeKiB>>10, problem))
+	}
 	return r.poll(startLook, 0).Until(ctx, func() error {
 		probe, problem, err := r.probeServing(ctx, at)
 		if problem == nil {
@@ -48,7 +52,7 @@ func (r *run) awaitServing(ctx context.Context, h cluster.Host, config cluster.P
 			applied, progressed = probe.Applied, r.Clock.Now()
 		}
 		if r.since(inspected) < inspectEvery {
-			return wait.NotYet(problem)
+			return notYet(problem)
 		}
 		switch found, err := r.Hosts.Inspect(ctx, h); {
 		case err != nil:
@@ -63,7 +67,7 @@ func (r *run) awaitServing(ctx context.Context, h cluster.Host, config cluster.P
 		inspected = r.Clock.Now()
 		// A member that received a snapshot in an idle cluster is stuck until the next entry.
 		_, _ = r.nudge(ctx)
-		return wait.NotYet(problem)
+		return notYet(problem)
 	})
 }
 

@@ -47,7 +47,8 @@ type serviceState struct {
 	// commandLine is the running process's arguments, joined by spaces.
 	commandLine string
 	definition  string
-	overridden  bool
+	// overrides has a line for each setting by which a drop-in changes how etcd is configured.
+	overrides string
 }
 
 // afterStop is what becomes of a service once it has stopped.

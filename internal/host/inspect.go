@@ -85,6 +85,7 @@ func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	if started, err := record.Process.Decode([]byte(found["launch"])); err == nil {
 		findings.Process = &started.Config
 		findings.Edited = !state.matches(started) || !trusts(findings.CAs, started.Config.AllCAs())
+		findings.Undoing = state.undoing(started, n.service.definition(started.Config, started.Argv))
 		findings.IgnoresRevocations = !namesRevocationLists(started.Argv)
 	}
 	findings.readRevocationList(found)

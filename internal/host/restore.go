@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
@@ -134,6 +136,9 @@ func (n *Node) restore(
 		into, source.File, strconv.FormatInt(source.Size, 10), kibibytes(room),
 		etcdutl, "snapshot", "restore", "--name", first.Name, "--initial-cluster", first.Name + "=" + first.URL,
 		"--initial-advertise-peer-urls", first.URL,
+	}
+	if source.Stream != nil {
+		source.Stream = progress.Copy(ctx, "sending the data to "+n.host.Address, source.Size, source.Stream)
 	}
 	return n.run(ctx, restoreScript(script("restore-seed")), source.Stream, append(args, options...)...)
 }

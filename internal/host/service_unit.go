@@ -3,7 +3,10 @@ package host
 import (
 	"context"
 	"os"
+	"path"
 	"strings"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
@@ -43,7 +46,12 @@ func (u unit) install(ctx context.Context, program release.Binary, to string) er
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	return u.do(ctx, script("upload"), content, to, program.SHA256)
+	info, err := content.Stat()
+	if err != nil {
+		return err
+	}
+	stream := progress.Copy(ctx, "sending "+path.Base(to)+" to "+u.host.Address, info.Size(), content)
+	return u.do(ctx, script("upload"), stream, to, program.SHA256)
 }
 
 func (u unit) inspectScript() string {
@@ -57,7 +65,7 @@ func (unit) state(_ context.Context, found sections) (serviceState, error) {
 		enabled:     found.has("enabled"),
 		commandLine: joinArgv(found["argv"]),
 		definition:  found["unit"],
-		overridden:  found.has("overridden"),
+		overrides:   strings.TrimSpace(found["overrides"]),
 	}, nil
 }
 

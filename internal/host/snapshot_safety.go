@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
@@ -36,7 +38,8 @@ func (n *Node) ReadSnapshot(ctx context.Context, file string, read func(SeedSour
 func (n *Node) ReceiveSnapshot(ctx context.Context, source SeedSource, version cluster.Version) (string, error) {
 	sent := sha256.New()
 	partial := n.path("snapshots", "arriving.part")
-	stored, err := n.run(ctx, restoreScript(script("safety-receive")), io.TeeReader(source.Stream, sent),
+	stream := progress.Copy(ctx, "sending the snapshot to "+n.host.Address, source.Size, source.Stream)
+	stored, err := n.run(ctx, restoreScript(script("safety-receive")), io.TeeReader(stream, sent),
 		partial, strconv.FormatInt(source.Size, 10), kibibytes(source.Size+logRoom))
 	if err != nil {
 		return "", err

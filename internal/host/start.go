@@ -17,7 +17,7 @@ import (
 
 // matches reports whether the service is still as it was started.
 func (s serviceState) matches(started record.StartedProcess) bool {
-	sameDefinition := !s.overridden && digest(s.definition) == started.DefinitionSHA256
+	sameDefinition := s.overrides == "" && digest(s.definition) == started.DefinitionSHA256
 	sameArguments := !s.running || s.commandLine == strings.Join(started.Argv, " ")
 	return sameDefinition && sameArguments
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
 
@@ -22,15 +21,10 @@ type Action struct {
 // Act runs an action, and returns what the user should know of the cluster afterwards.
 func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings []cluster.Finding, err error) {
 	err = op.turns.take(ctx, r.Wanted.UID, "an action", func() error {
-		s := op.reporting(action.Progress).begin(ctx, r.Authority)
+		reporting := op.reporting(action.Progress)
+		s := reporting.begin(ctx, r.Authority)
 		defer s.Close()
-		// The loop announces the step, so the snapshot itself must not.
-		quiet := op.reporting(func(line string) {
-			if !strings.HasPrefix(line, "step ") {
-				action.Progress(line)
-			}
-		})
-		s.engine.Hosts = snapshotTo{s.engine.Hosts, quiet, r, action.Order}
+		s.engine.Hosts = snapshotTo{s.engine.Hosts, reporting, r, action.Order}
 		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.OtherHosts)
 		if err == nil {
 			findings = report.OfAction(action.Action, r.Wanted, observed)
@@ -38,7 +32,7 @@ func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings
 			return fmt.Errorf("the action was interrupted or reached its timeout (%w). Invoked again, it starts over",
 				ctx.Err())
 		}
-		return err
+		return s.withAftermath(ctx, r, observed, err)
 	})
 	return findings, err
 }

@@ -29,6 +29,8 @@ type Request struct {
 	LastSeen cluster.LastSeen
 	// Promised is that of the preview that the user approved.
 	Promised []string
+	// PlannedSteps is how many steps that preview listed.
+	PlannedSteps int
 	// FlagsChange is set if the flags are not those of the last apply that succeeded.
 	FlagsChange bool
 }
@@ -66,7 +68,7 @@ func (op *Operator) CheckVersion(ctx context.Context, version cluster.Version) e
 
 func (op *Operator) beginFor(ctx context.Context, r Request) *operation {
 	s := op.begin(ctx, r.Authority)
-	s.engine.LastSeen, s.engine.Promised = r.LastSeen, r.Promised
+	s.engine.LastSeen, s.engine.Promised, s.engine.PlannedSteps = r.LastSeen, r.Promised, r.PlannedSteps
 	s.ClusterName, s.BackupHosts = r.Wanted.Name, slices.Concat(r.OtherHosts, HostsOf(r.Wanted.Members))
 	if r.FlagsChange {
 		s.engine.NewFlags = r.Wanted.Settings.ProcessFlags()
@@ -97,7 +99,7 @@ func (op *Operator) Create(ctx context.Context, r Request) (cluster.Observed, er
 	if err == nil {
 		s.recordTrust(ctx, r.Wanted, observed)
 	}
-	return observed, err
+	return observed, s.withAftermath(ctx, r, observed, err)
 }
 
 // Converge changes a cluster until it is as wanted, and returns the last observation even with an error.
@@ -108,7 +110,7 @@ func (op *Operator) Converge(ctx context.Context, r Request) (observed cluster.O
 		if observed, err = s.engine.Converge(ctx, r.Wanted, r.OtherHosts); err == nil {
 			s.recordTrust(ctx, r.Wanted, observed)
 		}
-		return err
+		return s.withAftermath(ctx, r, observed, err)
 	})
 	return observed, err
 }
@@ -117,7 +119,8 @@ func (op *Operator) Converge(ctx context.Context, r Request) (observed cluster.O
 func (op *Operator) Destroy(ctx context.Context, r Request) (cluster.Observed, error) {
 	s := op.beginFor(ctx, r)
 	defer s.Close()
-	return s.engine.Destroy(ctx, r.Wanted, r.OtherHosts)
+	observed, err := s.engine.Destroy(ctx, r.Wanted, r.OtherHosts)
+	return observed, s.withAftermath(ctx, r, observed, err)
 }
 
 // MemberOwner is the identity of an etcd_member. It comes from the name, so that a Create finds what a failed one left.
@@ -159,11 +162,11 @@ func (op *Operator) RemoveMember(ctx context.Context, r Request) error {
 	return op.turns.take(ctx, r.Wanted.UID, describeOwner(r.Wanted), func() error {
 		s := op.beginFor(ctx, r)
 		defer s.Close()
-		_, err := s.engine.Converge(ctx, r.Wanted, r.OtherHosts)
+		observed, err := s.engine.Converge(ctx, r.Wanted, r.OtherHosts)
 		if refusal, refused := errors.AsType[*cluster.Refusal](err); refused && refusal.Reason == cluster.Missing {
 			return nil
 		}
-		return err
+		return s.withAftermath(ctx, r, observed, err)
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
@@ -28,8 +30,10 @@ type Config struct {
 	SnapshotIdentities []age.Identity
 	// RequestPatience is how long a request about keys, users or roles is repeated.
 	RequestPatience time.Duration
-	// Progress receives a line for each step.
+	// Progress receives what an operator wants to see while a change runs.
 	Progress func(ctx context.Context, line string)
+	// Trace receives the start and the end of every step, bookkeeping included.
+	Trace func(ctx context.Context, line string)
 }
 
 // The parts of a Config, under names by which a caller needs none of the packages that act on them.
@@ -67,4 +71,13 @@ func FindKnownHosts(name string) (string, error) {
 		_, err = os.Stat(file)
 	}
 	return file, err
+}
+
+// OpenProgressLog opens the file or terminal that a user has named.
+func OpenProgressLog(name string) (progress.File, error) {
+	path, err := machine.ExpandHome(name)
+	if err != nil {
+		return progress.File{}, err
+	}
+	return progress.Open(path)
 }

@@ -30,7 +30,7 @@ func TestUnreachableHostIsReleasedOnlyOnFreshEvidence(t *testing.T) {
 		"destroyed": {UID: "uid", Epoch: 1, Phase: cluster.Destroyed, Entries: listed},
 		"departed":  {UID: "uid", Epoch: 1, Phase: cluster.Running, Departed: []string{h.ID}},
 	} {
-		a := New(Config{Progress: func(context.Context, string) {}})
+		a := New(Config{Progress: func(context.Context, string) {}, Trace: func(context.Context, string) {}})
 		refusal, refused := errors.AsType[*cluster.Refusal](a.Release(t.Context(), h, roster))
 		if !refused || refusal.Reason != cluster.Pinned {
 			t.Errorf("%s, as remembered from an earlier run: got %v, want a refusal", what, refusal)

@@ -20,7 +20,8 @@ type markedMachine struct {
 }
 
 func newMarkedMachine(t *testing.T) markedMachine {
-	return markedMachine{New(Config{Progress: func(_ context.Context, line string) { t.Log(line) }}), t, t.TempDir()}
+	log := func(_ context.Context, line string) { t.Log(line) }
+	return markedMachine{New(Config{Progress: log, Trace: log}), t, t.TempDir()}
 }
 
 func (m markedMachine) host(folder string) cluster.Host {

@@ -51,8 +51,14 @@ type operation struct {
 
 // begin starts an operation, which the caller closes. The authority may be nil.
 func (op *Operator) begin(ctx context.Context, authority *pki.Authority) *operation {
-	progress := func(line string) { op.config.Progress(ctx, line) }
-	s := remote.Open(remote.Config{
+	var s *remote.Session
+	progress := func(line string) {
+		if s.ClusterName != "" { // several clusters may share one log
+			line = s.ClusterName + ": " + line
+		}
+		op.config.Progress(ctx, line)
+	}
+	s = remote.Open(remote.Config{
 		Machines: op.machines, Rosters: op.rosters, Unverified: op.unverified,
 		Releases: op.config.Releases, Agents: embedded.Source{}, Snapshots: op.snapshots,
 		Authority: authority, Progress: progress,
@@ -60,7 +66,8 @@ func (op *Operator) begin(ctx context.Context, authority *pki.Authority) *operat
 	return &operation{Operator: op, Session: s, engine: &engine.Engine{
 		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s,
 		Etcd: s.Client, Maintenance: s.Client, Cloud: op.cloud,
-		Clock: wait.SystemClock{}, GoneMachines: op.config.GoneMachines, Progress: progress,
+		Clock: wait.SystemClock{}, GoneMachines: op.config.GoneMachines,
+		Progress: progress, Trace: func(line string) { op.config.Trace(ctx, line) },
 	}}
 }
 

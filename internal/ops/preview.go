@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
@@ -24,6 +27,8 @@ type Preview struct {
 	Work bool
 	// Restores reports that the cluster's data is to be replaced.
 	Restores bool
+	// Unmended lists what is wrong with a cluster for which an apply can do nothing. Steps then say only that.
+	Unmended []cluster.Finding
 	Warnings []cluster.Finding
 	// Refusal fails the plan.
 	Refusal *cluster.Refusal
@@ -81,7 +86,13 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 	preview.Steps, preview.Work = outlook.Steps, outlook.Work && (refusal == nil || outlook.Repairs)
 	preview.Restores = outlook.Restores
 	if !changed && !preview.Work {
-		preview.Steps = nil
+		// An empty plan would pass for a sound cluster, and a failed plan or apply could block what repairs it.
+		// So the plan has a change that does nothing.
+		preview.Unmended = report.Of(wanted, observed).NeedingAttention()
+		preview.Steps = lists.Map(preview.Unmended, func(finding cluster.Finding) string {
+			return "needs attention, and an apply cannot repair it: " + strings.ReplaceAll(finding.Summary, `"`, "")
+		})
+		return preview
 	}
 	if outlook.Pauses && len(preview.Steps) > 0 {
 		preview.warnOfPause(wanted.Name)
@@ -101,14 +112,7 @@ func (p *Preview) warn(summary, detail string) {
 
 // PreviewNewMember forecasts a new etcd_member. There has been no refresh, so nothing is known of the cluster's size.
 func PreviewNewMember(name string, learner bool) Preview {
-	steps := []string{
-		fmt.Sprintf("add %q as a learner", name),
-		fmt.Sprintf("start the learner %q and wait until it has caught up", name),
-	}
-	if !learner {
-		steps = append(steps, fmt.Sprintf("promote %q to voter", name))
-	}
-	return Preview{Steps: steps}
+	return Preview{Steps: forecast.OutlineNewMember(name, learner)}
 }
 
 // PreviewAdoption says what a Create with an adopt block would do to the cluster as it is now,
@@ -155,7 +159,7 @@ func describeAdoption(wanted, looked cluster.Wanted, observed cluster.Observed) 
 		preview.warn("The adoption will be refused unless this clears up first", refusal.Message)
 	case members != "":
 		preview.warn(fmt.Sprintf("Cluster %q adopts a running cluster", wanted.Name),
-			members+"\nAs things stand, the steps are:\n  "+strings.Join(outlook.Steps, "\n  "))
+			members+"\nAs things stand, the steps are:\n  "+strings.Join(words.Numbered(outlook.Steps), "\n  "))
 		if outlook.Pauses {
 			preview.warnOfPause(wanted.Name)
 		}

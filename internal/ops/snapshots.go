@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 
 	"filippo.io/age"
@@ -40,7 +42,8 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 	}
 	at := cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host}
 	begun := time.Now()
-	s.engine.Progress("step started: take a snapshot")
+	ctx = progress.To(ctx, s.engine.Progress)
+	s.engine.Trace("step started: take a snapshot")
 	stream, err := s.Client.Snapshot(ctx, at)
 	if err != nil {
 		return snapshot.Snapshot{}, err
@@ -60,7 +63,7 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 	if err != nil {
 		return saved, err
 	}
-	s.engine.Progress(fmt.Sprintf("step done: take a snapshot (%s)", time.Since(begun).Round(time.Millisecond)))
+	s.engine.Trace(fmt.Sprintf("step done: take a snapshot (%s)", time.Since(begun).Round(time.Millisecond)))
 	if !order.Verify {
 		return saved, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
@@ -34,6 +33,7 @@ type providerModel struct {
 	AWS                types.Object `tfsdk:"aws"`
 	SnapshotIdentities types.List   `tfsdk:"snapshot_identities"`
 	RequestTimeout     types.String `tfsdk:"request_timeout"`
+	ProgressLog        types.String `tfsdk:"progress_log"`
 	endpointsModel
 }
 
@@ -77,8 +77,7 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 		},
 		GoneMachines: append(tfkit.StringsOf(m.GoneMachines.Elements()),
 			strings.Fields(strings.ReplaceAll(os.Getenv("TF_ETCD_GONE_MACHINES"), ",", " "))...),
-		SSH:      ops.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: ops.UsualKnownHosts()},
-		Progress: func(ctx context.Context, line string) { tflog.Info(ctx, line) },
+		SSH: ops.SSHConfig{ConnectTimeout: defaultConnectTimeout, KnownHostsFiles: ops.UsualKnownHosts()},
 	}
 	if err := config.Releases.Validate(); err != nil && !data.MirrorUnknown {
 		diags.AddAttributeError(path.Root("release_mirror"), "Invalid release_mirror", tfkit.Sentence(err))
@@ -91,6 +90,7 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 	data.Endpoints = m.open(ctx, config.RequestPatience, diags)
 	m.addSnapshotSettings(ctx, &config, diags)
 	m.addAWSSettings(ctx, &config, diags)
+	m.addProgressLog(&config, diags)
 	data.Ops = ops.New(config)
 	return data
 }

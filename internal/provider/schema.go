@@ -23,6 +23,11 @@ func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 				MarkdownDescription: "A URL or folder laid out like etcd's releases: `vX.Y.Z/etcd-vX.Y.Z-OS-ARCH.tar.gz` (`.zip` for macOS) and `vX.Y.Z/SHA256SUMS`. " +
 					"Defaults to `TF_ETCD_RELEASE_MIRROR`, then to etcd's releases on GitHub. Downloads are cached in `TF_ETCD_CACHE_DIR`, or else the user's cache folder.",
 			},
+			"progress_log": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "A file to which an apply adds its progress: each step as it begins, what it waits for, and how far a long copy has come. " +
+					"Use `/dev/tty` to see it in your terminal. Defaults to `TF_ETCD_PROGRESS_LOG`. If the file cannot be opened, the run warns and goes on.",
+			},
 			"state_key": schema.StringAttribute{
 				Optional: true, Sensitive: true,
 				MarkdownDescription: "A secret that encrypts the CA's private keys in state and plan files. Defaults to `TF_ETCD_STATE_KEY`. " +

@@ -9,8 +9,11 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
@@ -94,9 +97,10 @@ func (w webMirror) attempt(ctx context.Context, u *url.URL, consume func(io.Read
 	if err := statusError(response.StatusCode); err != nil {
 		return err
 	}
+	body := progress.Copy(ctx, "downloading "+path.Base(u.Path), response.ContentLength, response.Body)
 	return classify(ctx, consume(readerFunc(func(p []byte) (int, error) {
 		watchdog.Reset(w.stall)
-		return response.Body.Read(p)
+		return body.Read(p)
 	})))
 }
 

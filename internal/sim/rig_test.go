@@ -52,8 +52,8 @@ func (r *rig) folderAt(seat int) *folder { return r.folderOf(r.seat(seat).Host) 
 // once changes the world at the first line of progress that begins so.
 func (r *rig) once(prefix string, change func()) {
 	changed := false
-	r.provider.Progress = func(line string) {
-		r.progress(line)
+	r.provider.Trace = func(line string) {
+		r.traceStep(line)
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		if !changed && strings.HasPrefix(line, prefix) {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/fnv"
@@ -43,18 +44,32 @@ type session struct {
 	// startRival, when set, starts a second apply of the same resource.
 	startRival func()
 	rivals     sync.WaitGroup
+	// announced is the step under way, as the operator was told of it.
+	announced string
 }
 
 func (s *session) engine() *engine.Engine {
-	return &engine.Engine{Hosts: s, Etcd: s, Recovery: s, Agents: s, Clock: s, Progress: s.progress, GoneMachines: s.gone, LastSeen: s.lastSeen}
+	return &engine.Engine{Hosts: s, Etcd: s, Recovery: s, Agents: s, Clock: s, Progress: s.progress, Trace: s.traceStep, GoneMachines: s.gone, LastSeen: s.lastSeen}
 }
 
+// progress keeps the steps as the operator is told of them.
 func (s *session) progress(line string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if numbered, isStep := strings.CutPrefix(line, "step "); isStep {
+		_, s.announced, _ = strings.Cut(numbered, ": ")
+	} else if !strings.HasPrefix(line, "  waiting") {
+		s.logf("%s", line)
+	}
+}
+
+func (s *session) traceStep(line string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.logf("%s", line)
 	if step, done := strings.CutPrefix(line, "step done: "); done {
-		s.steps, s.race = append(s.steps, step[:strings.LastIndex(step, " (")]), race{}
+		s.steps, s.race = append(s.steps, cmp.Or(s.announced, step[:strings.LastIndex(step, " (")])), race{}
+		s.announced = ""
 	}
 }
 
@@ -177,6 +192,8 @@ type lock struct {
 	holder *session
 	folder *folder
 }
+
+func (*lock) Note(string) {}
 
 func (l *lock) Held() bool {
 	l.holder.mutex.Lock()

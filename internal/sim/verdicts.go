@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -129,6 +130,9 @@ func (u *user) healthy() bool {
 	})
 }
 
+// hostInStep is where a plan says "new host", and an apply gives the address.
+var hostInStep = regexp.MustCompile(` \((new hosts?|[\w.-]+\.test[:\d]*)\)`)
+
 // checkCandour compares what a run without faults did with what its plan said.
 func (s *session) checkCandour(outlook forecast.Outlook, err error) {
 	// Whether etcd has moved its version by the time the provider looks is a matter of timing.
@@ -138,9 +142,12 @@ func (s *session) checkCandour(outlook forecast.Outlook, err error) {
 	var forecast []string
 	for _, line := range filter(outlook.Steps, shown) {
 		step, _, _ := strings.Cut(line, " [")
-		forecast = append(forecast, step)
+		forecast = append(forecast, hostInStep.ReplaceAllString(step, ""))
 	}
-	taken := filter(s.steps, shown)
+	var taken []string
+	for _, step := range filter(s.steps, shown) {
+		taken = append(taken, hostInStep.ReplaceAllString(step, ""))
+	}
 	if s.editsSinceSuccess > 1 || outlook.Pauses {
 		// Nobody can say who leads after a pause, which a mix of changes may also bring. That changes the order of steps.
 		moves := func(step string) bool { return strings.HasPrefix(step, "move leadership") }

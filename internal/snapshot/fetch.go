@@ -9,6 +9,8 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"filippo.io/age"
 	"filippo.io/age/armor"
 )
@@ -48,7 +50,7 @@ func fetch(ctx context.Context, store Store, s Snapshot, path string, identities
 	}
 	defer spool.discard()
 
-	download := &download{r: body}
+	download := &download{r: progress.Copy(ctx, "fetching "+s.URL, s.Size, body)}
 	contents, storedSum, err := unseal(ctx, spool, download, identities)
 	if download.failure != nil {
 		return Contents{}, fmt.Errorf("the download broke off: %w", download.failure)

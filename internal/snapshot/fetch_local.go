@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"filippo.io/age"
 )
 
@@ -50,7 +52,7 @@ func verifyInPlace(ctx context.Context, path string, s Snapshot) (local Local, p
 		return Local{}, false, err
 	}
 	defer func() { _ = file.Close() }()
-	stream := bufio.NewReader(file)
+	stream := bufio.NewReader(progress.Copy(ctx, "checking "+s.URL, s.Size, file))
 	header, _ := stream.Peek(headerSize)
 	if _, err := declaredSize(header); err != nil {
 		return Local{}, false, nil //nolint:nilerr // Fetch decrypts it, or says what is wrong

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"filippo.io/age"
 )
 
@@ -47,6 +49,7 @@ func Save(ctx context.Context, store Store, stream io.Reader, opts SaveOptions) 
 		return Snapshot{}, fmt.Errorf("cannot save a snapshot of the unknown kind %q", m.Kind)
 	}
 	m.File = newName(m.Origin, m.Encrypted)
+	stream = progress.Copy(ctx, "reading the snapshot", 0, stream)
 	if err := save(ctx, store, stream, opts, m); err != nil {
 		return Snapshot{}, fmt.Errorf("saving a snapshot to %s: %w", store.URL(""), err)
 	}

@@ -132,7 +132,7 @@ func (p *Prediction) LaunchInstance(h cluster.Host) {
 	}
 	group := p.Group(h.Group.ID)
 	p.instancesLaunched++
-	name := fmt.Sprintf("new%d.%d.invalid", p.Roster.Epoch, p.instancesLaunched)
+	name := cluster.Placeholder(fmt.Sprintf("new%d.%d", p.Roster.Epoch, p.instancesLaunched))
 	instance := cloud.Instance{ID: name, Address: name, Lifecycle: cloud.InService, Template: group.Template}
 	if group.FixedInterface {
 		instance.Address = cmp.Or(h.Address, name)

@@ -68,7 +68,7 @@ func (p *Prediction) addMember(h cluster.Host, learner bool) cluster.ID {
 func (p *Prediction) start(t Process) {
 	status := p.StatusOf(t.Host)
 	status.Running, status.Enabled, status.Data, status.Process = true, true, cluster.WholeData, &t.Config
-	status.Edited, status.IgnoresRevocations = false, false
+	status.Edited, status.Undoing, status.IgnoresRevocations = false, nil, false
 	p.answers(status, t.Name, t.Member)
 }
 

@@ -14,7 +14,8 @@ import (
 
 // Step is one thing to do, as data.
 type Step interface {
-	// String describes the step by member name. It uses no value that is unknown when Terraform plans.
+	// String names the step in errors and logs. It uses no value that is unknown when Terraform plans.
+	// Explain makes a plan's line of it.
 	String() string
 	// On lists the hosts on which the step acts. A step gets this method from the Target or Targets that it embeds.
 	On() []Target

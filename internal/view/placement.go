@@ -31,7 +31,7 @@ func (v *View) chooseInstance(spec cluster.MemberSpec) cluster.Host {
 		return s.Host.Group.ID == h.Group.ID && s.Is(h.OnMachineOf(s.Host))
 	})
 	if len(candidates) == 0 {
-		h.Address = cmp.Or(h.Address, spec.Name+".invalid")
+		h.Address = cmp.Or(h.Address, cluster.Placeholder(spec.Name))
 		if v.StatusOf(h) == nil {
 			v.Hosts = append(v.Hosts, cluster.HostStatus{Host: h, Unreachable: "its group has no instance"})
 		}

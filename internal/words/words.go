@@ -24,3 +24,12 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// Numbered gives each line with its number, from 1.
+func Numbered(lines []string) []string {
+	numbered := make([]string, len(lines))
+	for i, line := range lines {
+		numbered[i] = fmt.Sprintf("%d. %s", i+1, line)
+	}
+	return numbered
+}

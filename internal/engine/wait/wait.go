@@ -7,6 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+
 	"github.com/cenkalti/backoff/v5"
 )
 
@@ -79,6 +81,7 @@ func (p Poll) Until(ctx context.Context, look func() error) error {
 		if outOfPatience || outOfTime || looks == p.Looks {
 			return pending.error
 		}
+		progress.Waiting(ctx, pending.error)
 		if err := clock.Pause(ctx, cmp.Or(pending.pause, pauses.NextBackOff())); err != nil {
 			if p.Interrupted != nil {
 				return p.Interrupted(pending.error)

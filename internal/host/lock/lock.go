@@ -1,6 +1,7 @@
 // Package lock owns the host's lock, which an apply or an agent takes before it changes a member.
 //
-// It is flock(2) on one file, which names the holder. The kernel ends it with its process, so none is ever stale.
+// It is flock(2) on one file, which names the holder and its step.
+// The kernel ends it with its process, so none is ever stale.
 // A process on the host takes it with Here. One elsewhere has a script take it, with Remote.
 package lock
 
@@ -42,11 +43,23 @@ func Here(h cluster.Host, holder string) (cluster.Lock, error) {
 		return nil, heldBy(h, string(other))
 	}
 	_ = os.WriteFile(file.Path(), []byte(holder), 0o600) // on a full disk the lock still holds, without a name
-	return fileLock{file}, nil
+	return fileLock{file, holder}, nil
 }
 
-type fileLock struct{ *flock.Flock }
+type fileLock struct {
+	*flock.Flock
+	holder string
+}
+
+func (l fileLock) Note(step string) {
+	_ = os.WriteFile(l.Path(), []byte(l.holder+", at "+step+"\n"), 0o600)
+}
 
 func (l fileLock) Held() bool { return l.Locked() }
 
-func (l fileLock) Release() { _ = l.Close() }
+func (l fileLock) Release() {
+	if l.Locked() {
+		_ = os.Truncate(l.Path(), 0) // the step is over
+	}
+	_ = l.Close()
+}

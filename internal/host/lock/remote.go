@@ -29,8 +29,10 @@ type sessionLock struct {
 	beats *io.PipeWriter
 	// confirmed is when the last heartbeat that the machine answered was sent.
 	confirmed atomic.Pointer[time.Time]
-	ended     chan struct{}
-	hangUp    context.CancelFunc
+	// step holds a note that the next heartbeat is to carry.
+	step   chan string
+	ended  chan struct{}
+	hangUp context.CancelFunc
 }
 
 // Remote takes the lock through a script on the host's machine, or returns a *cluster.LockedError.
@@ -42,7 +44,7 @@ func Remote(ctx context.Context, m machine.Machine, h cluster.Host, holder strin
 	input, beats := io.Pipe()
 	replies, output := io.Pipe()
 	command.Stdin, command.Stdout = input, output
-	lock := &sessionLock{beats: beats, ended: make(chan struct{}), hangUp: hangUp}
+	lock := &sessionLock{beats: beats, step: make(chan string, 1), ended: make(chan struct{}), hangUp: hangUp}
 	asked := time.Now()
 	go func() {
 		_, err := m.Run(session, command)
@@ -66,13 +68,16 @@ func (l *sessionLock) beat(replies *bufio.Reader) {
 	ticker := time.NewTicker(lockHeartbeat)
 	defer ticker.Stop()
 	for {
+		// The script reads one line at a time, so each has to be answered before the next is sent.
+		line := "beat"
 		select {
 		case <-l.ended:
 			return
 		case <-ticker.C:
+		case line = <-l.step:
 		}
 		sent := time.Now()
-		if _, err := io.WriteString(l.beats, "beat\n"); err != nil {
+		if _, err := io.WriteString(l.beats, line+"\n"); err != nil {
 			return
 		}
 		if _, err := replies.ReadString('\n'); err != nil {
@@ -80,6 +85,14 @@ func (l *sessionLock) beat(replies *bufio.Reader) {
 		}
 		l.confirmed.Store(&sent)
 	}
+}
+
+func (l *sessionLock) Note(step string) {
+	select {
+	case <-l.step: // the step before ended too soon to be recorded
+	default:
+	}
+	l.step <- strings.ReplaceAll(step, "\n", " ")
 }
 
 func (l *sessionLock) Held() bool {

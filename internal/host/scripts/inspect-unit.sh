@@ -11,8 +11,13 @@ readlink /proc/self/ns/net || true
 
 show unit "$file"
 [ ! -L "/etc/systemd/system/multi-user.target.wants/$unit" ] || section enabled
+section overrides
 for dropin in "$file.d"/*.conf; do
-	[ ! -e "$dropin" ] || ! grep -Eqs "$overrides" "$dropin" || section overridden
+	[ ! -e "$dropin" ] || grep -Es "$overrides" "$dropin" | while read -r setting; do
+		# A whole command line is too long to show, and the running process tells how it differs.
+		case $setting in ExecStart*) setting='its own ExecStart' ;; esac
+		printf '%s with %s\n' "${dropin##*/}" "$setting"
+	done
 done
 
 # An etcd that is alone in the unit's control group is its main process. Asking systemd costs as much as the rest of the inspection.

@@ -10,6 +10,9 @@ if ! flock -n 9; then
 fi
 printf '%s' "$holder" >"$lock"
 echo held
-while [ -n "$(timeout "$seconds" head -n 1)" ]; do
+# Any line but a mere beat is the step that the holder has begun. On a full disk the lock holds without it.
+while line=$(timeout "$seconds" head -n 1) && [ -n "$line" ]; do
+	[ "$line" = beat ] || printf '%s, at %s\n' "$holder" "$line" >"$lock" || true
 	echo held
 done
+: >"$lock"

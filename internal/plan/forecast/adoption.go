@@ -18,7 +18,8 @@ func OutlineAdoption(wanted cluster.Wanted) []string {
 	steps := []string{"check that the endpoints lead to one healthy cluster, and that it would lose no setting"}
 	for _, spec := range wanted.Members {
 		steps = append(steps, fmt.Sprintf(
-			"take over %q in place if its data_dir holds a member; otherwise add it as a learner and promote it",
+			"take over member %s in place if its data_dir holds a member, so that its clients must reconnect; "+
+				"otherwise add it as a learner and promote it",
 			spec.Name))
 	}
 	const closePorts = "restart the members one at a time to close their peer ports"

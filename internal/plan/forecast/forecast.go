@@ -105,12 +105,13 @@ func (f *forecaster) take(decision plan.Decision) {
 	s, outlook := decision.Step, &f.outlook
 	tally, disruptive := safety.TallyDuring(s, f.state.Observed)
 	pauses := safety.Pauses(s, f.state.Observed)
+	line := step.Explain(s, f.state.Observed)
 	f.state.Apply(s, f.wanted.Trust)
 	outlook.Work, outlook.Pauses = outlook.Work || !decision.NotWorthAnApply, outlook.Pauses || pauses
 	outlook.Promised = append(outlook.Promised, step.StartsOrStops(s)...)
 	outlook.Restores = outlook.Restores || s.Disrupts().Effect == step.ReplacesData
-	if record, records := s.(step.Record); records && record.Why == "" {
-		return // mere bookkeeping
+	if step.IsBookkeeping(s) {
+		return
 	}
 	switch s.(type) {
 	case step.Stage, step.Snapshot: // they only prepare for another step
@@ -121,10 +122,10 @@ func (f *forecaster) take(decision plan.Decision) {
 	if !disruptive || s.Disrupts().Effect == step.AddsVoter {
 		tally = f.state.Tally()
 	}
-	line := s.String()
+
 	switch {
 	case pauses:
-		line += " [the cluster pauses]"
+		line += " [the cluster pauses, and all clients wait]"
 	case tally.HasMajority():
 		line += fmt.Sprintf(
 			" [%s, tolerates %s]", words.Count(tally.Voters, "voter"), words.Count(tally.Tolerated(), "failure"))

@@ -2,8 +2,9 @@ package forecast
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -17,7 +18,7 @@ import (
 
 // supposeHost gives a wanted member a host in the predicted state: the one that was observed, or else a blank one.
 func (f *forecaster) supposeHost(spec cluster.MemberSpec) cluster.MemberSpec {
-	h, placeholder := spec.Host, "new."+spec.Name+".invalid"
+	h, placeholder := spec.Host, cluster.Placeholder("new."+spec.Name)
 	switch status := f.observedHost(h); {
 	case status == nil && f.movesWithinGroup(spec):
 		spec.Host.ID, spec.Host.DataDir = placeholder, cmp.Or(h.DataDir, placeholder)
@@ -91,9 +92,8 @@ func (f *forecaster) destroyFirst() *cluster.Refusal {
 			return spec.Name == old.Name
 		})
 		if hasSuccessor && old.HoldsMember() && !old.Host.HasCloudVolume() {
-			f.outlook.Steps = append(f.outlook.Steps,
-				fmt.Sprintf(
-					"start %q on its data if the new machine has its disk; otherwise go on as follows", old.Name))
+			f.outlook.Steps = append(f.outlook.Steps, "start "+step.OnNewHost(old.Name)+
+				" on its data if the new machine has its disk, and otherwise go on as follows")
 		}
 		f.state.LoseMachine(f.state.StatusOf(old.Host), "its machine is destroyed")
 	}

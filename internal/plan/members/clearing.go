@@ -45,5 +45,5 @@ func ClearAll(v *view.View) rule.Decision {
 	if roster.Phase != cluster.Destroyed {
 		roster.Phase, roster.Epoch = cluster.Destroyed, roster.Epoch+1
 	}
-	return retireKeepingData(v.Where((*view.Node).BelongsToCluster), roster, "and set the data aside")
+	return retireKeepingData(v.Where((*view.Node).BelongsToCluster), roster, "to destroy the cluster")
 }

@@ -54,7 +54,7 @@ func AbandonFounding(v *view.View) rule.Decision {
 
 // ClearUnfinished clears what a create that failed has left on hosts.
 func ClearUnfinished(roster cluster.Roster, nodes view.Nodes) rule.Decision {
-	return retireKeepingData(nodes, roster, "after an unfinished create, and set the data aside")
+	return retireKeepingData(nodes, roster, "after an unfinished create")
 }
 
 // FoundsAfresh reports a founding that was begun, and whose founders cannot go on as they are.

@@ -45,7 +45,7 @@ func (r *reporter) noteBackups() {
 		last = "No backup has succeeded since they were scheduled, at " + timestamp(since)
 	}
 	if summary != "" {
-		r.note(summary, fmt.Sprintf(
+		r.noteFault(summary, fmt.Sprintf(
 			"%s, and one is due every %s in %s.%s",
 			last, schedule.Every, cmp.Or(schedule.Destination, "each host's data_dir"), reasons))
 	}

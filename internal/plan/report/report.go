@@ -29,10 +29,16 @@ func (r *reporter) note(summary, detail string) {
 		cluster.Finding{Summary: fmt.Sprintf("Cluster %q %s", r.Wanted.Name, summary), Detail: detail})
 }
 
-// noteSickness adds a warning about something that makes the cluster unhealthy.
+// noteFault adds a warning that automation has to see.
+func (r *reporter) noteFault(summary, detail string) {
+	r.note(summary, detail)
+	r.report.Findings[len(r.report.Findings)-1].NeedsAttention = true
+}
+
+// noteSickness adds a fault that makes the cluster unhealthy.
 func (r *reporter) noteSickness(summary, detail string) {
 	r.report.Healthy = false
-	r.note(summary, detail)
+	r.noteFault(summary, detail)
 }
 
 // noteList adds a warning that ends in a list, unless that is empty.
@@ -94,23 +100,28 @@ func (r *reporter) noteHealth(troubled view.Nodes) {
 	anyCanStart := r.Any(func(n *view.Node) bool { return process.ShouldStart(r.View, n) })
 	switch missing, dispute := safety.CheckClusterExists(r.View), safety.FindDispute(r.View); {
 	case missing != nil && missing.Reason == cluster.Unreachable:
-		r.note("cannot be reached", missing.Message)
+		r.noteFault("cannot be reached", missing.Message)
 	case missing != nil && missing.Reason == cluster.Occupied:
 		r.noteSickness("has a marker that cannot be read", missing.Message)
 	case missing != nil:
-		r.note("was not found", missing.Message)
+		r.noteFault("was not found", missing.Message)
 	case dispute != nil:
 		r.noteSickness(dispute.Summary, dispute.Evidence+"\n"+dispute.Advice)
 	case !r.HasQuorum() && anyCanStart && recovery.RepairMayBringQuorum(r.View):
-		r.note("has stopped members and no quorum", r.Describe(troubled)+"\nAn apply starts them on their data.")
+		r.noteFault("has stopped members and no quorum", r.Describe(troubled)+"\nAn apply starts them on their data.")
 	case !r.HasQuorum():
-		r.note("has no quorum", advice.NoQuorum(r.View).Message)
+		r.noteFault("has no quorum", advice.NoQuorum(r.View).Message)
 	case len(troubled) > 0:
 		// What is wrong goes into the title, since Terraform shows only the first of the warnings that share one.
 		wrong := lists.Map(troubled, func(n *view.Node) string {
 			return fmt.Sprintf("%q (%s)", n.Name, strings.ReplaceAll(string(r.Condition(n)), "_", " "))
 		})
-		r.noteSickness("is not healthy: "+strings.Join(wrong, ", "), fmt.Sprintf(
+		note := r.noteFault
+		if lists.All(troubled, func(n *view.Node) bool { return n.Host.Maintenance }) {
+			note = r.note // the user has asked for it
+		}
+		r.report.Healthy = false
+		note("is not healthy: "+strings.Join(wrong, ", "), fmt.Sprintf(
 			"%s\nIt has quorum and tolerates %s.",
 			r.Describe(troubled), words.Count(max(0, r.Tally().Tolerated()), "more failure")))
 	}
@@ -122,14 +133,14 @@ func (r *reporter) noteUnmanagedMembers() {
 		if isOld := r.Roster.Adoption != nil && m.Started(); isOld {
 			continue
 		}
-		role, state := "a voter, so it counts towards the quorum", "serving"
+		note, role, state := r.note, "a voter, so it counts towards the quorum", "serving"
 		if m.Learner {
 			role = "a learner"
 		}
 		if !m.Serving {
-			state = "not serving (" + m.Problem + ")"
+			note, state = r.noteFault, "not serving ("+m.Problem+")"
 		}
-		r.note(fmt.Sprintf("has a member that the provider did not add: %q", r.NameOf(m)), fmt.Sprintf(
+		note(fmt.Sprintf("has a member that the provider did not add: %q", r.NameOf(m)), fmt.Sprintf(
 			"%q at %s is %s. It is %s. The provider never removes it. To do so, run: etcdctl member remove %s",
 			r.NameOf(m), m.PeerURL, role, state, m.ID))
 	}

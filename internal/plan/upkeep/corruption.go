@@ -38,7 +38,7 @@ func changesMembership(n *view.Node) bool {
 
 func setRemovedDataAside(v *view.View) rule.Decision {
 	removed := v.Where(func(n *view.Node) bool { return n.InUse() && n.Member == nil && n.HasData() })
-	return rule.TakeIfAny(step.Clear{Why: "and set its data aside",
+	return rule.TakeIfAny(step.Clear{Why: "after its removal",
 		Targets: lists.Map(removed, func(n *view.Node) step.Clearing {
 			return step.Clearing{
 				MarkerWrite: n.MarkedWith(cluster.Marker{HostID: n.Host.ID, Retired: !n.Wanted, Roster: v.Roster}),

@@ -90,7 +90,7 @@ func (r *clientCertificateResource) Plan(
 	plan.CAPEM = types.StringUnknown()
 	if !call.Creating {
 		var stillVouches bool
-		stillVouches, plan.CAPEM = compareClientAuthority(ctx, &state, plan, diags)
+		stillVouches, plan.CAPEM = r.compareAuthority(ctx, &state, plan, diags)
 		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, diags) {
 			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial,
 				state.ExpiresAt
@@ -103,24 +103,25 @@ func (r *clientCertificateResource) Plan(
 	}
 }
 
-// compareClientAuthority reports whether the signer is known to stay and not to revoke the certificate,
+// compareAuthority reports whether the signer is known to stay and not to revoke the certificate,
 // and plans ca_pem.
 // Where it cannot tell yet, the second plan that Terraform makes during apply can.
-func compareClientAuthority(
+func (r *clientCertificateResource) compareAuthority(
 	ctx context.Context, state, plan *renewedCertificateModel, diags *diag.Diagnostics,
 ) (bool, types.String) {
 	before, after := handles.AuthorityFrom(ctx, state.PKI, diags), handles.AuthorityFrom(ctx, plan.PKI, diags)
-	if after.Material.IsUnknown() {
-		if after.ID.Equal(before.ID) && after.Revision.Equal(before.Revision) {
-			return true, state.CAPEM
-		}
-		return false, types.StringUnknown()
+	if after.Material.IsUnknown() && after.ID.Equal(before.ID) && after.Revision.Equal(before.Revision) {
+		return true, state.CAPEM
 	}
 	old, _ := before.Public(diags)
-	wanted, _ := after.Public(diags)
+	wanted, known := r.provider.ForeseenPublic(after, diags)
 	leaf, _ := pki.ReadLeaf([]byte(state.CertPEM.ValueString()), nil) // a refresh finds one that cannot be read
-	return wanted.Signer.Fingerprint == old.Signer.Fingerprint && !slices.Contains(wanted.Revoked, leaf.Serial),
-		types.StringValue(wanted.ClientBundle)
+	stillVouches := known && wanted.Signer.Fingerprint == old.Signer.Fingerprint &&
+		!slices.Contains(wanted.Revoked, leaf.Serial)
+	if after.Material.IsUnknown() {
+		return stillVouches, types.StringUnknown()
+	}
+	return stillVouches, types.StringValue(wanted.ClientBundle)
 }
 
 func (r *clientCertificateResource) Create(

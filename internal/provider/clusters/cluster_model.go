@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -38,14 +40,6 @@ type clusterModel struct {
 	LastRestore  types.Object `tfsdk:"last_restore"`
 	RestoreIDs   types.List   `tfsdk:"restore_ids"`
 }
-
-var memberStatusType = types.ObjectType{AttrTypes: map[string]attr.Type{
-	"id":         types.StringType,
-	"condition":  types.StringType,
-	"version":    types.StringType,
-	"client_url": types.StringType,
-	"peer_url":   types.StringType,
-}}
 
 // wanted converts a model whose arguments are all known.
 func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) cluster.Wanted {
@@ -101,23 +95,12 @@ func endpointsOf(specs []cluster.MemberSpec) types.List {
 }
 
 func (m *clusterModel) setStatus(report cluster.Report) {
-	statuses := map[string]attr.Value{}
-	var specs []cluster.MemberSpec
-	for _, status := range report.Members {
-		specs = append(specs, status.Spec)
-		statuses[status.Spec.Name] = types.ObjectValueMust(memberStatusType.AttrTypes, map[string]attr.Value{
-			"id":         tfkit.IDValue(status.MemberID),
-			"condition":  types.StringValue(string(status.Condition)),
-			"version":    tfkit.VersionValue(status.Version),
-			"client_url": types.StringValue(status.Spec.Host.ClientURL()),
-			"peer_url":   types.StringValue(status.Spec.Host.PeerURL()),
-		})
-	}
+	specs := lists.Map(report.Members, func(status cluster.MemberReport) cluster.MemberSpec { return status.Spec })
 	// Only an observation tells where a group's instance is.
 	if !slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool {
 		return spec.Host.InGroup() && spec.Host.MachineID == ""
 	}) {
 		m.Endpoints = endpointsOf(specs)
 	}
-	m.Healthy, m.MemberStatus = types.BoolValue(report.Healthy), types.MapValueMust(memberStatusType, statuses)
+	m.Healthy, m.MemberStatus = types.BoolValue(report.Healthy), memberStatusAfter(m.MemberStatus, report)
 }

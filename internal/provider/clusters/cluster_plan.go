@@ -116,7 +116,7 @@ func (r *clusterResource) planUpdate(
 	if diags.HasError() {
 		return
 	}
-	preview, uncertain := previewUpdate(ctx, *plan, state, private, diags)
+	preview, uncertain := r.previewUpdate(ctx, *plan, state, private, diags)
 	plan.ID, plan.ClusterID, plan.Endpoints, plan.Ref = state.ID, state.ClusterID, state.Endpoints, state.Ref
 	plan.Steps = plannedSteps(state.Steps, preview, uncertain || restore.deferred, plan.describe(), diags)
 	if plan.mayRestore(ctx, state, diags) {
@@ -131,7 +131,9 @@ func (r *clusterResource) planUpdate(
 	warnOfIdleAdopt(*plan, state, observed, diags)
 	plan.Healthy, plan.MemberStatus = state.Healthy, state.MemberStatus
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
-		plan.Healthy, plan.MemberStatus = types.BoolUnknown(), types.MapUnknown(memberStatusType)
+		undisturbed := state.Healthy.ValueBool() && !plan.Steps.IsUnknown() && !plan.ClusterID.IsUnknown()
+		plan.Healthy = types.BoolUnknown()
+		plan.MemberStatus = plannedMemberStatus(*plan, state, members.Specs, undisturbed)
 	}
 	if !plan.Members.Equal(state.Members) || !plan.PKI.Equal(state.PKI) {
 		plan.Ref = handles.Ref{ID: types.StringValue(before.UID), Access: types.StringUnknown()}.Object()
@@ -164,7 +166,7 @@ func checkIdentity(ctx context.Context, plan, state clusterModel, diags *diag.Di
 
 // previewUpdate forecasts with earlier values in the place of unknown ones.
 // If there were any, it is uncertain: its refusals count, but not its steps.
-func previewUpdate(
+func (r *clusterResource) previewUpdate(
 	ctx context.Context, plan, state clusterModel, private tfkit.PrivateData, diags *diag.Diagnostics,
 ) (preview ops.Preview, uncertain bool) {
 	before := state.wanted(ctx, diags)
@@ -178,7 +180,7 @@ func previewUpdate(
 	wanted.Restore = plan.restoreRequest(ctx, state, diags)
 	wanted.Adopt = blocks.AdoptRequest(ctx, plan.Adopt, diags)
 	var trustUnknown bool
-	wanted.Trust, trustUnknown = plannedTrust(handles.AuthorityFrom(ctx, plan.PKI, diags),
+	wanted.Trust, trustUnknown = r.plannedTrust(handles.AuthorityFrom(ctx, plan.PKI, diags),
 		handles.AuthorityFrom(ctx, state.PKI, diags), before.Trust, diags)
 
 	assumed := ops.Assume(before)
@@ -191,7 +193,7 @@ func previewUpdate(
 	return preview, members.HidesSteps(before.Members) || trustUnknown || !argumentsKnown
 }
 
-func plannedTrust(
+func (r *clusterResource) plannedTrust(
 	after, before handles.Authority, trust certs.Trust, diags *diag.Diagnostics,
 ) (planned certs.Trust, unknown bool) {
 	switch sameID := after.ID.Equal(before.ID); {
@@ -199,10 +201,11 @@ func plannedTrust(
 		return trust, false
 	case sameID && len(trust.CAs) == 1 && after.Revision.ValueInt64() == before.Revision.ValueInt64()+1:
 		return ops.WithNewCA(trust), false // with no earlier CA to go back to or retire, it is a rotation
-	case after.Material.IsUnknown():
+	}
+	public, known := r.provider.ForeseenPublic(after, diags)
+	if !known {
 		return trust, true
 	}
-	public, _ := after.Public(diags)
 	return ops.TrustOf(public), false
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
@@ -40,7 +42,7 @@ func warnOfRoll(
 	plan clusterModel, members hosts.MemberHosts, before []cluster.MemberSpec, preview ops.Preview,
 	diags *diag.Diagnostics,
 ) {
-	switch steps := strings.Join(preview.Steps, "\n  "); {
+	switch steps := strings.Join(words.Numbered(preview.Steps), "\n  "); {
 	case steps == "":
 	case members.MayRollGroups():
 		diags.AddWarning("A new launch template version replaces the instances of "+plan.describe(),

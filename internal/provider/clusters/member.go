@@ -78,6 +78,7 @@ func (r *memberResource) Read(
 	}
 	observed := r.provider.Ops.Observe(ctx, request)
 	if ctx.Err() == nil {
+		state.Steps = noSteps
 		state.setStatus(recordObservation(ctx, request.Wanted, observed, call.Private, diags))
 		call.Save(ctx, state)
 	}
@@ -94,6 +95,7 @@ func (r *memberResource) Update(
 	}
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, call.Private, true, diags)
+	request.PlannedSteps = len(plan.Steps.Elements())
 	request.Wanted.Applied, request.OtherHosts = before.Applied,
 		append(request.OtherHosts, ops.HostsOf(before.Members)...)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "update", tfkit.ChangeTimeout)
@@ -155,7 +157,7 @@ func (r *memberResource) Import(
 		state.Host = tfkit.ObjectFrom(ctx, state.Host.Type(ctx), hosts.ModelOf(entry.Host), diags)
 		state.Name, state.Learner = types.StringValue(entry.Name), types.BoolValue(entry.Learner)
 	}
-	state.ID, state.Steps = types.StringValue(string(entry.Owner)), tfkit.StringList(nil)
+	state.ID, state.Steps = types.StringValue(string(entry.Owner)), noSteps
 	state.Cluster = handles.NewRef(found.Roster.UID, handles.Access{
 		Name: found.Roster.Name, Hosts: found.Roster.Hosts(), Authority: material,
 	}).Object()

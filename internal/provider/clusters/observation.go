@@ -2,7 +2,8 @@ package clusters
 
 import (
 	"context"
-	"fmt"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -43,23 +44,20 @@ func lastSeen(ctx context.Context, private tfkit.PrivateData) cluster.LastSeen {
 	return observed.LastSeen.Including(observed)
 }
 
-const stepsDescription = "The steps of the planned change, or else of the last one, each with the number of failures that the cluster tolerates meanwhile. " +
-	"`4.2` is the second step of the fourth change. It is a forecast: the apply observes before every step, and logs what it really does under `TF_LOG_PROVIDER=INFO`."
+const stepsDescription = "What the planned change will do, in order. Each step ends with the number of failures that the cluster tolerates meanwhile. " +
+	"The list is a forecast: the apply looks at the cluster again before every step, and `progress_log` shows what it really does. " +
+	"The next refresh empties the list, so that each plan shows its own change alone."
 
-// numberSteps counts changes, because Terraform hides the elements of a list that equal the previous ones.
-func numberSteps(previous types.List, steps []string) types.List {
-	if len(steps) == 0 && !previous.IsNull() {
-		return previous
+// noSteps is what a refresh leaves. Terraform would otherwise show the last change's steps as removed lines,
+// and hide those that the next change repeats.
+var noSteps = tfkit.StringList(nil)
+
+// warnOfUnmended ends an apply that had nothing to do for a sick cluster, so that its success misleads nobody.
+func warnOfUnmended(preview ops.Preview, diags *diag.Diagnostics) {
+	for _, finding := range preview.Unmended {
+		diags.AddWarning("The apply did not repair this: "+finding.Summary,
+			"Plans will show a change for as long as it lasts. Their warnings say what to do.")
 	}
-	change := 0
-	if earlier := tfkit.StringsOf(previous.Elements()); len(earlier) > 0 {
-		_, _ = fmt.Sscanf(earlier[0], "%d.", &change)
-	}
-	numbered := make([]string, len(steps))
-	for i, step := range steps {
-		numbered[i] = fmt.Sprintf("%d.%d %s", change+1, i+1, step)
-	}
-	return tfkit.StringList(numbered)
 }
 
 // plannedSteps reports a preview and returns its steps, which must come out the same when Terraform
@@ -74,5 +72,8 @@ func plannedSteps(
 	if uncertain {
 		return types.ListUnknown(types.StringType)
 	}
-	return numberSteps(previous, preview.Steps)
+	if len(preview.Steps) == 0 && !previous.IsNull() {
+		return previous // without a refresh, emptying the list would be a change
+	}
+	return tfkit.StringList(words.Numbered(preview.Steps))
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
@@ -118,6 +120,19 @@ func (p *Provider) AuthoritiesFor(authority handles.Authority) []*pki.Authority 
 		return nil
 	}
 	return candidates
+}
+
+// ForeseenPublic gives the CAs of an authority. While its material is unknown, they come from the rehearsal that its
+// etcd_pki made in this plan. A CA that is yet to be generated then has another fingerprint than it will have.
+func (p *Provider) ForeseenPublic(authority handles.Authority, diags *diag.Diagnostics) (_ pki.Public, known bool) {
+	if !authority.Material.IsUnknown() {
+		return authority.Public(diags)
+	}
+	rehearsed := p.AuthoritiesFor(authority)
+	if authority.ID.IsUnknown() || len(rehearsed) == 0 {
+		return pki.Public{}, false
+	}
+	return rehearsed[0].Public(), true
 }
 
 // syncMap is a sync.Map with types.

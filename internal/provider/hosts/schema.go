@@ -31,7 +31,7 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 					"without it, a new machine at the old address goes unnoticed.",
 			},
 			"client_port": schema.Int64Attribute{
-				Optional: true, Computed: true, Default: int64default.StaticInt64(2379),
+				Optional: true, Computed: true, Default: int64default.StaticInt64(cluster.DefaultClientPort),
 				Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2379.",
 			},
 			"peer_port": schema.Int64Attribute{

@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -25,6 +27,9 @@ func Sentence(err error) string {
 	lastLine := text[strings.LastIndex(text, "\n")+1:]
 	if !strings.HasPrefix(lastLine, " ") && !strings.HasSuffix(text, ".") {
 		text += "."
+	}
+	if failed, wasAChange := errors.AsType[*ops.FailedChange](err); wasAChange {
+		text += "\n\n" + failed.Aftermath
 	}
 	return text
 }
