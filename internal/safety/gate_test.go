@@ -1,15 +1,15 @@
-package plan_test
+package safety_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/sim/scenario"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
 // silentStep is a step whose author has not said what it disrupts.
@@ -20,7 +20,7 @@ func (silentStep) Disrupts() step.Disruption { return step.Disruption{} }
 func TestGateRefusesWhatNoRuleShouldPropose(t *testing.T) {
 	const healthy, oneDown = "have a b c\n", "have a b c\nbut c stopped\n"
 	// A target names no member: the gate has to see for itself which one runs there.
-	on := func(name string) step.Target { return step.Target{Name: name, Host: hostOf(name)} }
+	on := func(name string) step.Target { return step.Target{Name: name, Host: scenario.HostOf(name)} }
 	revival := func(name string) step.Revival { return step.Revival{Process: step.Process{Target: on(name)}} }
 	clearing := func(names ...string) step.Clear {
 		return step.Clear{Targets: lists.Map(names, func(name string) step.Clearing {
@@ -50,8 +50,8 @@ func TestGateRefusesWhatNoRuleShouldPropose(t *testing.T) {
 		{oneDown, step.Start{Targets: []step.Revival{revival("c")}}, ""},
 		{oneDown, clearing("c"), ""},
 	} {
-		s := parseScenario(t, c.input)
-		switch refusal := safety.Gate(safety.Examine(s.wanted, s.observed), c.step); {
+		s := scenario.Parse(t, c.input)
+		switch refusal := safety.Gate(safety.Examine(s.Wanted, s.Observed), c.step); {
 		case c.refusal == "" && refusal != nil:
 			t.Errorf("%q was refused: %v", c.step, refusal)
 		case c.refusal != "" && (refusal == nil || !strings.Contains(refusal.Message, c.refusal)):
@@ -61,8 +61,8 @@ func TestGateRefusesWhatNoRuleShouldPropose(t *testing.T) {
 }
 
 func TestGateLetsADestroyClearEveryVoter(t *testing.T) {
-	s := parseScenario(t, "have a b c\n")
-	next := firstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision { return plan.Destroy(s.wanted, o) })
+	s := scenario.Parse(t, "have a b c\n")
+	next := scenario.FirstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision { return plan.Destroy(s.Wanted, o) })
 	if len(next.On()) != 3 {
 		t.Errorf("got %q", next)
 	}

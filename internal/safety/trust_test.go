@@ -1,18 +1,18 @@
-package plan_test
+package safety_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/sim/scenario"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
 // trustIn takes one digit for each CA. The last one signs.
@@ -59,21 +59,21 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 		"older hosts, with no record":            {"1", unrecorded, rotated, rotated, nil},
 	} {
 		for _, mishap := range []string{"", "but a,b,c stopped\n", "but c dead\n"} {
-			s := parseScenario(t, "have a b c cas="+c.members+"\n"+mishap)
-			for i := range s.observed.Hosts {
+			s := scenario.Parse(t, "have a b c cas="+c.members+"\n"+mishap)
+			for i := range s.Observed.Hosts {
 				if applied := c.applied.Applied(); len(applied.CAs) > 0 {
-					s.observed.Hosts[i].AppliedTrust = &applied
+					s.Observed.Hosts[i].AppliedTrust = &applied
 				}
 			}
-			s.wanted.StateTrust, s.wanted.Trust = c.state, c.planned
-			refusal := plan.Next(s.wanted, s.observed).Refusal
+			s.Wanted.StateTrust, s.Wanted.Trust = c.state, c.planned
+			refusal := plan.Next(s.Wanted, s.Observed).Refusal
 			harms := slices.DeleteFunc([]string{revives, locksOut}, func(harm string) bool {
 				return refusal == nil || refusal.Reason != cluster.OldState || !strings.Contains(refusal.Message, harm)
 			})
 			if !slices.Equal(harms, c.harms) {
 				t.Errorf("%s %s: got %v, want %q", name, mishap, refusal, c.harms)
 			}
-			if s.wanted.MayChangePKI = true; safety.CheckStateIsCurrent(safety.Examine(s.wanted, s.observed)) != nil {
+			if s.Wanted.MayChangePKI = true; safety.CheckStateIsCurrent(safety.Examine(s.Wanted, s.Observed)) != nil {
 				t.Errorf("%s is refused in spite of allow_pki_change", name)
 			}
 		}
@@ -81,14 +81,14 @@ func TestAnOldStateCannotUndoAChangeOfCAs(t *testing.T) {
 }
 
 func TestAnOldRefBringsNoRetiredCABack(t *testing.T) {
-	s := parseScenario(t, "have a b x:voter cas=2\nbut a,b,x stopped\nwant x:voter cas=1\n")
-	for _, target := range firstStep[step.Start](t, s, s.next).Targets {
+	s := scenario.Parse(t, "have a b x:voter cas=2\nbut a,b,x stopped\nwant x:voter cas=1\n")
+	for _, target := range scenario.FirstStep[step.Start](t, s, s.Next).Targets {
 		if cas := target.Config.AllCAs(); !slices.Equal(cas, []certs.Fingerprint{"2"}) {
 			t.Errorf("%q would trust %q", target.Name, cas)
 		}
 	}
-	s = parseScenario(t, "have a b x:voter cas=2\nbut x expired stopped\nbut a,b stopped\nwant x:voter cas=1\n")
-	if outlook := forecast.Of(s.wanted, s.observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
+	s = scenario.Parse(t, "have a b x:voter cas=2\nbut x expired stopped\nbut a,b stopped\nwant x:voter cas=1\n")
+	if outlook := forecast.Of(s.Wanted, s.Observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
 		t.Errorf("got %q and %v, want no certificate from the retired CA", outlook.Steps, outlook.Refusal)
 	}
 }

@@ -1,11 +1,10 @@
-package plan_test
+package report_test
 
 import (
 	"testing"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/report"
 )
 
 func TestAMemberThatWasNotObservedCountsAsOutOfReach(t *testing.T) {

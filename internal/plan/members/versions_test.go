@@ -1,15 +1,18 @@
-package plan_test
+package members_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/sim/scenario"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 func TestForecastOfAVersionChange(t *testing.T) {
@@ -64,4 +67,41 @@ func threeMembersAt(t *testing.T, release string) cluster.Wanted {
 		wanted.Members = append(wanted.Members, cluster.MemberSpec{Name: name, Host: host})
 	}
 	return wanted
+}
+
+func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
+	for what, c := range map[string]struct {
+		have, want string
+		s3Fails    bool
+		takenOn    []string
+	}{
+		"no backups":               {"a b c", "a' b' c'", false, []string{"a2"}},
+		"a folder":                 {"a b c backup=/backups", "a' b' c'", false, []string{"a2"}},
+		"a folder, one host stays": {"a b c backup=/backups", "a' b' c", false, []string{"c"}},
+		"S3":                       {"a b c backup=s3://backups", "a' b' c'", false, []string{"b"}},
+		"S3 fails":                 {"a b c backup=s3://backups", "a' b' c'", true, []string{"b", "a2"}},
+		"S3 fails, one host stays": {"a b c backup=s3://backups", "a b' c'", true, []string{"a"}},
+	} {
+		s := scenario.Parse(t, "have "+c.have+"\nwant "+c.want+" version=3.7.5")
+		p := step.Predict(s.Observed)
+		for _, spec := range s.Wanted.Members {
+			if p.StatusOf(spec.Host) == nil {
+				p.AddBlankHost(spec.Host, "")
+			}
+		}
+		var takenOn []string
+		for range forecast.MaxSteps {
+			next := plan.Next(s.Wanted, p.Observed).Step
+			if next == nil || scenario.Is[step.Remove](next) {
+				break
+			}
+			if p.Apply(next, s.Wanted.Trust); scenario.Is[step.Snapshot](next) {
+				takenOn = append(takenOn, next.On()[0].Host.ID)
+				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost || c.s3Fails && next.(step.Snapshot).HostLeaves
+			}
+		}
+		if !slices.Equal(takenOn, c.takenOn) {
+			t.Errorf("%s: before any member left, snapshots were taken on %q, want %q", what, takenOn, c.takenOn)
+		}
+	}
 }

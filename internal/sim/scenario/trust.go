@@ -1,11 +1,11 @@
-package plan_test
+package scenario
 
 import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 )
 
-var trustMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
+var trustMishaps = map[string]mishap{
 	// Certificates end with their CA.
 	"ca-expired": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		mishaps["expired"](o, status, m)
@@ -27,6 +27,6 @@ var trustMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *clus
 	},
 	// An earlier apply gave it certificates from the CA 2.
 	"reissued": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
-		status.Certificates.Issuer, status.Certificates.NotAfter = "2", o.At.Add(90*day)
+		status.Certificates.Issuer, status.Certificates.NotAfter = "2", o.At.Add(90*Day)
 	},
 }

@@ -1,20 +1,16 @@
-package plan_test
+package scenario
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
-var terms = new(aws.Client).Terms()
-
 // equip gives "a" and "a'" one volume, and a group each.
-func (s *scenario) equip(h cluster.Host) cluster.Host {
+func (s *Scenario) equip(h cluster.Host) cluster.Host {
 	has := func(word string) bool { return slices.Contains(s.equipment, word) }
 	if has("volume") {
 		h.Volume.CloudID = "vol-" + strings.TrimSuffix(h.ID, "2")
@@ -27,15 +23,6 @@ func (s *scenario) equip(h cluster.Host) cluster.Host {
 		}
 	}
 	return h
-}
-
-func (s *scenario) hostNamed(name string) *cluster.HostStatus {
-	for i, status := range s.observed.Hosts {
-		if status.Host.ID == hostOf(name).ID {
-			return &s.observed.Hosts[i]
-		}
-	}
-	return nil
 }
 
 func dropInstance(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
@@ -59,7 +46,7 @@ var hostEdits = map[string]func(*cluster.Host){
 	},
 }
 
-var cloudMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *cluster.Member){
+var cloudMishaps = map[string]mishap{
 	"terminated": dropInstance,
 	"unmounted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		stop(o, status, m)
@@ -104,4 +91,23 @@ var cloudMishaps = map[string]func(*cluster.Observed, *cluster.HostStatus, *clus
 	"no-aws": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		*o.Group(status.Host.Group.ID) = cloud.Group{ID: status.Host.Group.ID, Trouble: "no credentials"}
 	},
+}
+
+// Surveyed adds what a survey finds of the wanted hosts, and a forecast cannot know: a site on each instance, reachable or not, and where the volumes are.
+func (s *Scenario) Surveyed() *step.Prediction {
+	p := step.Predict(s.Observed)
+	for _, spec := range s.Wanted.Members {
+		p.UpdateGroup(spec.Host)
+		for _, instance := range p.Group(spec.Host.Group.ID).Live() {
+			h := spec.Host.OnInstance(instance)
+			h.Group.InstanceKey = "key"
+			if p.StatusOf(h) == nil {
+				p.Hosts = append(p.Hosts, cluster.HostStatus{Host: h, Unreachable: "ssh: no route to host"})
+			}
+		}
+	}
+	for i, status := range p.Hosts[len(s.Observed.Hosts):] {
+		p.Hosts[len(s.Observed.Hosts)+i].Cloud.VolumeDetached = status.Host.Volume.CloudID != ""
+	}
+	return p
 }
