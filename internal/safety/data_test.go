@@ -10,6 +10,54 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
+func TestMayErase(t *testing.T) {
+	cases{
+		{"a member that this run has removed", "b: removed-now unlisted", yes},
+		{"a rolled-back member list lacks the members with the newest data", "b: unlisted", no},
+		{"the removal may have failed", "b: removed-now", no},
+		{"without a quorum every copy may be needed", allStopped + "b: removed-now", no},
+		{"the data was swapped under its marker", "logs b=0x; b: removed-now unlisted marker-member=9", no},
+		{"no marker vouches for the data", "b: removed-now unlisted no-marker", no},
+	}.answers(t, ofNode(safety.MayErase))
+}
+
+func TestMayStart(t *testing.T) {
+	cases{
+		{"a stopped member", "but b stopped", yes},
+		{"all are stopped", allStopped, yes},
+		{"it runs already", "", no},
+		{"a blank folder would vote again", allStopped + "b: no-data", no},
+		{"an older folder would vote again", rolledBack, no},
+		{"it has failed on this data", allStopped + "b: damaged", no},
+		{"the roster does not list it", allStopped + "b: off-roster", no},
+		{"the cluster has removed it", "but b removed", no},
+		{"a copy of its data runs", allStopped + "b: copied; b/other: running", no},
+		{"the wanted copy goes first", allStopped + "want a b c data_dir=b; b: copied", no},
+		{"a copy that is not wanted waits", allStopped + "b: copied", yes},
+		{"of two unwanted copies the enabled one ran last", allStopped + "want a c; b: copied disabled", no},
+		{"a copy without data is none", allStopped + "want a b c data_dir=b; b: copied; b/other: no-data", yes},
+		{"a copy that has gone back in time is none",
+			"have b; but b stopped; want b data_dir=b; logs b=012345678; state; b: copied; b/other: log-end=2", yes},
+	}.answers(t, ofNode(safety.MayStart))
+}
+
+func TestCheckAnotherHasTheData(t *testing.T) {
+	cases{
+		{"the process is the last copy", "but a,b,c wiped-live", "unsupported|Take a snapshot now"},
+		{"another voter has the data", "but b,c wiped-live", allowed},
+		{"a learner's data is not enough", "have b x:learner; but b wiped-live", "Take a snapshot now"},
+		{"its own data is there", "have a b:learner; but a wiped-live", allowed},
+	}.refusals(t, ofNode(safety.CheckAnotherHasTheData))
+}
+
+func TestMayDisarmNoSpace(t *testing.T) {
+	cases{
+		{"there is room again", "cluster: alarm=NOSPACE", yes},
+		{"the alarm would come straight back", "cluster: full alarm=NOSPACE", no},
+		{"there is no alarm", "", no},
+	}.answers(t, ofCluster(safety.MayDisarmNoSpace))
+}
+
 // A step's description does not say whether it erases, so these are beyond the scenario files.
 func TestOnlyTheSoundDataOfARemovedMemberIsErased(t *testing.T) {
 	for what, c := range map[string]struct {

@@ -115,6 +115,7 @@ func restoredByHand(v *view.View) view.Nodes {
 func MustStartLate(v *view.View, stopped view.Nodes) (late view.Nodes) {
 	able := v.Where(func(n *view.Node) bool { return n.Running && !n.RolledBack || stopped.Has(n) })
 	fullest := v.FullestLog(able)
+	// Equivalent mutant `fullest == nil`: with no log read, nobody would be found behind either.
 	if fullest == nil || v.HasQuorum() {
 		return nil
 	}

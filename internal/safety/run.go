@@ -57,7 +57,7 @@ func NeedsFreshLogs(s step.Step) bool {
 func RemovesServingMember(s step.Step, o cluster.Observed) bool {
 	removal, removes := s.(step.Remove)
 	m := o.Member(removal.Member)
-	return removes && m != nil && m.Serving
+	return removes && m != nil && m.Serving // Equivalent mutant `removes`: no member has the ID zero.
 }
 
 // The planner works around a host that it cannot use, so that the other members are still repaired.

@@ -3,10 +3,73 @@ package safety_test
 import (
 	"testing"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/sim/scenario"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
+
+func TestCheckLockMajority(t *testing.T) {
+	cases{
+		{"two of three", "but c no-ssh", allowed},
+		{"another apply could lock the other two", "but b,c no-ssh", "unreachable: only 1 of 3"},
+		{"a learner's lock does not count", "have a b x:learner; but b no-ssh", "only 1 of 2"},
+		{"without a quorum the roster says who votes", "have a b c x:learner; but b,c dead", "only 1 of 3"},
+		{"with one, etcd does", "but b,c no-ssh; b,c: unlisted", allowed},
+		{"nobody votes yet", inPlace + "until record", allowed},
+		{"the data has moved to another folder", "have a b; b: copied unreachable", allowed},
+		{"that folder has another member's data",
+			"have a b; b: copied unreachable; b/other: marker-member=9", "only 1 of 2"},
+		{"it has another cluster's",
+			"have a b; b: copied unreachable; b/other: foreign marker-member=2", "only 1 of 2"},
+		{"a host is locked without its marker", "have a b; but b unmarked", allowed},
+	}.refusals(t, func(g given) *cluster.Refusal {
+		return safety.CheckLockMajority(g.Observed, cluster.HostStatus.Reachable)
+	})
+}
+
+func TestOnlyAStartNeedsFreshLogs(t *testing.T) {
+	if !safety.NeedsFreshLogs(step.Start{}) || safety.NeedsFreshLogs(step.Record{}) {
+		t.Error("a start, and nothing else, has to read the logs again")
+	}
+}
+
+func TestRemovesServingMember(t *testing.T) {
+	cases{
+		{"it serves", "", yes},
+		{"a silent member may hold what the others lack", "but b stopped", no},
+		{"it is not listed", "but b removed", no},
+	}.answers(t, func(g given) bool {
+		return safety.RemovesServingMember(step.Remove{Target: g.node.Target()}, g.Observed)
+	})
+}
+
+func TestCheckNoMemberIsLeftStopped(t *testing.T) {
+	cases{
+		{"the host is in reach", "but b stopped", allowed},
+		{"the apply would succeed with the member stopped", "but b dead", "unreachable|may be stopped"},
+		{"its machine is gone", "but b dead gone", allowed},
+		{"it has been removed", "but b dead; b: unlisted", allowed},
+	}.refusals(t, func(g given) *cluster.Refusal {
+		unknown := step.Revival{Process: step.Process{Target: step.Target{Host: scenario.HostOf("z")}}}
+		return safety.CheckNoMemberIsLeftStopped(g.Observed, step.Start{Targets: []step.Revival{unknown, restartOf(g.node).Revival}})
+	})
+}
+
+func TestCheckNoHostWasSkipped(t *testing.T) {
+	cases{
+		{"all are in reach again", "", allowed},
+		{"a full disk would go unreported", "but a no-ssh", `unsupported: could not look after "a"`},
+		{"the plan's steps would be reported as taken", "but b no-ssh", `unreachable: the plan's steps for "b"`},
+		{"the plan had no step for it", "but c no-ssh", allowed},
+		{"its machine is gone", "but b dead gone", allowed},
+		{"it is leaving", "but b dead; b: leaving", allowed},
+		{"it was not observed", "b: unobserved", allowed},
+	}.refusals(t, func(g given) *cluster.Refusal {
+		unwritable := func(status cluster.HostStatus) bool { return status.Host.ID == "a" }
+		return safety.CheckNoHostWasSkipped(g.scenario.Observed, []string{"b"}, unwritable)
+	})
+}
 
 func TestOnlyAClusterInServiceNeedsAMajorityOfLocks(t *testing.T) {
 	voter := cluster.Host{ID: "a", Address: "a.test"}

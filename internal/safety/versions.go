@@ -70,7 +70,7 @@ func CheckQuota(v *view.View) *cluster.Refusal {
 	overfilled := lists.Filter(v.Members, func(m cluster.Member) bool {
 		present := v.Space(m)
 		hasRoomAfterwards := cluster.Space{Size: present.Size, Quota: quota}.HasRoom()
-		return present.Size > 0 && cluster.QuotaIsLower(quota, present.Quota) && !hasRoomAfterwards
+		return cluster.QuotaIsLower(quota, present.Quota) && !hasRoomAfterwards
 	})
 	if !v.OwnsSettings() || len(overfilled) == 0 {
 		return nil

@@ -170,6 +170,17 @@ func (s *Scenario) Want(t *testing.T, words []string) {
 	}
 }
 
+// AddWantedHosts adds a blank host for each wanted one that was not observed, apart from those in groups.
+func (s *Scenario) AddWantedHosts() {
+	p := step.Predict(s.Observed)
+	for _, spec := range s.Wanted.Members {
+		if !spec.Host.InGroup() && p.StatusOf(spec.Host) == nil {
+			p.AddBlankHost(spec.Host, "")
+		}
+	}
+	s.Observed = p.Observed
+}
+
 // HostNamed is nil for a host that was not observed.
 func (s *Scenario) HostNamed(name string) *cluster.HostStatus {
 	for i, status := range s.Observed.Hosts {
