@@ -72,17 +72,20 @@ func TestOnlyTheSoundDataOfARemovedMemberIsErased(t *testing.T) {
 		if c.damaged {
 			s.Observed.ThisRun.Damaged = []cluster.ID{s.MemberOn("b").ID}
 		}
-		if target := scenario.FirstStep[step.Clear](t, s, s.Next).Targets[0]; target.Name != "b" || target.Erase != c.erased {
+		target := scenario.FirstStep[step.Clear](t, s, s.Next).Targets[0]
+		if target.Name != "b" || target.Erase != c.erased {
 			t.Errorf("%s: %q is cleared with Erase = %t", what, target.Name, target.Erase)
 		}
 	}
 }
 
 func TestTheDataOfAnUnfinishedCreateIsSetAside(t *testing.T) {
-	for what, input := range map[string]string{"its member is listed": "have a b c", "no quorum says who is": "have a b c\nbut a,b,c stopped"} {
+	for what, input := range map[string]string{"its member is listed": "have a b c",
+		"no quorum says who is": "have a b c\nbut a,b,c stopped"} {
 		s := scenario.Parse(t, input)
 		s.Observed.Roster.Phase = cluster.Founding
-		if scenario.FirstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(scenario.HostOf("b"), o) }).Targets[0].Erase {
+		release := func(o cluster.Observed) plan.Decision { return plan.ReleaseHost(scenario.HostOf("b"), o) }
+		if scenario.FirstStep[step.Clear](t, s, release).Targets[0].Erase {
 			t.Errorf("the data is erased, though %s", what)
 		}
 	}

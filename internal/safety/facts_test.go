@@ -356,8 +356,8 @@ func placeFact(s *scenario.Scenario, status *cluster.HostStatus, f fact) (known 
 		if status.Log != nil {
 			moved.Log = new(*status.Log)
 		}
-		others := lists.Filter(o.Hosts, func(other cluster.HostStatus) bool { return !other.Is(moved.Host) })
-		o.Hosts = append(others, moved)
+		o.Hosts = lists.Filter(o.Hosts, func(other cluster.HostStatus) bool { return !other.Is(moved.Host) })
+		o.Hosts = append(o.Hosts, moved)
 	default:
 		return false
 	}

@@ -129,7 +129,8 @@ func TestNewMachineIDAtTheOldAddress(t *testing.T) {
 		s.Observed.StatusOf(*host).Enabled = c.enabled
 		host.ID, host.MachineID = "new", "i-new"
 		decision := plan.Next(s.Wanted, s.Observed)
-		if refused := decision.Refusal != nil && strings.Contains(decision.Refusal.Message, "still leads to the member on i-b"); refused != c.refused {
+		refused := decision.Refusal != nil && strings.Contains(decision.Refusal.Message, "still leads to the member on i-b")
+		if refused != c.refused {
 			t.Errorf("%s: got %v, %v", what, decision.Step, decision.Refusal)
 		}
 	}
@@ -156,10 +157,14 @@ func TestANewGroupAtAnAddressThatLeadsToTheOldOneIsRefused(t *testing.T) {
 	s := scenario.Parse(t, "on group fixed\nhave a b c")
 	spec, status := &s.Wanted.Members[1].Host, s.HostNamed("b")
 	spec.ID, spec.Group.ID = "b2", "group/b2"
-	successor := cloud.Instance{ID: "i-new", Address: "elsewhere.test", Lifecycle: cloud.InService, Template: cloud.Template{Version: 1}, Protected: true}
+	successor := cloud.Instance{
+		ID: "i-new", Address: "elsewhere.test", Lifecycle: cloud.InService, Template: cloud.Template{Version: 1},
+		Protected: true,
+	}
 	s.Observed.Groups = append(s.Observed.Groups, cloud.Group{ID: spec.Group.ID, Instances: []cloud.Instance{successor}})
 	status.Host = spec.OnInstance(successor)
-	if refusal := plan.Next(s.Wanted, s.Observed).Refusal; refusal == nil || !strings.Contains(refusal.Message, "would be destroyed with the old group") {
+	refusal := plan.Next(s.Wanted, s.Observed).Refusal
+	if refusal == nil || !strings.Contains(refusal.Message, "would be destroyed with the old group") {
 		t.Fatalf("got %v", refusal)
 	}
 	*s.Observed.Group("group/b") = cloud.Group{ID: "group/b", Trouble: "AWS does not know it"}

@@ -176,7 +176,9 @@ func TestGateRefusesWhatNoRuleShouldPropose(t *testing.T) {
 
 func TestGateLetsADestroyClearEveryVoter(t *testing.T) {
 	s := scenario.Parse(t, "have a b c\n")
-	next := scenario.FirstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision { return plan.Destroy(s.Wanted, o) })
+	next := scenario.FirstStep[step.Clear](t, s, func(o cluster.Observed) plan.Decision {
+		return plan.Destroy(s.Wanted, o)
+	})
 	if len(next.On()) != 3 {
 		t.Errorf("got %q", next)
 	}

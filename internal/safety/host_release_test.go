@@ -304,9 +304,12 @@ func TestAMemberThatHasJustMovedPinsAHostThatIsOutOfReach(t *testing.T) {
 }
 
 func TestFormerHostsOfOldMembersAreNotReplacedUnlessTheyRetire(t *testing.T) {
-	for input, refused := range map[string]bool{"want a b c": false, "want a b c'": true, "want a b c'\nadopt retire": false} {
+	for input, refused := range map[string]bool{"want a b c": false, "want a b c'": true,
+		"want a b c'\nadopt retire": false} {
 		s := scenario.ParseAdoption(t, "old 3.6.18 a b c\n"+input)
-		if refusal := safety.CheckFormerHosts(s.Wanted, s.Observed, []cluster.Host{scenario.HostOf("c"), scenario.HostOf("unrelated")}); (refusal != nil) != refused {
+		refusal := safety.CheckFormerHosts(s.Wanted, s.Observed,
+			[]cluster.Host{scenario.HostOf("c"), scenario.HostOf("unrelated")})
+		if (refusal != nil) != refused {
 			t.Errorf("%s: got %v", input, refusal)
 		}
 	}

@@ -44,7 +44,8 @@ func TestGateOnTakingAVolume(t *testing.T) {
 }
 
 func TestGateSeesNothingToEndOnAHostThatWasNotObserved(t *testing.T) {
-	if refusal := safety.Gate(parse(t, "").View, step.Terminate{Target: step.Target{Host: scenario.HostOf("z")}}); refusal != nil {
+	refusal := safety.Gate(parse(t, "").View, step.Terminate{Target: step.Target{Host: scenario.HostOf("z")}})
+	if refusal != nil {
 		t.Error(refusal)
 	}
 }
@@ -172,7 +173,9 @@ func TestAGroupThatLaunchesNothingLosesNoInstance(t *testing.T) {
 	s := scenario.Parse(t, "on group volume fixed\nhave a b c\nbut b barren\nwant a b c template=2")
 	s.Observed.Group("group/b").Template.Version = 2
 	p := step.Predict(s.Observed)
-	if outlook := forecast.From(p, s.Wanted); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "Launch process is suspended") {
+	outlook := forecast.From(p, s.Wanted)
+	if len(outlook.Steps) > 0 || outlook.Refusal == nil ||
+		!strings.Contains(outlook.Refusal.Message, "Launch process is suspended") {
 		t.Fatalf("got %+v", outlook)
 	}
 }
@@ -189,7 +192,9 @@ func TestTheGateSeesAllOfAnInstance(t *testing.T) {
 	} {
 		s := scenario.Parse(t, "on group\nhave a b c\nbut "+c.mishap+"\nwant a b c template=2 "+c.edit)
 		v := safety.Examine(s.Wanted, s.Surveyed().Observed)
-		next := step.Terminate{Target: step.Target{Name: "b", Host: s.Wanted.Members[1].Host.OnInstance(v.Group("group/b").Instances[0])}}
+		next := step.Terminate{
+			Target: step.Target{Name: "b", Host: s.Wanted.Members[1].Host.OnInstance(v.Group("group/b").Instances[0])},
+		}
 		if refusal := safety.Gate(v, next); refusal == nil || !strings.Contains(refusal.Message, c.want) {
 			t.Errorf("%+v: got %v", c, refusal)
 		}
@@ -213,7 +218,9 @@ func TestANewVolumeOverAnOldFolderLosesNoInstance(t *testing.T) {
 func TestAnEtcdThatIsNotOursKeepsItsInstance(t *testing.T) {
 	for name, settle := range map[string]func(*cluster.Observed, *cluster.HostStatus){
 		"a stranger": func(o *cluster.Observed, status *cluster.HostStatus) {
-			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: "x", PeerURL: "https://" + status.Host.Address + ":12380", Serving: true})
+			o.Members = append(o.Members, cluster.Member{
+				ID: 0xff, Name: "x", PeerURL: "https://" + status.Host.Address + ":12380", Serving: true,
+			})
 		},
 		"another tool's data": func(_ *cluster.Observed, status *cluster.HostStatus) { status.OtherToolsData = true },
 	} {
@@ -228,7 +235,8 @@ func TestAnEtcdThatIsNotOursKeepsItsInstance(t *testing.T) {
 func TestAVolumeIsNotTakenFromAnotherCluster(t *testing.T) {
 	s := scenario.Parse(t, "on volume\nhave a b c\nbut b hung\nwant a b' c")
 	s.HostNamed("b").Marker = &cluster.Marker{Roster: cluster.Roster{UID: "other", Name: "events"}}
-	if refusal := forecast.Of(s.Wanted, s.Observed).Refusal; refusal == nil || !strings.Contains(refusal.Message, `a running member of another cluster, named "events"`) {
+	refusal := forecast.Of(s.Wanted, s.Observed).Refusal
+	if refusal == nil || !strings.Contains(refusal.Message, `a running member of another cluster, named "events"`) {
 		t.Fatalf("got %v", refusal)
 	}
 }

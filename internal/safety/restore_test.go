@@ -166,7 +166,8 @@ func TestARestoreIsNotReportedAsThatOfAnotherSnapshot(t *testing.T) {
 	}
 	s.Wanted.Restore.Snapshot = tuesday
 	for _, s.Observed = range installed {
-		scenario.RequireLines(t, s.Show(s.Next), "refused (unsupported): the plan names tuesday.db (revision 0), but an earlier apply has restored monday.db")
+		scenario.RequireLines(t, s.Show(s.Next), "refused (unsupported): the plan names tuesday.db (revision 0), "+
+			"but an earlier apply has restored monday.db")
 	}
 }
 
@@ -185,5 +186,6 @@ func TestOnlyTheClusterActsDuringARestore(t *testing.T) {
 	s := scenario.Parse(t, "have a b c\nwant x:voter")
 	s.Observed.Roster.Restoring = &cluster.Restoring{ID: "id", Switched: true}
 	scenario.RequireLines(t, s.Show(s.Next), refused)
-	scenario.RequireLines(t, s.Show(func(o cluster.Observed) plan.Decision { return plan.Act(cluster.Action{Restart: true}, s.Wanted, o) }), refused)
+	restart := func(o cluster.Observed) plan.Decision { return plan.Act(cluster.Action{Restart: true}, s.Wanted, o) }
+	scenario.RequireLines(t, s.Show(restart), refused)
 }

@@ -52,7 +52,9 @@ func TestCheckNoMemberIsLeftStopped(t *testing.T) {
 		{"it has been removed", "but b dead; b: unlisted", allowed},
 	}.refusals(t, func(g given) *cluster.Refusal {
 		unknown := step.Revival{Process: step.Process{Target: step.Target{Host: scenario.HostOf("z")}}}
-		return safety.CheckNoMemberIsLeftStopped(g.Observed, step.Start{Targets: []step.Revival{unknown, restartOf(g.node).Revival}})
+		return safety.CheckNoMemberIsLeftStopped(g.Observed, step.Start{
+			Targets: []step.Revival{unknown, restartOf(g.node).Revival},
+		})
 	})
 }
 
@@ -85,10 +87,15 @@ func TestOnlyAClusterInServiceNeedsAMajorityOfLocks(t *testing.T) {
 		"destroyed":                      {cluster.Destroyed, nil, false},
 	} {
 		observed := cluster.Observed{
-			Roster: cluster.Roster{Phase: c.phase, Restoring: c.restoring, Entries: []cluster.Entry{{MemberSpec: cluster.MemberSpec{Name: "a", Host: voter}, Voter: true}}},
-			Hosts:  []cluster.HostStatus{{Host: voter, Unreachable: "no route to host"}},
+			Roster: cluster.Roster{
+				Phase: c.phase, Restoring: c.restoring, Entries: []cluster.Entry{
+					{MemberSpec: cluster.MemberSpec{Name: "a", Host: voter}, Voter: true},
+				},
+			},
+			Hosts: []cluster.HostStatus{{Host: voter, Unreachable: "no route to host"}},
 		}
-		if err := safety.CheckLockMajority(observed, func(cluster.HostStatus) bool { return false }); (err != nil) != c.refused {
+		err := safety.CheckLockMajority(observed, func(cluster.HostStatus) bool { return false })
+		if (err != nil) != c.refused {
 			t.Errorf("%s, with no lock: got %v", what, err)
 		}
 	}

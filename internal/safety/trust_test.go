@@ -192,7 +192,9 @@ func TestAnOldRefBringsNoRetiredCABack(t *testing.T) {
 		}
 	}
 	s = scenario.Parse(t, "have a b x:voter cas=2\nbut x expired stopped\nbut a,b stopped\nwant x:voter cas=1\n")
-	if outlook := forecast.Of(s.Wanted, s.Observed); len(outlook.Steps) > 0 || outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, "use its current ref") {
+	outlook := forecast.Of(s.Wanted, s.Observed)
+	if len(outlook.Steps) > 0 || outlook.Refusal == nil ||
+		!strings.Contains(outlook.Refusal.Message, "use its current ref") {
 		t.Errorf("got %q and %v, want no certificate from the retired CA", outlook.Steps, outlook.Refusal)
 	}
 }

@@ -39,7 +39,8 @@ func TestCheckNobodyIsLeftBehind(t *testing.T) {
 		{"nothing is known to change", "but c dead; b: no-process", allowed},
 	}.refusals(t, func(g given) *cluster.Refusal {
 		restart := restartOf(g.node)
-		restart.Undo, restart.Config.Version, restart.Config.Trust = g.node.Process, g.Settings().Version, g.Wanted.Trust.CAs
+		restart.Undo, restart.Config.Version, restart.Config.Trust = g.node.Process, g.Settings().Version,
+			g.Wanted.Trust.CAs
 		return safety.CheckNobodyIsLeftBehind(g.View, restart)
 	})
 }

@@ -31,9 +31,11 @@ func TestNoChangeOfHostTerminatesWhatIsNeeded(t *testing.T) {
 	for _, equipment := range []string{"", "fixed", "volume", "volume fixed"} {
 		for _, edit := range []string{"other_folder", "other_volume", "other_address"} {
 			for mishap, converges := range map[string]bool{
-				"a": true, "b stopped": true, "b dead": true, "a,b,c stopped": true, "b no-ssh": false, "b,c dead": false, "a,b,c dead": false, "a,b,c no-ssh": false,
+				"a": true, "b stopped": true, "b dead": true, "a,b,c stopped": true, "b no-ssh": false,
+				"b,c dead": false, "a,b,c dead": false, "a,b,c no-ssh": false,
 			} {
-				input := fmt.Sprintf("on group %s\nhave a b c\nbut %s\nwant a b c %s=a,b,c template=2", equipment, mishap, edit)
+				input := fmt.Sprintf("on group %s\nhave a b c\nbut %s\nwant a b c %s=a,b,c template=2", equipment,
+					mishap, edit)
 				s := scenario.Parse(t, input)
 				p := s.Surveyed()
 				decision := plan.Next(s.Wanted, p.Observed)
@@ -41,16 +43,20 @@ func TestNoChangeOfHostTerminatesWhatIsNeeded(t *testing.T) {
 					if decision.Step == nil {
 						break
 					}
-					if next := decision.Step; scenario.Is[step.Terminate](next) && endsWhatIsNeeded(next.On()[0].Host.MachineID, p.Observed) {
+					next := decision.Step
+					if scenario.Is[step.Terminate](next) && endsWhatIsNeeded(next.On()[0].Host.MachineID, p.Observed) {
 						t.Fatalf("%s\nwould %s", input, next)
 					}
 					p.Apply(decision.Step, s.Wanted.Trust)
 					decision = plan.Next(s.Wanted, p.Observed)
 				}
 				arrived := !slices.ContainsFunc(p.Roster.Entries, func(e cluster.Entry) bool {
-					return !slices.ContainsFunc(s.Wanted.Members, func(spec cluster.MemberSpec) bool { return spec.Host.OnMachineOf(e.Host) == e.Host })
+					return !slices.ContainsFunc(s.Wanted.Members, func(spec cluster.MemberSpec) bool {
+						return spec.Host.OnMachineOf(e.Host) == e.Host
+					})
 				})
-				if decision.Step != nil || converges && !decision.Done() || decision.Done() && (!arrived || p.Tally() != quorum.Tally{Voters: 3, Serving: 3}) {
+				if decision.Step != nil || converges && !decision.Done() ||
+					decision.Done() && (!arrived || p.Tally() != quorum.Tally{Voters: 3, Serving: 3}) {
 					t.Errorf("%s\nends with %v, %v and %+v", input, decision.Step, decision.Refusal, p.Tally())
 				}
 			}
@@ -63,7 +69,8 @@ func endsWhatIsNeeded(instance string, o cluster.Observed) bool {
 		serves := slices.ContainsFunc(o.Members, func(m cluster.Member) bool {
 			return m.Serving && m.PeerURL == status.Host.PeerURL() && (status.Running || !status.Answers())
 		})
-		mayHaveData := status.Data != cluster.NoData && status.Host.Volume.CloudID == "" || !status.Answers() && !status.Cloud.VolumeDetached
+		mayHaveData := status.Data != cluster.NoData && status.Host.Volume.CloudID == "" ||
+			!status.Answers() && !status.Cloud.VolumeDetached
 		return status.Host.MachineID == instance && (serves || mayHaveData && !o.HasQuorum())
 	})
 }

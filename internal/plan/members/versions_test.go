@@ -35,16 +35,20 @@ func TestForecastOfAVersionChange(t *testing.T) {
 			to.Applied = []string{"a", "b", "c"}
 			outlook := forecast.Of(to, forecast.Assume(from))
 			if c.refusal != "" {
-				if outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, c.refusal) || len(outlook.Steps) > 0 {
-					t.Fatalf("want no steps and a refusal with %q; got %q and %v", c.refusal, outlook.Steps, outlook.Refusal)
+				if outlook.Refusal == nil || !strings.Contains(outlook.Refusal.Message, c.refusal) ||
+					len(outlook.Steps) > 0 {
+					t.Fatalf("want no steps and a refusal with %q; got %q and %v", c.refusal, outlook.Steps,
+						outlook.Refusal)
 				}
 				return
 			}
 			steps := strings.Join(outlook.Steps, "\n")
-			if outlook.Refusal != nil || strings.Count(steps, "with etcd "+c.to) != 3 || strings.Count(steps, "move leadership") > 1 {
+			if outlook.Refusal != nil || strings.Count(steps, "with etcd "+c.to) != 3 ||
+				strings.Count(steps, "move leadership") > 1 {
 				t.Fatalf("want three restarts and at most one move of leadership; got %v after\n%s", outlook.Refusal, steps)
 			}
-			if changesMinor := from.Settings.Version.Minor != to.Settings.Version.Minor; strings.Contains(steps, "take a snapshot") != changesMinor {
+			changesMinor := from.Settings.Version.Minor != to.Settings.Version.Minor
+			if strings.Contains(steps, "take a snapshot") != changesMinor {
 				t.Fatalf("a snapshot belongs to a change of minor version, and to no other:\n%s", steps)
 			}
 		})
@@ -59,11 +63,15 @@ func threeMembersAt(t *testing.T, release string) cluster.Wanted {
 	}
 	wanted := cluster.Wanted{
 		UID: "uid", Name: "main", Token: "token",
-		Settings: cluster.Settings{Version: version, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: time.Hour},
-		Trust:    certs.Trust{PKI: "pki", Signer: "ca", CAs: []certs.Fingerprint{"ca"}},
+		Settings: cluster.Settings{
+			Version: version, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: time.Hour,
+		},
+		Trust: certs.Trust{PKI: "pki", Signer: "ca", CAs: []certs.Fingerprint{"ca"}},
 	}
 	for i, name := range []string{"a", "b", "c"} {
-		host := cluster.Host{ID: name, Address: fmt.Sprintf("192.0.2.%d", i+1), ClientPort: 2379, PeerPort: 2380, DataDir: "/data"}
+		host := cluster.Host{
+			ID: name, Address: fmt.Sprintf("192.0.2.%d", i+1), ClientPort: 2379, PeerPort: 2380, DataDir: "/data",
+		}
 		wanted.Members = append(wanted.Members, cluster.MemberSpec{Name: name, Host: host})
 	}
 	return wanted
@@ -97,7 +105,8 @@ func TestSnapshotBeforeAnUpgradeOutlastsTheOldMachines(t *testing.T) {
 			}
 			if p.Apply(next, s.Wanted.Trust); scenario.Is[step.Snapshot](next) {
 				takenOn = append(takenOn, next.On()[0].Host.ID)
-				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost || c.s3Fails && next.(step.Snapshot).HostLeaves
+				p.ThisRun.SnapshotOnLeavingHost = p.ThisRun.SnapshotOnLeavingHost ||
+					c.s3Fails && next.(step.Snapshot).HostLeaves
 			}
 		}
 		if !slices.Equal(takenOn, c.takenOn) {

@@ -28,7 +28,8 @@ func settle(t *testing.T, s *scenario.Scenario) certs.Ledger {
 		t.Fatal(outlook.Refusal)
 	}
 	s.Observed = p.Observed
-	for _, member := range safety.Examine(wanted, p.Observed).Where(func(n *view.Node) bool { return n.Wanted && n.Reachable() }) {
+	for _, member := range safety.Examine(wanted,
+		p.Observed).Where(func(n *view.Node) bool { return n.Wanted && n.Reachable() }) {
 		if p.Roster.Ledger.Revokes(member.Certificates.Serials...) || !member.Marker.Roster.Equal(p.Roster) {
 			t.Fatalf("%q has revoked certificates, or an old roster", member.Name)
 		}
@@ -57,7 +58,8 @@ func TestExactlyTheCertificatesThatLeftAreRevoked(t *testing.T) {
 			left := serialsOf(s, "c")
 			s.Suffer(t, "c", strings.Fields(c.mishap))
 			if s.Want(t, strings.Fields(c.want)); s.Wanted.Restore != nil {
-				left = slices.Sorted(slices.Values(slices.Concat(left, serialsOf(s, "b")))) // it is cleared, and joins afresh
+				// It is cleared, and joins afresh.
+				left = slices.Sorted(slices.Values(slices.Concat(left, serialsOf(s, "b"))))
 			}
 			if requireRevoked(t, settle(t, s), left); len(left) == 0 {
 				t.Fatal("the member had no serials")
@@ -140,7 +142,8 @@ func TestACrossCertificateIsRevokedOnceNoMemberSendsIt(t *testing.T) {
 func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
 	s := scenario.Parse(t, "have a b c cas=12 revoked=0A\n")
 	revoke := func(issued certs.Issued) {
-		s.Observed.Roster.Ledger = s.Observed.Roster.Ledger.Revoking(certs.Revocation{Cause: certs.HolderLeft, Issued: issued})
+		s.Observed.Roster.Ledger = s.Observed.Roster.Ledger.Revoking(certs.Revocation{Cause: certs.HolderLeft,
+			Issued: issued})
 	}
 	revoke(certs.Issued{Serials: []certs.Serial{"01"}, Issuers: []certs.IssuerName{"one"}})
 	revoke(certs.Issued{Serials: []certs.Serial{"02"}, Issuers: []certs.IssuerName{"one", "two"}})

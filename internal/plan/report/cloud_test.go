@@ -13,7 +13,8 @@ func TestAnInstanceThatIsKeptIsReported(t *testing.T) {
 	s := scenario.Parse(t, "on group\nhave a\nbut a shared\nwant a template=2")
 	p := s.Surveyed()
 	forecast.From(p, s.Wanted)
-	if text := scenario.ShowReport(report.Of(s.Wanted, p.Observed)); !strings.Contains(text, "another cluster's member in /events") {
+	text := scenario.ShowReport(report.Of(s.Wanted, p.Observed))
+	if !strings.Contains(text, "another cluster's member in /events") {
 		t.Fatal(text)
 	}
 }

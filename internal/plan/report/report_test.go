@@ -8,8 +8,11 @@ import (
 )
 
 func TestAMemberThatWasNotObservedCountsAsOutOfReach(t *testing.T) {
-	wanted := cluster.Wanted{UID: "u", Members: []cluster.MemberSpec{{Name: "a", Host: cluster.Host{ID: "a", Address: "a.test"}}}}
-	if report := report.Of(wanted, cluster.Observed{}); report.Healthy || report.Members[0].Condition != cluster.HostDown {
+	wanted := cluster.Wanted{
+		UID: "u", Members: []cluster.MemberSpec{{Name: "a", Host: cluster.Host{ID: "a", Address: "a.test"}}},
+	}
+	report := report.Of(wanted, cluster.Observed{})
+	if report.Healthy || report.Members[0].Condition != cluster.HostDown {
 		t.Errorf("got %+v", report)
 	}
 }

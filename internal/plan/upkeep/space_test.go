@@ -20,14 +20,17 @@ func TestNoSpaceIsDisarmedOnlyWithRoom(t *testing.T) {
 
 	stuck := noSpace("have a b c", 2000)
 	stuck.RequireForecast(t, "nothing to do")
-	stuck.RequireReport(t, "healthy=false", "has a NOSPACE alarm", `"b": its database is 2048.0 MiB, of which 2000.0 MiB is in use`, `quota-backend-bytes = "4294967296"`)
+	stuck.RequireReport(t, "healthy=false", "has a NOSPACE alarm",
+		`"b": its database is 2048.0 MiB, of which 2000.0 MiB is in use`, `quota-backend-bytes = "4294967296"`)
 
 	noSpace("have a b c", 2000).Quota(4096*scenario.MiB).RequireForecast(t, append(roll, disarm)...)
 	noSpace("have a b c", 2000).Quota(-1).RequireForecast(t, append(roll, disarm)...)
 	noSpace("have a b c", 2000).Quota(2049*scenario.MiB).RequireForecast(t, roll...)
-	noSpace("have a b c\nbut c no-ssh", 2000).Quota(4096*scenario.MiB).RequireForecast(t, `restart "b"`, `move leadership to "b"`, `restart "a"`)
+	noSpace("have a b c\nbut c no-ssh", 2000).Quota(4096*scenario.MiB).RequireForecast(t, `restart "b"`,
+		`move leadership to "b"`, `restart "a"`)
 
-	noSpace("have a b c", 500).RequireForecast(t, `defragment "b"`, `defragment "c"`, `move leadership to "b"`, `defragment "a"`, disarm)
+	noSpace("have a b c", 500).RequireForecast(t, `defragment "b"`, `defragment "c"`, `move leadership to "b"`,
+		`defragment "a"`, disarm)
 	noSpace("have a b c", 500).RequireReport(t, "An apply defragments them")
 	noSpace("have a", 500).RequireForecast(t, `defragment "a" to get below its quota [the cluster pauses]`, disarm)
 	noSpace("have a b c d e\nbut e dead", 500).RequireForecast(t, "nothing to do")

@@ -12,13 +12,16 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
-// CheckOldMembers holds whatever the expected output says: none leaves unasked, and no apply clears a host that has one's data.
+// CheckOldMembers holds whatever the expected output says: none leaves unasked,
+// and no apply clears a host that has one's data.
 func (s *Scenario) CheckOldMembers(t *testing.T, decide func(cluster.Observed) plan.Decision, applying bool) {
 	_ = s.Walk(decide, func(next step.Step, before cluster.Observed) {
 		for _, target := range next.On() {
 			status := before.StatusOf(target.Host)
 			wasOld := target.Member >= firstOldID || status != nil && status.OtherToolsData
-			if Is[step.Found](next) || Is[step.Remove](next) && wasOld && (status != nil || !s.Wanted.Adopt.Retire) || Is[step.Clear](next) && wasOld && applying {
+			removedUnasked := Is[step.Remove](next) && wasOld && (status != nil || !s.Wanted.Adopt.Retire)
+			clearedByApply := Is[step.Clear](next) && wasOld && applying
+			if Is[step.Found](next) || removedUnasked || clearedByApply {
 				t.Errorf("%q harms the adopted cluster", next)
 			}
 		}
@@ -58,7 +61,8 @@ func ParseAdoption(t *testing.T, input string) *Scenario {
 			s.Want(t, words[1:])
 			s.lookAtWantedHosts(oldHosts)
 		case "adopt":
-			if s.Wanted.Adopt = (&cluster.Adopt{Retire: slices.Contains(words, "retire"), Drop: words[1:]}); slices.Contains(words, "none") {
+			s.Wanted.Adopt = &cluster.Adopt{Retire: slices.Contains(words, "retire"), Drop: words[1:]}
+			if slices.Contains(words, "none") {
 				s.Wanted.Adopt = nil
 			}
 		case "until":
@@ -76,11 +80,18 @@ func (s *Scenario) haveOld(version cluster.Version, names []string) {
 	s.Wanted.Settings.Version = cluster.Version{Minor: max(5, version.Minor), Patch: 37}
 	for i, name := range names {
 		h, id := HostOf(name), firstOldID+cluster.ID(i)
-		o.Members = append(o.Members, cluster.Member{ID: id, Name: "old-" + name, PeerURL: h.PeerURL(), ClientURL: h.ClientURL(), Serving: true, Version: version})
-		o.AdoptionProbe.Endpoints = append(o.AdoptionProbe.Endpoints, cluster.Contact{Address: h.ClientAddress(), ClusterID: o.ClusterID})
+		o.Members = append(o.Members, cluster.Member{
+			ID: id, Name: "old-" + name, PeerURL: h.PeerURL(), ClientURL: h.ClientURL(), Serving: true, Version: version,
+		})
+		o.AdoptionProbe.Endpoints = append(o.AdoptionProbe.Endpoints,
+			cluster.Contact{Address: h.ClientAddress(), ClusterID: o.ClusterID})
 		o.Hosts = append(o.Hosts, cluster.HostStatus{Host: h, Inspection: cluster.Inspection{
-			Machine: name, Folder: h.DataDir, OtherToolsData: true, Obstacle: "it holds another tool's data", BusyPorts: h.Ports(),
-			Predecessor: &cluster.Predecessor{ClusterID: o.ClusterID, MemberID: id, Running: true, Unit: "etcd.service", Flags: cluster.Flags{"trusted-ca-file": "/ca.pem"}},
+			Machine: name, Folder: h.DataDir, OtherToolsData: true, Obstacle: "it holds another tool's data",
+			BusyPorts: h.Ports(),
+			Predecessor: &cluster.Predecessor{
+				ClusterID: o.ClusterID, MemberID: id, Running: true, Unit: "etcd.service",
+				Flags: cluster.Flags{"trusted-ca-file": "/ca.pem"},
+			},
 		}})
 	}
 }
@@ -89,7 +100,9 @@ func (s *Scenario) haveOld(version cluster.Version, names []string) {
 func (s *Scenario) lookAtWantedHosts(oldHosts []cluster.HostStatus) {
 	p := step.Predict(s.Observed)
 	p.Hosts = slices.DeleteFunc(p.Hosts, func(status cluster.HostStatus) bool {
-		return status.Marker == nil && !slices.ContainsFunc(s.Wanted.Members, func(spec cluster.MemberSpec) bool { return status.Is(spec.Host) })
+		return status.Marker == nil && !slices.ContainsFunc(s.Wanted.Members, func(spec cluster.MemberSpec) bool {
+			return status.Is(spec.Host)
+		})
 	})
 	for _, spec := range s.Wanted.Members {
 		if old := (cluster.Observed{Hosts: oldHosts}).StatusOf(spec.Host); p.StatusOf(spec.Host) == nil && old != nil {
@@ -112,7 +125,8 @@ func (s *Scenario) applyUntil(t *testing.T, last string) {
 		if decision.Step == nil {
 			t.Fatalf("there was no step %q: %v", last, decision.Refusal)
 		}
-		if p.Apply(decision.Step, s.Wanted.Trust); strings.EqualFold(reflect.TypeOf(decision.Step).Name(), strings.ReplaceAll(last, "-", "")) {
+		p.Apply(decision.Step, s.Wanted.Trust)
+		if strings.EqualFold(reflect.TypeOf(decision.Step).Name(), strings.ReplaceAll(last, "-", "")) {
 			break
 		}
 	}
@@ -128,7 +142,9 @@ func oldDown(_ *cluster.Observed, status *cluster.HostStatus, m *cluster.Member)
 
 func barrier(kind cluster.Barrier, peer bool) mishap {
 	return func(o *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) {
-		contact := cluster.Contact{Address: strings.TrimPrefix(m.ClientURL, "https://"), From: "a2.test", Barrier: kind, Problem: "says so"}
+		contact := cluster.Contact{
+			Address: strings.TrimPrefix(m.ClientURL, "https://"), From: "a2.test", Barrier: kind, Problem: "says so",
+		}
 		if peer {
 			contact.Address = strings.TrimPrefix(m.PeerURL, "https://")
 			o.AdoptionProbe.Peers = append(o.AdoptionProbe.Peers, contact)
@@ -142,7 +158,8 @@ var oldMishaps = map[string]mishap{
 	"down": oldDown,
 	"evicted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		oldDown(o, status, m)
-		status.OtherToolsData, status.Handover, status.Obstacle, status.Predecessor, status.Data, status.BusyPorts = false, true, "", nil, cluster.WholeData, nil
+		status.OtherToolsData, status.Obstacle, status.Predecessor = false, "", nil
+		status.Handover, status.Data, status.BusyPorts = true, cluster.WholeData, nil
 		if o.Tally().Tolerated() < 0 {
 			o.Members = nil
 		}
@@ -194,6 +211,8 @@ var oldMishaps = map[string]mishap{
 	"laden": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		old := status.Predecessor
 		old.ServerNames, old.OtherCAs = []string{"b.test", "etcd.example.com", "localhost"}, []string{"CN=partners"}
-		old.Dependents = []cluster.Dependent{{Name: "backup.timer", BacksUp: true}, {Name: "defrag.timer", Defragments: true}, {Name: "watchdog.timer"}}
+		old.Dependents = []cluster.Dependent{
+			{Name: "backup.timer", BacksUp: true}, {Name: "defrag.timer", Defragments: true}, {Name: "watchdog.timer"},
+		}
 	},
 }

@@ -27,7 +27,10 @@ func (s *Scenario) equip(h cluster.Host) cluster.Host {
 
 func dropInstance(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 	silence(status, m, "no answer")
-	*status = cluster.HostStatus{Host: status.Host, Unreachable: "its instance is terminated", Gone: true, Cloud: cloud.MachineState{Terminated: true}}
+	*status = cluster.HostStatus{
+		Host: status.Host, Unreachable: "its instance is terminated", Gone: true,
+		Cloud: cloud.MachineState{Terminated: true},
+	}
 	if group := o.Group(status.Host.Group.ID); group != nil {
 		group.Instances = nil
 	}
@@ -70,7 +73,9 @@ var cloudMishaps = map[string]mishap{
 	},
 	"deregistered": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		group := &o.TargetGroups[0]
-		group.Targets = slices.DeleteFunc(group.Targets, func(r cloud.Registration) bool { return r.Target == status.Host.TargetIn(*group) })
+		group.Targets = slices.DeleteFunc(group.Targets, func(r cloud.Registration) bool {
+			return r.Target == status.Host.TargetIn(*group)
+		})
 	},
 	"attached-by-hand": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		status.Cloud.ForeignAttachment = true
@@ -93,7 +98,8 @@ var cloudMishaps = map[string]mishap{
 	},
 }
 
-// Surveyed adds what a survey finds of the wanted hosts, and a forecast cannot know: a site on each instance, reachable or not, and where the volumes are.
+// Surveyed adds what a survey finds of the wanted hosts, and a forecast cannot know: a host on each instance,
+// reachable or not, and where the volumes are.
 func (s *Scenario) Surveyed() *step.Prediction {
 	p := step.Predict(s.Observed)
 	for _, spec := range s.Wanted.Members {

@@ -7,7 +7,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-// readLogs takes NAME=ENTRIES, where a letter is a write and a digit is housekeeping. Those after a dot are not marked as committed.
+// readLogs takes NAME=ENTRIES, where a letter is a write and a digit is housekeeping.
+// Those after a dot are not marked as committed.
 // NAME=ENTRIES/alone is a log from when its member was the only voter, and NAME=ENTRIES/other one with another cluster ID.
 func (s *Scenario) readLogs(words []string) {
 	logs := map[string]cluster.RaftLog{}
@@ -16,7 +17,9 @@ func (s *Scenario) readLogs(words []string) {
 		text, kind, _ := strings.Cut(text, "/")
 		committed, rest, _ := strings.Cut(text, ".")
 		status := s.HostNamed(name)
-		head := cluster.LogHead{ClusterID: s.Observed.ClusterID, MemberID: status.Marker.MemberID, Committed: uint64(len(committed))}
+		head := cluster.LogHead{
+			ClusterID: s.Observed.ClusterID, MemberID: status.Marker.MemberID, Committed: uint64(len(committed)),
+		}
 		switch head.End = (cluster.LogEnd{Term: 1, Index: uint64(len(committed + rest))}); kind {
 		case "alone":
 			head.Voters = []cluster.ID{head.MemberID}
@@ -25,14 +28,18 @@ func (s *Scenario) readLogs(words []string) {
 		}
 		log := cluster.RaftLog{LogHead: head}
 		for _, letter := range committed + rest {
-			log.Entries = append(log.Entries, cluster.LogEntry{Term: 1, Sum: uint32(letter), Write: unicode.IsLetter(letter)})
+			log.Entries = append(log.Entries, cluster.LogEntry{
+				Term: 1, Sum: uint32(letter), Write: unicode.IsLetter(letter),
+			})
 		}
 		if logs[name] = log; status.Answer.HasQuorum {
 			status.Answer.ClusterID, status.Answer.Term, status.Answer.Revision = head.ClusterID, 1, int64(head.End.Index)
 		}
 	}
 	for name, log := range logs {
-		report := &cluster.LogReport{LogHead: log.LogHead, At: cluster.Location(name), Lacks: map[cluster.Location]cluster.Shortfall{}}
+		report := &cluster.LogReport{
+			LogHead: log.LogHead, At: cluster.Location(name), Lacks: map[cluster.Location]cluster.Shortfall{},
+		}
 		for otherName, other := range logs {
 			report.Lacks[cluster.Location(otherName)] = log.Lacks(other)
 		}

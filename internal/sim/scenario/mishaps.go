@@ -27,7 +27,9 @@ func (s *Scenario) Suffer(t *testing.T, names string, words []string) {
 	for name := range strings.SplitSeq(names, ",") {
 		status := s.HostNamed(name)
 		if status == nil {
-			o.Members = append(o.Members, cluster.Member{ID: 0xff, Name: name, PeerURL: HostOf(name).PeerURL(), Serving: true, Version: s.Wanted.Settings.Version})
+			o.Members = append(o.Members, cluster.Member{
+				ID: 0xff, Name: name, PeerURL: HostOf(name).PeerURL(), Serving: true, Version: s.Wanted.Settings.Version,
+			})
 			status = &cluster.HostStatus{Inspection: cluster.Inspection{Marker: &cluster.Marker{MemberID: 0xff}}}
 		}
 		m := o.Member(status.Marker.MemberID)
@@ -55,7 +57,10 @@ func (s *Scenario) Suffer(t *testing.T, names string, words []string) {
 	if !slices.ContainsFunc(o.Members, func(m cluster.Member) bool { return m.Version.Minor != 0 }) {
 		o.Members = nil
 	}
-	if !slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool { return status.Marker != nil || status.ClientPortBlocked }) {
+	if !slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool {
+		return status.Marker != nil ||
+			status.ClientPortBlocked
+	}) {
 		o.Roster, o.Members = cluster.Roster{}, nil // only the hosts of a roster are probed
 	}
 }
@@ -105,7 +110,10 @@ var mishaps = map[string]mishap{
 	"wiped-live": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Data = cluster.NoData },
 	"reused": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		silence(status, m, "it answers for another cluster")
-		status.Marker = &cluster.Marker{HostID: "theirs", ClusterID: o.ClusterID + 1, Roster: cluster.Roster{UID: "other", Name: "other", Phase: cluster.Running}}
+		status.Marker = &cluster.Marker{
+			HostID: "theirs", ClusterID: o.ClusterID + 1,
+			Roster: cluster.Roster{UID: "other", Name: "other", Phase: cluster.Running},
+		}
 	},
 	"newer-marker": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		status.Marker, status.Obstacle = nil, "its marker is of a newer release"
@@ -127,7 +135,8 @@ var mishaps = map[string]mishap{
 	},
 	"unstarted": func(o *cluster.Observed, status *cluster.HostStatus, m *cluster.Member) {
 		silence(status, m, "it has never started")
-		status.Running, status.Enabled, status.Process, status.Data, m.Name, m.Learner = false, false, nil, cluster.NoData, "", true
+		status.Running, status.Enabled, status.Process, status.Data = false, false, nil, cluster.NoData
+		m.Name, m.Learner = "", true
 	},
 	"unpromoted": func(_ *cluster.Observed, _ *cluster.HostStatus, m *cluster.Member) { m.Learner = true },
 	"backup-fails": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {

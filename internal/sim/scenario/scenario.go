@@ -29,7 +29,9 @@ type Scenario struct {
 // HostOf gives "a" the host a.test, and "a'" the host a2.test.
 func HostOf(word string) cluster.Host {
 	id := strings.ReplaceAll(word, "'", "2")
-	return cluster.Host{ID: id, Address: id + ".test", MachineID: "i-" + id, ClientPort: 2379, PeerPort: 2380, DataDir: "/data"}
+	return cluster.Host{
+		ID: id, Address: id + ".test", MachineID: "i-" + id, ClientPort: 2379, PeerPort: 2380, DataDir: "/data",
+	}
 }
 
 // Parse reads these lines:
@@ -42,8 +44,11 @@ func HostOf(word string) cluster.Host {
 func Parse(t *testing.T, input string) *Scenario {
 	s := &Scenario{Wanted: cluster.Wanted{
 		UID: "uid", Name: "main", Token: "token", MayFound: true,
-		Settings: cluster.Settings{Version: cluster.Version{Minor: 6, Patch: 18}, Replacement: cluster.CreateBeforeDestroy, CertificateValidity: 90 * Day},
-		Trust:    certs.Trust{PKI: "pki", Signer: "1", CAs: []certs.Fingerprint{"1"}},
+		Settings: cluster.Settings{
+			Version: cluster.Version{Minor: 6, Patch: 18}, Replacement: cluster.CreateBeforeDestroy,
+			CertificateValidity: 90 * Day,
+		},
+		Trust: certs.Trust{PKI: "pki", Signer: "1", CAs: []certs.Fingerprint{"1"}},
 	}}
 	for line := range strings.Lines(input) {
 		switch words := strings.Fields(line); words[0] {
@@ -99,7 +104,9 @@ func (s *Scenario) Want(t *testing.T, words []string) {
 		switch key, value, isSetting := strings.Cut(word, "="); {
 		case !isSetting:
 			name, role, apart := strings.Cut(word, ":")
-			w.Members = append(w.Members, cluster.MemberSpec{Name: strings.TrimSuffix(name, "'"), Host: s.equip(HostOf(name)), Learner: role == "learner"})
+			w.Members = append(w.Members, cluster.MemberSpec{
+				Name: strings.TrimSuffix(name, "'"), Host: s.equip(HostOf(name)), Learner: role == "learner",
+			})
 			if apart {
 				w.Owner = cluster.Owner(w.Members[0].Name)
 			}

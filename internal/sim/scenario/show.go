@@ -62,7 +62,8 @@ func RequireLines(t *testing.T, got string, want ...string) {
 	t.Helper()
 	lines := strings.Split(stepTolerance.ReplaceAllString(got, ""), "\n")
 	// A refusal takes several lines, of which the first is enough.
-	if refused := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "refused") }); refused >= 0 {
+	refused := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "refused") })
+	if refused >= 0 {
 		lines = lines[:refused+1]
 	}
 	if !slices.EqualFunc(lines, want, strings.HasPrefix) {

@@ -32,7 +32,9 @@ func FirstStep[Kind step.Step](t *testing.T, s *Scenario, decide func(cluster.Ob
 }
 
 // Walk shows each predicted step to see, and returns the refusal that ends them, if any.
-func (s *Scenario) Walk(decide func(cluster.Observed) plan.Decision, see func(next step.Step, before cluster.Observed)) *cluster.Refusal {
+func (s *Scenario) Walk(
+	decide func(cluster.Observed) plan.Decision, see func(next step.Step, before cluster.Observed),
+) *cluster.Refusal {
 	p := step.Predict(s.Observed)
 	for _, spec := range s.Wanted.Members {
 		if spec.Host.InGroup() {
