@@ -14,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/hosts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/membership"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/modules"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/plans"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/recovery"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/settings"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/soak"
@@ -362,6 +363,20 @@ func TestInstanceModuleRestoresAfterLosingEveryInstance(t *testing.T) {
 func TestGroupModuleRollsAndHeals(t *testing.T) { modules.TestGroupModuleRollsAndHeals(t) }
 
 func TestGroupModuleReplacesMembers(t *testing.T) { modules.TestGroupModuleReplacesMembers(t) }
+
+func TestAutomationSeesALostQuorumAndNothingIsBlocked(t *testing.T) {
+	plans.TestAutomationSeesALostQuorumAndNothingIsBlocked(t)
+}
+
+func TestRenderedPlans(t *testing.T) { plans.TestRenderedPlans(t) }
+
+func TestProgressIsLoggedAndRecordedOnTheHosts(t *testing.T) {
+	plans.TestProgressIsLoggedAndRecordedOnTheHosts(t)
+}
+
+func TestAFailedApplySaysWhatWasDoneAndHowTheClusterIs(t *testing.T) {
+	plans.TestAFailedApplySaysWhatWasDoneAndHowTheClusterIs(t)
+}
 
 func TestRollbackInPlaceRunsOnceForEachID(t *testing.T) {
 	recovery.TestRollbackInPlaceRunsOnceForEachID(t)

@@ -17,9 +17,7 @@ import (
 type Status struct {
 	Observed cluster.Observed
 	Healthy  bool
-	// NeedsAttention is also set by failing backups, and is not set by maintenance.
-	NeedsAttention bool
-	Problems       []string
+	Problems []string
 	// Expiries holds the end of each member's certificate, where it was seen.
 	Expiries   map[cluster.ID]time.Time
 	LastBackup time.Time
@@ -94,7 +92,6 @@ func (d *Direct) Status(ctx context.Context) (Status, error) {
 		status.Problems = append(status.Problems, "etcd reports "+strings.Join(alarms, ", "))
 	}
 	status.Healthy = len(status.Problems) == 0
-	status.NeedsAttention = !status.Healthy
 	return status, nil
 }
 

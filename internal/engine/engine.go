@@ -29,8 +29,7 @@ type Engine struct {
 	Progress func(line string)
 	// Trace receives the start and the end of every step, bookkeeping included.
 	Trace func(line string)
-	// PlannedSteps is how many steps the plan listed, or zero if there was no list.
-	PlannedSteps int
+
 	// GoneMachines are the machines that the user says will never run again.
 	GoneMachines []string
 	// LastSeen is what Terraform's state remembers of the cluster, if anything.

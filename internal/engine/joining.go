@@ -74,6 +74,9 @@ func (r *run) followAddress(ctx context.Context, t step.Target) {
 	err := r.poll(retryPause, requestTimeout).Until(ctx, func() error { return wait.NotYet(r.checkPeerPort(ctx, t)) })
 	if begun := r.Clock.Now(); err == nil && r.listPeerURL(ctx, t) == nil {
 		r.traceDone(step.UpdatePeerURL{Target: t}, begun)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.alongTheWay = append(r.alongTheWay, step.UpdatePeerURL{Target: t})
 	}
 }
 

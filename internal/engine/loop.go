@@ -45,6 +45,11 @@ type run struct {
 	// explained is the current step as the operator was told of it, and done holds those that were completed.
 	explained string
 	done      []string
+	// forecast lists the steps from an observation on, and expected is what is left of its last list. It may be nil.
+	forecast func(cluster.Observed) []string
+	expected []string
+	// alongTheWay holds the steps of the plan that the current one has taken too.
+	alongTheWay []step.Step
 	// cutShort holds the starts and restarts that failed halfway, and so may have left a member stopped.
 	cutShort []step.Step
 	// startedOrStopped holds the IDs of the hosts whose members this run has started, restarted or stopped.
@@ -203,10 +208,7 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 	if err := r.execute(ctx, s); err != nil {
 		return r.failed(ctx, s, err)
 	}
-	r.traceDone(s, r.begun)
-	if !step.IsBookkeeping(s) {
-		r.done = append(r.done, r.explained)
-	}
+	r.reportDone(ctx, s)
 	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	identity := step.Identity(s)

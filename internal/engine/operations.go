@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/backups"
@@ -46,6 +48,7 @@ func (e *Engine) asCreate(ctx context.Context, wanted cluster.Wanted) cluster.Wa
 // Converge takes steps until the cluster is as wanted. It returns the last observation, also with an error.
 func (e *Engine) Converge(ctx context.Context, wanted cluster.Wanted, known []cluster.Host) (cluster.Observed, error) {
 	r := e.newRun(e.world().SurveyFor(wanted, known))
+	r.forecast = func(o cluster.Observed) []string { return forecast.From(step.Predict(o), wanted).Steps }
 	first := true
 	return r.loop(ctx, func(o cluster.Observed) plan.Decision {
 		if first { // once the repair is done, nothing shows that there was one

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
@@ -30,21 +32,39 @@ func (r *run) announce(ctx context.Context, s step.Step) {
 		return
 	}
 	r.explained = step.Explain(s, r.observed)
-	line := fmt.Sprintf("step %s: %s", r.position(), r.explained)
+	line := fmt.Sprintf("step %s: %s", r.position(r.explained), r.explained)
 	progress.Say(ctx, line)
 	r.locks.note(line)
 }
 
-// position counts as the plan does. An apply that finds more to do than its plan foresaw says so.
-func (r *run) position() string {
-	switch number := len(r.done) + 1; {
-	case r.PlannedSteps == 0:
-		return fmt.Sprint(number)
-	case number > r.PlannedSteps:
-		return fmt.Sprintf("%d (the plan listed %d)", number, r.PlannedSteps)
-	default:
-		return fmt.Sprintf("%d of %d", number, r.PlannedSteps)
+// position is "4 of 17" for a step that begins, or only "4" in a run that has no forecast.
+// The total is forecast afresh when the run takes another step than was expected, as when a host already has etcd.
+func (r *run) position(explained string) string {
+	number := len(r.done) + 1
+	if r.forecast == nil {
+		return strconv.Itoa(number)
 	}
+	if len(r.expected) == 0 || !strings.HasPrefix(r.expected[0], explained) {
+		r.expected = r.forecast(r.observed)
+	}
+	if len(r.expected) > 0 {
+		r.expected = r.expected[1:]
+	}
+	return fmt.Sprintf("%d of %d", number, number+len(r.expected))
+}
+
+// reportDone counts a step that has succeeded.
+func (r *run) reportDone(ctx context.Context, s step.Step) {
+	r.traceDone(s, r.begun)
+	if !step.IsBookkeeping(s) {
+		r.done = append(r.done, r.explained)
+	}
+	for _, taken := range r.alongTheWay {
+		explained := step.Explain(taken, r.observed)
+		progress.Say(ctx, fmt.Sprintf("step %d: %s", len(r.done)+1, explained))
+		r.done = append(r.done, explained)
+	}
+	r.alongTheWay = nil
 }
 
 func (r *run) traceDone(s step.Step, begun time.Time) {

@@ -81,7 +81,6 @@ func (op *Operator) Status(ctx context.Context, r Request) admin.Status {
 	observed := op.Observe(ctx, r)
 	report := Assess(asRecorded(r, observed), observed)
 	status := admin.Status{Observed: observed, Healthy: report.Healthy, Expiries: map[cluster.ID]time.Time{}}
-	status.NeedsAttention = len(report.NeedingAttention()) > 0
 	for _, finding := range report.Findings {
 		status.Problems = append(status.Problems, finding.Summary+": "+finding.Detail)
 	}

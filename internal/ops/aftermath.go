@@ -41,7 +41,7 @@ func (s *operation) withAftermath(ctx context.Context, r Request, observed clust
 			observed, when = fresh, "now"
 		}
 	}
-	paragraphs := []string{describeDone(stopped.Done, r.PlannedSteps)}
+	paragraphs := []string{describeDone(stopped.Done)}
 	if observed.Roster.Exists() {
 		paragraphs = append(paragraphs, fmt.Sprintf("The cluster %s: %s", when, report.State(r.Wanted, observed)))
 	}
@@ -57,13 +57,9 @@ func (s *operation) lastLook(ctx context.Context, before cluster.Observed) (_ cl
 	return observed, ctx.Err() == nil && observed.Roster.Exists()
 }
 
-func describeDone(done []string, planned int) string {
+func describeDone(done []string) string {
 	if len(done) == 0 {
 		return "No step was completed."
 	}
-	heading := "These steps were done:"
-	if planned > len(done) {
-		heading = fmt.Sprintf("These steps were done, of the %d that the plan listed:", planned)
-	}
-	return heading + "\n  " + strings.Join(words.Numbered(done), "\n  ")
+	return "These steps were done:\n  " + strings.Join(words.Numbered(done), "\n  ")
 }

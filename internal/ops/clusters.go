@@ -29,8 +29,7 @@ type Request struct {
 	LastSeen cluster.LastSeen
 	// Promised is that of the preview that the user approved.
 	Promised []string
-	// PlannedSteps is how many steps that preview listed.
-	PlannedSteps int
+
 	// FlagsChange is set if the flags are not those of the last apply that succeeded.
 	FlagsChange bool
 }
@@ -68,7 +67,7 @@ func (op *Operator) CheckVersion(ctx context.Context, version cluster.Version) e
 
 func (op *Operator) beginFor(ctx context.Context, r Request) *operation {
 	s := op.begin(ctx, r.Authority)
-	s.engine.LastSeen, s.engine.Promised, s.engine.PlannedSteps = r.LastSeen, r.Promised, r.PlannedSteps
+	s.engine.LastSeen, s.engine.Promised = r.LastSeen, r.Promised
 	s.ClusterName, s.BackupHosts = r.Wanted.Name, slices.Concat(r.OtherHosts, HostsOf(r.Wanted.Members))
 	if r.FlagsChange {
 		s.engine.NewFlags = r.Wanted.Settings.ProcessFlags()

@@ -61,8 +61,9 @@ func MayHostGo(v *view.View, h cluster.Host) (conditions []Condition, refusal *c
 
 func mayFolderGo(v *view.View, h cluster.Host, n *view.Node) (Preparation, *cluster.Refusal) {
 	pinnedByMarker := n.InUse() && n.Marker.PinnedBy(h)
-	runsWithoutMarker := n.LostItsMarker() && n.Host.ID == h.ID && n.Running
-	answersForFolder := pinnedByMarker || runsWithoutMarker
+	// Losing a marker loses no data, so the roster's word is enough to keep the machine.
+	pinnedByRoster := n.LostItsMarker() && n.Host.ID == h.ID && (n.Running || n.HasData())
+	answersForFolder := pinnedByMarker || pinnedByRoster
 	mayHoldData := answersForFolder && n.HasData() || n.OutOfReach()
 	// Without a quorum nobody can say that a member has been removed, so only a blank folder is known to be unneeded.
 	isBlank := !n.HasData() && !n.Running
@@ -83,7 +84,7 @@ func mayFolderGo(v *view.View, h cluster.Host, n *view.Node) (Preparation, *clus
 		return 0, refusal
 	case !v.Roster.InService(), holdsNoMember:
 		return ClearHost, nil
-	case n.LostItsData() && !n.Running:
+	case n.LostItsData() && !n.Running && !pinnedByRoster:
 		return 0, nil
 	case v.Roster.Settings.Replacement != cluster.DestroyBeforeCreate:
 		return 0, cluster.Refuse(cluster.Pinned,

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/fnv"
@@ -44,8 +43,8 @@ type session struct {
 	// startRival, when set, starts a second apply of the same resource.
 	startRival func()
 	rivals     sync.WaitGroup
-	// announced is the step under way, as the operator was told of it.
-	announced string
+	// announced holds the steps as the operator was told of them.
+	announced []string
 }
 
 func (s *session) engine() *engine.Engine {
@@ -57,7 +56,8 @@ func (s *session) progress(line string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if numbered, isStep := strings.CutPrefix(line, "step "); isStep {
-		_, s.announced, _ = strings.Cut(numbered, ": ")
+		_, step, _ := strings.Cut(numbered, ": ")
+		s.announced = append(s.announced, step)
 	} else if !strings.HasPrefix(line, "  waiting") {
 		s.logf("%s", line)
 	}
@@ -68,8 +68,7 @@ func (s *session) traceStep(line string) {
 	defer s.mutex.Unlock()
 	s.logf("%s", line)
 	if step, done := strings.CutPrefix(line, "step done: "); done {
-		s.steps, s.race = append(s.steps, cmp.Or(s.announced, step[:strings.LastIndex(step, " (")])), race{}
-		s.announced = ""
+		s.steps, s.race = append(s.steps, step[:strings.LastIndex(step, " (")]), race{}
 	}
 }
 

@@ -166,7 +166,7 @@ func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error 
 		return outlook.Refusal
 	}
 	s.tried = append(s.tried, s.config.owned(owner)...)
-	s.steps, s.leaderMoves = nil, 0
+	s.steps, s.announced, s.leaderMoves = nil, nil, 0
 	after, err := s.converge(ctx, wanted)
 	if healthy && !s.disturbed && s.excuse() == "" {
 		s.checkCandour(outlook, err)

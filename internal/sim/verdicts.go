@@ -145,7 +145,7 @@ func (s *session) checkCandour(outlook forecast.Outlook, err error) {
 		forecast = append(forecast, hostInStep.ReplaceAllString(step, ""))
 	}
 	var taken []string
-	for _, step := range filter(s.steps, shown) {
+	for _, step := range filter(s.announced, shown) {
 		taken = append(taken, hostInStep.ReplaceAllString(step, ""))
 	}
 	if s.editsSinceSuccess > 1 || outlook.Pauses {

@@ -69,3 +69,11 @@ resource "etcd_cluster" "this" {
     create_before_destroy = true
   }
 }
+
+# Plans warn while the cluster has a fault, and so do HCP Terraform's health assessments.
+check "etcd" {
+  assert {
+    condition     = length(etcd_cluster.this.problems) == 0
+    error_message = join("\n", etcd_cluster.this.problems)
+  }
+}

@@ -16,6 +16,14 @@ resource "etcd_cluster" "main" {
   }
 }
 
+# Plans warn while the cluster has a fault, and so do HCP Terraform's health assessments.
+check "etcd" {
+  assert {
+    condition     = length(etcd_cluster.main.problems) == 0
+    error_message = join("\n", etcd_cluster.main.problems)
+  }
+}
+
 output "endpoints" {
   value = etcd_cluster.main.endpoints
 }

@@ -158,6 +158,8 @@ func TestEditedUnitsAndMaintenance(t *testing.T) {
 	a.Run(t, `sed -i s/retention=8h/retention=9h/ "$1"`, unitFile)
 	b.WriteFile(t, unitFile+".d/override.conf", "[Service]\nEnvironment=ETCD_LOG_LEVEL=debug\n", 0o644)
 	fixture.RequireText(t, f.Forecast(), `restart "a" because its service was changed by hand`, `restart "b" because its service was changed by hand`)
+	fixture.RequireText(t, f.Plan().Output, "drops --auto-compaction-retention=9h, puts back --auto-compaction-retention=8h",
+		"sets aside the drop-in override.conf with Environment=ETCD_LOG_LEVEL=debug")
 	f.Roll(2)
 	if now := a.Run(t, `cat "$1"`, unitFile); now != written {
 		t.Fatalf("the unit was not put right:\n%s", now)

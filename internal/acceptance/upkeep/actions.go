@@ -41,7 +41,7 @@ func TestActionsDefragmentRestartAndTakeASnapshot(t *testing.T) {
 	u.FillToQuota()
 	u.DeleteBallast()
 	result := f.Apply(invoking("etcd_defragment"))
-	fixture.RequireSequence(t, strings.Split(result.Output, "\n"), "step done: compact", "went from", "went from", "step done: move leadership", "went from", "step done: disarm the NOSPACE alarm")
+	fixture.RequireSequence(t, strings.Split(result.Output, "\n"), "step 1: compact", "went from", "went from", ": move leadership", "went from", ": disarm the NOSPACE alarm")
 	if strings.Contains(result.Output, "PRIVATE KEY") || strings.Contains(result.Output, `"authority"`) || strings.Contains(result.Output, `authority =`) {
 		t.Fatalf("the plan shows the ref's access:\n%s", result.Output)
 	}
@@ -50,7 +50,7 @@ func TestActionsDefragmentRestartAndTakeASnapshot(t *testing.T) {
 
 	t.Log("a rolling restart")
 	requireRestarted, reportBefore := f.WatchProcesses(), f.Writer.Report()
-	fixture.RequireText(t, f.Roll(3, invoking("etcd_restart")).Output, `step done: restart "a"`)
+	fixture.RequireText(t, f.Roll(3, invoking("etcd_restart")).Output, ": restart a (")
 	requireRestarted(3)
 
 	t.Log("a snapshot waits for the lock")

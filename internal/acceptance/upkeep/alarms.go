@@ -79,7 +79,7 @@ func TestACorruptMemberIsRebuiltFromTheMajority(t *testing.T) {
 		u.AwaitAlarm(pb.AlarmType_CORRUPT)
 		plan := f.Plan()
 		fixture.RequireText(t, plan.Output, "has a CORRUPT alarm", fmt.Sprintf("An apply rebuilds %q", bad))
-		fixture.RequireSequence(t, f.Steps(plan), fmt.Sprintf("remove %q", bad), "set its data aside", "disarm the CORRUPT alarm", fmt.Sprintf("promote %q", bad))
+		fixture.RequireSequence(t, f.Steps(plan), fmt.Sprintf("remove %q", bad), "clear the host", "disarm the CORRUPT alarm", fmt.Sprintf("promote %q", bad))
 		f.KillRollAt("step done: remove", 1)
 		f.Apply()
 		before = f.RequireRenewed(before, bad)

@@ -15,7 +15,7 @@ func rejoining(name string) []string {
 
 func removing(name string) []string {
 	return []string{
-		`remove "` + name + `" (its data differs`, `clear the host of "` + name + `" and set its data aside`,
+		`remove "` + name + `" (its data differs`, `clear the host of "` + name + `" after its removal`,
 		`issue certificates to "` + name,
 	}
 }

@@ -32,7 +32,7 @@ func TestNoSpaceIsDisarmedOnlyWithRoom(t *testing.T) {
 	noSpace("have a b c", 500).RequireForecast(t, `defragment "b"`, `defragment "c"`, `move leadership to "b"`,
 		`defragment "a"`, disarm)
 	noSpace("have a b c", 500).RequireReport(t, "An apply defragments them")
-	noSpace("have a", 500).RequireForecast(t, `defragment "a" to get below its quota [the cluster pauses]`, disarm)
+	noSpace("have a", 500).RequireForecast(t, `defragment "a" to get below its quota [the cluster pauses,`, disarm)
 	noSpace("have a b c d e\nbut e dead", 500).RequireForecast(t, "nothing to do")
 	noSpace("have a b c x:learner", 500).RequireForecast(t, "nothing to do")
 

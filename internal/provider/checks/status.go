@@ -26,7 +26,6 @@ type healthModel struct {
 	Reachable         types.Bool     `tfsdk:"reachable"`
 	HasQuorum         types.Bool     `tfsdk:"has_quorum"`
 	Healthy           types.Bool     `tfsdk:"healthy"`
-	NeedsAttention    types.Bool     `tfsdk:"needs_attention"`
 	FailuresTolerated types.Int64    `tfsdk:"failures_tolerated"`
 	Problems          types.List     `tfsdk:"problems"`
 	Alarms            types.List     `tfsdk:"alarms"`
@@ -68,7 +67,6 @@ func (*statusDataSource) Schema() schema.Schema {
 			"reachable":          tfkit.ComputedBool("Whether a member or a host of the cluster answered."),
 			"has_quorum":         tfkit.ComputedBool("Whether a voter gave a linearizable read."),
 			"healthy":            tfkit.ComputedBool("Whether every member serves, with no alarm. With `cluster`, every host must answer too."),
-			"needs_attention":    tfkit.ComputedBool("Whether a person should look at the cluster. It is true if the cluster is not healthy, and with `cluster` also if backups are failing or stale. With `cluster`, a member in maintenance does not count."),
 			"failures_tolerated": tfkit.ComputedInt64("How many more voters may fail without the loss of the quorum. It is 0 also when that is lost."),
 			"problems":           tfkit.ComputedStrings("What is wrong, in words. With `cluster`, it includes failing and stale backups, which leave `healthy` true."),
 			"alarms":             tfkit.ComputedStrings("`NOSPACE` or `CORRUPT`, if raised."),
@@ -129,7 +127,6 @@ func (m *healthModel) set(status admin.Status) {
 	o := status.Observed
 	m.Reachable, m.HasQuorum, m.Healthy = types.BoolValue(o.ClusterID != 0), types.BoolValue(o.HasQuorum()),
 		types.BoolValue(status.Healthy)
-	m.NeedsAttention = types.BoolValue(status.NeedsAttention)
 	m.FailuresTolerated, m.ClusterID = types.Int64Value(int64(max(0, o.Tally().Tolerated()))),
 		tfkit.IDValue(o.ClusterID)
 	m.Problems, m.Alarms, m.Versions = tfkit.StringList(status.Problems), tfkit.StringList(status.Alarms()),

@@ -44,9 +44,6 @@ func (r *clusterResource) Create(
 	}
 	request.Wanted.UID, request.Wanted.Applied = tfkit.NewID(), nil
 	request.Wanted.Restore = plan.restoreRequest(ctx, clusterModel{}, diags)
-	if request.Wanted.Adopt == nil { // the plan of an adoption is only an outline
-		request.PlannedSteps = len(plan.Steps.Elements())
-	}
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "create", tfkit.ChangeTimeout)
 	defer cancel()
 	if diags.HasError() {
@@ -108,7 +105,8 @@ func (r *clusterResource) Read(
 		state.ClusterID = tfkit.IDValue(observed.Roster.ClusterID) // a restore that was cut short has changed it
 	}
 	if ctx.Err() == nil {
-		state.Steps, state.MemberStatus = noSteps, types.MapUnknown(memberStatusType)
+		state.Steps = noSteps
+		state.Problems, state.MemberStatus = types.ListUnknown(types.StringType), types.MapUnknown(memberStatusType)
 		state.setStatus(recordObservation(ctx, wanted, observed, call.Private, diags))
 		state.noteRestores(ctx, observed, diags)
 		call.Save(ctx, state)
@@ -134,8 +132,7 @@ func (r *clusterResource) Update(
 	preview, _ := r.previewUpdate(ctx, plan, state, call.Private, diags)
 	warnOfUnmended(preview, diags)
 	if plan.Healthy.IsUnknown() { // otherwise only Terraform's side changes, which must work without the cluster
-		request.Promised, request.PlannedSteps = preview.Promised, len(preview.Steps)
-		request.FlagsChange = !plan.Flags.Equal(state.Flags)
+		request.Promised, request.FlagsChange = preview.Promised, !plan.Flags.Equal(state.Flags)
 		observed, err := r.converge(ctx, plan, state, request, diags)
 		if diags.HasError() {
 			return

@@ -34,6 +34,7 @@ type clusterModel struct {
 	ClusterID    types.String `tfsdk:"cluster_id"`
 	Endpoints    types.List   `tfsdk:"endpoints"`
 	Healthy      types.Bool   `tfsdk:"healthy"`
+	Problems     types.List   `tfsdk:"problems"`
 	Steps        types.List   `tfsdk:"steps"`
 	Ref          types.Object `tfsdk:"ref"`
 	MemberStatus types.Map    `tfsdk:"member_status"`
@@ -101,6 +102,11 @@ func (m *clusterModel) setStatus(report cluster.Report) {
 		return spec.Host.InGroup() && spec.Host.MachineID == ""
 	}) {
 		m.Endpoints = endpointsOf(specs)
+	}
+	if m.Problems.IsUnknown() {
+		m.Problems = tfkit.StringList(lists.Map(report.NeedingAttention(), func(f cluster.Finding) string {
+			return f.Summary
+		}))
 	}
 	m.Healthy, m.MemberStatus = types.BoolValue(report.Healthy), memberStatusAfter(m.MemberStatus, report)
 }

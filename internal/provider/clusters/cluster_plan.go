@@ -93,6 +93,7 @@ func (r *clusterResource) planCreate(
 		preview = ops.PreviewCreate(wanted)
 	}
 	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, uncertain, plan.describe(), diags)
+	plan.Problems = noProblems
 	plan.Ref = handles.Ref{ID: types.StringUnknown(), Access: types.StringUnknown()}.Object()
 	if !plan.Members.IsUnknown() {
 		plan.Endpoints = endpointsOf(members.Specs)
@@ -129,10 +130,13 @@ func (r *clusterResource) planUpdate(
 	warnOfLostSafetySnapshot(*plan, members, observed.Roster, diags)
 	r.refuseOldState(ctx, *plan, state, observed, diags)
 	warnOfIdleAdopt(*plan, state, observed, diags)
-	plan.Healthy, plan.MemberStatus = state.Healthy, state.MemberStatus
+	plan.Healthy, plan.MemberStatus, plan.Problems = state.Healthy, state.MemberStatus, state.Problems
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
 		undisturbed := state.Healthy.ValueBool() && !plan.Steps.IsUnknown() && !plan.ClusterID.IsUnknown()
-		plan.Healthy = types.BoolUnknown()
+		plan.Healthy, plan.Problems = types.BoolUnknown(), noProblems
+		if len(state.Problems.Elements()) > 0 {
+			plan.Problems = types.ListUnknown(types.StringType)
+		}
 		plan.MemberStatus = plannedMemberStatus(*plan, state, members.Specs, undisturbed)
 	}
 	if !plan.Members.Equal(state.Members) || !plan.PKI.Equal(state.PKI) {

@@ -54,6 +54,8 @@ func (*clusterResource) Schema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "The client URLs of `members`, in the order of their names.",
 			},
 			"healthy": tfkit.ComputedBool("Whether, at the last refresh, every host answered and every member served with no alarm."),
+			"problems": tfkit.ComputedStrings("The faults that the last refresh found, one line each: a lost quorum, a member that does not serve, an alarm, or backups that fail or are stale. " +
+				"A member in maintenance is no fault. Assert in a `check` block that the list is empty. While it is not, every plan also shows a change."),
 			"steps": schema.ListAttribute{
 				Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription,
 			},

@@ -95,7 +95,7 @@ func (r *memberResource) Update(
 	}
 	before, _ := state.wanted(ctx, diags)
 	request := r.request(ctx, plan, call.Private, true, diags)
-	request.PlannedSteps = len(plan.Steps.Elements())
+
 	request.Wanted.Applied, request.OtherHosts = before.Applied,
 		append(request.OtherHosts, ops.HostsOf(before.Members)...)
 	working, cancel := tfkit.WithTimeout(ctx, plan.Timeouts.Object, "update", tfkit.ChangeTimeout)

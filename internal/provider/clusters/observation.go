@@ -52,6 +52,9 @@ const stepsDescription = "What the planned change will do, in order. Each step e
 // and hide those that the next change repeats.
 var noSteps = tfkit.StringList(nil)
 
+// noProblems is planned for a sound cluster. An unknown value would make a check block warn in every plan with a change.
+var noProblems = tfkit.StringList(nil)
+
 // warnOfUnmended ends an apply that had nothing to do for a sick cluster, so that its success misleads nobody.
 func warnOfUnmended(preview ops.Preview, diags *diag.Diagnostics) {
 	for _, finding := range preview.Unmended {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/plantext"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/forecast"
@@ -60,7 +62,7 @@ var stepTolerance = regexp.MustCompile(` \[\d.*\]`)
 // RequireLines compares the beginning of each line.
 func RequireLines(t *testing.T, got string, want ...string) {
 	t.Helper()
-	lines := strings.Split(stepTolerance.ReplaceAllString(got, ""), "\n")
+	lines := strings.Split(stepTolerance.ReplaceAllString(plantext.Brief(got), ""), "\n")
 	// A refusal takes several lines, of which the first is enough.
 	refused := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "refused") })
 	if refused >= 0 {

@@ -134,7 +134,7 @@ func (d *demo) applyOnNewMachines(ctx context.Context, generation string) (traff
 	}
 	fmt.Println("   The plan's steps:")
 	for _, step := range steps {
-		fmt.Println("     -", step)
+		fmt.Println("    ", step)
 	}
 	started := time.Now()
 	if _, err := d.terraform.Run(ctx, "apply", plan.File); err != nil {
