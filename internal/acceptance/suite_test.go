@@ -234,6 +234,10 @@ func TestReadmeExampleRuns(t *testing.T) { examples.TestReadmeExampleRuns(t) }
 
 func TestGettingStartedGuide(t *testing.T) { examples.TestGettingStartedGuide(t) }
 
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	examples.TestEveryLinkInTheManualLeadsSomewhere(t)
+}
+
 func TestEveryExampleIsValid(t *testing.T) { examples.TestEveryExampleIsValid(t) }
 
 func TestWhereverTerraformMakesTheMachinesTheyAreBehindAGate(t *testing.T) {

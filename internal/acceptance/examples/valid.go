@@ -58,7 +58,11 @@ func completed(example string) string {
 	return example
 }
 
-var variableDeclaration = regexp.MustCompile(`(?m)^variable "(\w+)"`)
+var (
+	variableDeclaration = regexp.MustCompile(`(?m)^variable "(\w+)"`)
+	// terraformBlock is a complete example in a guide. A fragment is fenced as hcl.
+	terraformBlock = regexp.MustCompile("(?ms)^ *```terraform\n(.*?)^ *```")
+)
 
 // TestEveryExampleIsValid makes each a module of one configuration, since starting the AWS provider takes seconds.
 func TestEveryExampleIsValid(t *testing.T) {
@@ -76,17 +80,29 @@ func TestEveryExampleIsValid(t *testing.T) {
 		root += "}\n"
 	}
 	repository := os.DirFS("../..")
-	fixture.NoError(t, fs.WalkDir(repository, "examples", func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || path.Ext(name) != ".tf" {
-			return err
-		}
-		example, err := fs.ReadFile(repository, name)
-		dir, text := strings.TrimSuffix(name, ".tf"), completed(string(example))
+	includeExample := func(dir, example string) {
+		text := completed(example)
 		w.WriteFile(dir+"/main.tf", text)
 		for _, match := range fileReference.FindAllStringSubmatch(text, -1) {
 			w.WriteFile(dir+"/"+match[1], placeholderCA(t))
 		}
 		include(dir, text)
+	}
+	guides, err := fs.Glob(repository, "templates/guides/*.md")
+	fixture.NoError(t, err)
+	for _, name := range guides {
+		guide, err := fs.ReadFile(repository, name)
+		fixture.NoError(t, err)
+		for i, block := range terraformBlock.FindAllStringSubmatch(string(guide), -1) {
+			includeExample(fmt.Sprintf("guides/%s-%d", strings.TrimSuffix(path.Base(name), ".md"), i+1), block[1])
+		}
+	}
+	fixture.NoError(t, fs.WalkDir(repository, "examples", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || path.Ext(name) != ".tf" {
+			return err
+		}
+		example, err := fs.ReadFile(repository, name)
+		includeExample(strings.TrimSuffix(name, ".tf"), string(example))
 		return err
 	}))
 	mains, err := fs.Glob(repository, "modules/*/example/main.tf")
