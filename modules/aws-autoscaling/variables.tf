@@ -1,33 +1,33 @@
 variable "ami" {
-  description = "A Linux image with systemd, sshd and cloud-init. A change replaces the instances, one at a time."
+  description = "The ID of a Linux AMI with systemd, sshd and cloud-init. Changing it replaces the instances, one at a time."
   type        = string
 }
 
 variable "instance_type" {
-  description = "The instances' type. A change replaces them, one at a time."
+  description = "The EC2 instance type. Changing it replaces the instances, one at a time."
   type        = string
   default     = "m7i.large"
 }
 
 variable "volume_size" {
-  description = "The size in GiB of each data volume. It can grow, and its file system grows in the same apply."
+  description = "The size in GiB of each data volume. If you raise it, the same apply grows the volumes and their file systems."
   type        = number
   default     = 20
 }
 
 variable "final_snapshot" {
-  description = "Takes an EBS snapshot of each data volume before it is destroyed."
+  description = "Whether to take an EBS snapshot of each data volume before the volume is destroyed."
   type        = bool
   default     = true
 }
 
 variable "agent_generation" {
-  description = "Change it to give instances the agent of the provider's present version, which replaces them."
+  description = "Change this after a provider upgrade to give the instances the new etcd-agent, the program that starts a member on a new instance. The change replaces the instances, one at a time."
   type        = string
   default     = "1"
 }
 
 variable "bucket" {
-  description = "An S3 bucket for backups and the agent. The module does not create it, so that the backups outlive the cluster."
+  description = "The name of an S3 bucket for the backups and for etcd-agent. The module does not create the bucket, so that the backups outlive the cluster."
   type        = string
 }

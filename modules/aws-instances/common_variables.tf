@@ -1,7 +1,7 @@
 # Both modules have this file. Edit the one in aws-instances, and `make modules` copies it to aws-autoscaling.
 
 variable "name" {
-  description = "The cluster's name, which cannot change. It also names resources, and a folder in the bucket."
+  description = "The cluster's name. It cannot be changed later. The module also uses it to name AWS resources and the cluster's folder in the bucket."
   type        = string
 
   validation {
@@ -11,18 +11,18 @@ variable "name" {
 }
 
 variable "etcd_version" {
-  description = "A release of etcd, such as 3.6.18."
+  description = "The etcd release to run, such as 3.6.18."
   type        = string
 }
 
 variable "vpc_id" {
-  description = "The VPC of the subnets."
+  description = "The ID of the VPC that holds the subnets."
   type        = string
 }
 
 # The zones are given rather than looked up: a look-up that Terraform put off until the apply would replace whatever is bound to a zone.
 variable "subnets" {
-  description = "A subnet ID for each of at least three availability zones, by the zone's name."
+  description = "A map from availability zone name to subnet ID. Give at least three zones."
   type        = map(string)
 
   validation {
@@ -32,7 +32,7 @@ variable "subnets" {
 }
 
 variable "members" {
-  description = "The members by name, with what differs for each. Defaults to one in each zone, named after it."
+  description = "A map from member name to the member's zone. A member can also override ami and instance_type, or set maintenance to stop. Defaults to one member in each zone, named after the zone."
   type = map(object({
     zone          = string
     ami           = optional(string)
@@ -48,7 +48,7 @@ variable "members" {
 }
 
 variable "key_name" {
-  description = "The EC2 key pair whose private key the etcd provider has. Leave it out if the image lets the provider in otherwise."
+  description = "The name of the EC2 key pair for SSH. The etcd provider needs its private key. Leave it out if the AMI already lets the provider log in."
   type        = string
   default     = null
 }
@@ -59,13 +59,13 @@ variable "ssh_cidrs" {
 }
 
 variable "client_cidrs" {
-  description = "The IPv4 ranges that may reach the client port, on the balancer and on the members."
+  description = "The IPv4 ranges that may connect to the client port, on the load balancer and on the members."
   type        = list(string)
   default     = []
 }
 
 variable "backup" {
-  description = "As in etcd_cluster's backup block."
+  description = "The schedule, retention and encryption of the backups. The attributes are those of the backup block of etcd_cluster."
   type = object({
     every      = optional(string)
     keep       = optional(number)
@@ -77,7 +77,7 @@ variable "backup" {
 }
 
 variable "defragment" {
-  description = "As in etcd_cluster's defragment block. {} turns it on with the defaults."
+  description = "Turns on scheduled defragmentation. Give {} for the defaults. The attributes are those of the defragment block of etcd_cluster."
   type = object({
     every              = optional(string)
     window             = optional(string)
@@ -88,7 +88,7 @@ variable "defragment" {
 }
 
 variable "restore" {
-  description = "Replaces the cluster's data, once for each id, as etcd_cluster's restore block does. from defaults to the backups. While the cluster serves, that needs to_time or to_revision."
+  description = "Replaces the cluster's data, once for each new id. The attributes are those of the restore block of etcd_cluster. Without from, the module restores from the cluster's own backups. To restore from those while the cluster still serves, also give to_time or to_revision."
   type = object({
     id            = string
     from          = optional(string)
@@ -101,31 +101,31 @@ variable "restore" {
 }
 
 variable "flags" {
-  description = "etcd's command-line options."
+  description = "Command-line options for etcd, without the leading dashes."
   type        = map(string)
   default     = null
 }
 
 variable "extra_sans" {
-  description = "More names for the members' certificates, such as a DNS alias of the balancer."
+  description = "More names for the members' certificates, such as a DNS alias of the load balancer."
   type        = set(string)
   default     = null
 }
 
 variable "ca_generation" {
-  description = "Raise it by one to rotate the CA."
+  description = "Raise this number by one to rotate the CA."
   type        = number
   default     = null
 }
 
 variable "trust_previous_ca" {
-  description = "Set it to false in an apply after a rotation to retire the old CA, and back to true with the next rotation."
+  description = "Whether members still trust the CA from before the last rotation. To retire that CA, set this to false in a later apply than the rotation. Set it back to true with the next rotation."
   type        = bool
   default     = true
 }
 
 variable "deletion_protection" {
-  description = "Refuses to destroy the cluster until false has been applied."
+  description = "While true, a plan that would destroy the cluster is refused. Apply false before you destroy."
   type        = bool
   default     = true
 }

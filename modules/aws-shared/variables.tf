@@ -7,7 +7,7 @@ variable "bucket" { type = string }
 variable "tags" { type = map(string) }
 
 variable "heals" {
-  description = "Lets instances fetch the agent and attach the cluster's volumes."
+  description = "Whether the instances may download etcd-agent and attach the cluster's volumes, which they need to start a member with no apply."
   type        = bool
   default     = false
 }

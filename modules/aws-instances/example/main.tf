@@ -11,12 +11,12 @@ variable "ami" { type = string }
 variable "key_name" { type = string }
 
 variable "subnets" {
-  description = "Subnet IDs by zone, for three zones."
+  description = "A map from availability zone name to subnet ID, for three zones."
   type        = map(string)
 }
 
 variable "trusted_cidr" {
-  description = "Where Terraform and the clients run."
+  description = "The IPv4 range in which Terraform and the clients run."
   type        = string
 }
 
