@@ -32,36 +32,42 @@ type assumeRoleModel struct {
 
 func awsBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "How the machine that runs Terraform reaches AWS. Credentials, and whatever is left out here, come from where the AWS CLI finds them, " +
-			"not from the `aws` provider's block. Nothing is looked up until a host or a cluster names something in AWS.",
+		MarkdownDescription: "Sets how the machine that runs Terraform reaches AWS. The provider finds credentials, " +
+			"and any setting that you leave out, where the AWS CLI finds them. It does not read the `aws` provider's " +
+			"configuration. Nothing is looked up until a host or a cluster names something in AWS.",
 		Attributes: map[string]schema.Attribute{
 			"region": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(checkRegion),
-				MarkdownDescription: "The region of instances and volumes. Groups and target groups are looked up in the region of their ARN.",
+				MarkdownDescription: "The region of the instances and volumes. Auto Scaling groups and target groups " +
+					"are looked up in the region of their ARN.",
 			},
 			"profile": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "A profile in the shared AWS configuration.",
+				Optional: true, MarkdownDescription: "The profile to use from the shared AWS configuration.",
 			},
 			"endpoint": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckAWSEndpoint),
-				MarkdownDescription: "One URL for every service. Defaults to `AWS_ENDPOINT_URL` and its variants for single services.",
+				MarkdownDescription: "The URL to use for every AWS service. Defaults to `AWS_ENDPOINT_URL`, and to " +
+					"its variants for single services.",
 			},
 		},
 		Blocks: map[string]schema.Block{"assume_role": schema.SingleNestedBlock{
-			MarkdownDescription: "A role to assume with the credentials found.",
+			MarkdownDescription: "An IAM role that the provider assumes with the credentials that it finds.",
 			Attributes: map[string]schema.Attribute{
 				"role_arn": schema.StringAttribute{
-					Optional: true, Validators: tfkit.CheckedBy(ops.CheckRoleARN), MarkdownDescription: "Required.",
+					Optional: true, Validators: tfkit.CheckedBy(ops.CheckRoleARN),
+					MarkdownDescription: "The role's ARN. Required.",
 				},
 				"external_id": schema.StringAttribute{
 					Optional: true, MarkdownDescription: "The external ID that the role's trust policy asks for.",
 				},
 				"session_name": schema.StringAttribute{
-					Optional: true, MarkdownDescription: "Defaults to `terraform-provider-etcd`.",
+					Optional:            true,
+					MarkdownDescription: "The name of the role session. Defaults to `terraform-provider-etcd`.",
 				},
 				"duration": schema.StringAttribute{
 					Optional: true, Validators: tfkit.ParsedBy(parseSessionLength),
-					MarkdownDescription: "From `15m`, the default, to `12h`. A session is renewed before it ends.",
+					MarkdownDescription: "How long a role session lasts, from `15m` to `12h`. Defaults to `15m`. The " +
+						"provider renews a session before it ends.",
 				},
 			},
 		}},

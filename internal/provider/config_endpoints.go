@@ -30,28 +30,34 @@ func endpointsAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"endpoints": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: "The client URLs of one cluster, for keys, users, roles, auth and data sources that have no `cluster`. They are dialled directly. " +
-				"Without a scheme, they use TLS if any TLS setting is given. Defaults to `ETCDCTL_ENDPOINTS`.",
+			MarkdownDescription: "The client URLs of one cluster. Keys, users, roles, auth and data sources use this " +
+				"cluster when they have no `cluster` argument. The provider connects directly, not through SSH. " +
+				"Defaults to `ETCDCTL_ENDPOINTS`. An endpoint without a scheme uses TLS if any TLS setting is given.",
 		},
 		"ca_cert": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "The CAs of `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CACERT`, then to the system's.",
+			Optional: true,
+			MarkdownDescription: "The CA certificates with which the provider verifies `endpoints`, as PEM or the " +
+				"path of a file. Defaults to `ETCDCTL_CACERT`, and then to the system's CAs.",
 		},
 		"cert": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "A client certificate for `endpoints`, as PEM or the path of a file. Defaults to `ETCDCTL_CERT`.",
+			Optional: true,
+			MarkdownDescription: "The client certificate that the provider presents to `endpoints`, as PEM or the " +
+				"path of a file. Defaults to `ETCDCTL_CERT`.",
 		},
 		"key": schema.StringAttribute{
 			Optional: true, Sensitive: true,
 			MarkdownDescription: "The private key of `cert`, as PEM or the path of a file. Defaults to `ETCDCTL_KEY`.",
 		},
 		"insecure_skip_tls_verify": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Accepts any certificate from `endpoints`. Defaults to `ETCDCTL_INSECURE_SKIP_TLS_VERIFY`.",
+			Optional: true,
+			MarkdownDescription: "Accepts any server certificate from `endpoints`, without verifying it. Defaults to " +
+				"`ETCDCTL_INSECURE_SKIP_TLS_VERIFY`.",
 		},
 		"username": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "The user at `endpoints`, in the place of the common name of `cert`. Defaults to `ETCDCTL_USER` (`name` or `name:password`), then to `ETCDCTL_USERNAME`.",
+			Optional: true,
+			MarkdownDescription: "The etcd user as which the provider logs in at `endpoints`. Defaults to " +
+				"`ETCDCTL_USER` (`name` or `name:password`), and then to `ETCDCTL_USERNAME`. With no user name, the " +
+				"provider acts as the common name of `cert`.",
 		},
 		"password": schema.StringAttribute{
 			Optional: true, Sensitive: true,
@@ -59,7 +65,8 @@ func endpointsAttributes() map[string]schema.Attribute {
 		},
 		"previous_password": schema.StringAttribute{
 			Optional: true, Sensitive: true,
-			MarkdownDescription: "Tried when `password` is rejected. Needed only for the apply in which an `etcd_user` changes the provider's own password.",
+			MarkdownDescription: "A second password, which the provider tries if `password` is rejected. You need it " +
+				"only for the apply in which an `etcd_user` changes the provider's own password.",
 		},
 	}
 }

@@ -22,20 +22,23 @@ type s3Model struct {
 
 func s3Block() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "How the machine that runs Terraform reaches S3, for snapshots and restores. Whatever is left out here " +
-			"comes from the `aws` block, and then from where the AWS CLI finds it. Nothing is looked up until an `s3://` location is used.",
+		MarkdownDescription: "Sets how the machine that runs Terraform reaches S3, for snapshots and restores. A " +
+			"setting that you leave out comes from this provider's `aws` block, and then from where the AWS CLI " +
+			"finds it. Nothing is looked up until an `s3://` location is used.",
 		Attributes: map[string]schema.Attribute{
 			"endpoint": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The URL of an S3-compatible server.",
 			},
 			"path_style": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Puts the bucket in the path rather than the host name, as most such servers need.",
+				Optional: true,
+				MarkdownDescription: "Puts the bucket's name in the URL's path instead of its host name. Most " +
+					"S3-compatible servers need this. Defaults to `false`.",
 			},
 			"region": schema.StringAttribute{Optional: true, MarkdownDescription: "The bucket's region."},
 			"profile": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "A profile in the shared AWS configuration, used instead of the `aws` block's profile and role.",
+				Optional: true,
+				MarkdownDescription: "The profile to use for S3, from the shared AWS configuration. It replaces both " +
+					"the profile and the role of the `aws` block.",
 			},
 		},
 	}
@@ -44,7 +47,8 @@ func s3Block() schema.Block {
 func snapshotIdentitiesAttribute() schema.Attribute {
 	return schema.ListAttribute{
 		Optional: true, Sensitive: true, ElementType: types.StringType,
-		MarkdownDescription: "Private keys that decrypt snapshots, for a restore or `verify`: age identities, or SSH keys without a passphrase.",
+		MarkdownDescription: "The private keys that decrypt snapshots, for a restore or for `verify`. Each is an age " +
+			"identity, or an SSH key without a passphrase.",
 	}
 }
 

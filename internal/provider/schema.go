@@ -14,43 +14,53 @@ import (
 
 func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Runs etcd clusters, and changes their members, machines, versions and certificates without losing quorum. " +
-			"It also manages keys, users and roles, in those clusters or any other. " +
-			"Every argument may be an ephemeral value.",
+		MarkdownDescription: "This provider runs etcd clusters. It changes their members, machines, versions and " +
+			"certificates without losing quorum. It also manages keys, users and roles, in those clusters or in any " +
+			"other. Every argument of the provider block may be an ephemeral value.",
 		Attributes: map[string]schema.Attribute{
 			"release_mirror": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "A URL or folder laid out like etcd's releases: `vX.Y.Z/etcd-vX.Y.Z-OS-ARCH.tar.gz` (`.zip` for macOS) and `vX.Y.Z/SHA256SUMS`. " +
-					"Defaults to `TF_ETCD_RELEASE_MIRROR`, then to etcd's releases on GitHub. Downloads are cached in `TF_ETCD_CACHE_DIR`, or else the user's cache folder.",
+				MarkdownDescription: "The URL or folder from which the provider downloads etcd. Defaults to " +
+					"`TF_ETCD_RELEASE_MIRROR`, and then to etcd's releases on GitHub. A mirror must hold " +
+					"`vX.Y.Z/SHA256SUMS` and `vX.Y.Z/etcd-vX.Y.Z-OS-ARCH.tar.gz` (`.zip` for macOS). Downloads are " +
+					"cached in `TF_ETCD_CACHE_DIR`, or else in the user's cache folder.",
 			},
 			"progress_log": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "A file to which an apply adds its progress: each step as it begins, what it waits for, and how far a long copy has come. " +
-					"Use `/dev/tty` to see it in your terminal. Defaults to `TF_ETCD_PROGRESS_LOG`. If the file cannot be opened, the run warns and goes on.",
+				MarkdownDescription: "A file to which an apply appends its progress: each step as it begins, what " +
+					"the step waits for, and how far a long copy has come. Give `/dev/tty` to see the progress in " +
+					"your terminal. Defaults to `TF_ETCD_PROGRESS_LOG`. If the file cannot be opened, the provider " +
+					"warns and goes on.",
 			},
 			"state_key": schema.StringAttribute{
 				Optional: true, Sensitive: true,
-				MarkdownDescription: "A secret that encrypts the CA's private keys in state and plan files. Defaults to `TF_ETCD_STATE_KEY`. " +
-					"An `etcd_pki` needs it, or `allow_readable_keys`, to store a new key. A line break at its end is ignored, and a blank one is refused.",
+				MarkdownDescription: "A secret with which the provider encrypts the CA's private keys in state and " +
+					"plan files. Defaults to `TF_ETCD_STATE_KEY`. An `etcd_pki` refuses to store a new CA key unless " +
+					"you set this or `allow_readable_keys`. Keep the secret safe: every later run needs it, and the " +
+					"CA is lost without it. A line break at its end is ignored, and a blank secret is refused.",
 			},
 			"allow_readable_keys": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Lets an `etcd_pki` store new CA keys readable. Set it only if state and plan files are encrypted by other means.",
+				Optional: true,
+				MarkdownDescription: "Lets an `etcd_pki` store new CA keys unencrypted, with no `state_key`. " +
+					"Defaults to `false`. Set it only if your state and plan files are encrypted by other means.",
 			},
 			"previous_state_keys": schema.ListAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "Earlier values of `state_key`, tried when it does not open the CA. Needed only for the apply that changes or removes the key.",
+				MarkdownDescription: "Earlier values of `state_key`. The provider tries them if `state_key` does not " +
+					"decrypt the CA's keys. You need them only for the apply that changes or removes the state key.",
 			},
 			"snapshot_identities": snapshotIdentitiesAttribute(),
 			"request_timeout": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(tfkit.ParseDuration),
-				MarkdownDescription: "How long a request about keys, users, roles or auth is repeated while the cluster does not serve it. Defaults to `1m`.",
+				MarkdownDescription: "How long the provider retries a request about keys, users, roles or auth while " +
+					"the cluster does not serve it. Defaults to `1m`.",
 			},
 			"gone_machines": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Your word that these machines will never run again, each by its `machine_id`, or by its `address` if it has none. " +
-					"It counts only for a machine that cannot be reached, and an error asks for it when nothing else can tell. " +
-					"`TF_ETCD_GONE_MACHINES` adds to it, separated by commas.",
+				MarkdownDescription: "The machines that you confirm will never run again. Name each by the " +
+					"`machine_id` of its host, or by the `address` if the host has no `machine_id`. " +
+					"`TF_ETCD_GONE_MACHINES` adds more, separated by commas. An entry counts only while that machine " +
+					"cannot be reached. When the provider needs an entry, its error says so.",
 			},
 		},
 		Blocks: map[string]schema.Block{"ssh": sshBlock(), "s3": s3Block(), "aws": awsBlock()},
@@ -59,34 +69,47 @@ func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 }
 
 func sshBlock() schema.SingleNestedBlock {
-	host := loginAttributes("Defaults to `root`. Any other user needs `sudo` without a password.")
+	host := loginAttributes("The user to log in as. Defaults to `root`. Any other user needs `sudo` without a " +
+		"password.")
 	maps.Copy(host, map[string]schema.Attribute{
 		"known_hosts_file": schema.StringAttribute{
 			Optional: true,
-			MarkdownDescription: "An OpenSSH `known_hosts` file on the machine that runs Terraform, instead of `~/.ssh/known_hosts` and `/etc/ssh/ssh_known_hosts`. " +
-				"A machine that has no `host_key` and is not listed there is trusted on first use, and its key is then pinned.",
+			MarkdownDescription: "The path of an OpenSSH `known_hosts` file on the machine that runs Terraform. " +
+				"Defaults to `~/.ssh/known_hosts` and `/etc/ssh/ssh_known_hosts`. If a machine is not listed and its " +
+				"host has no `host_key`, the provider trusts the first key that the machine shows. From then on it " +
+				"accepts no other key.",
 		},
 		"proxy_command": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "A command whose input and output lead to the SSH port, with `%h`, `%p` and `%r` as in OpenSSH. It excludes `bastion`.",
+			Optional: true,
+			MarkdownDescription: "A command whose input and output lead to a host's SSH port, like OpenSSH's " +
+				"`ProxyCommand`. It may use `%h`, `%p` and `%r`. It cannot be set together with `bastion`.",
 		},
 		"connect_timeout": schema.StringAttribute{
 			Optional: true, Validators: tfkit.ParsedBy(tfkit.ParseDuration),
 			MarkdownDescription: "How long one attempt to log in may take before the host counts as unreachable. Defaults to `10s`.",
 		},
 	})
-	bastion := loginAttributes("Defaults to the hosts' user. With no key and no agent of its own, the bastion gets the hosts' too.")
+	bastion := loginAttributes("The user to log in as on the bastion. Defaults to the user for the hosts. If this " +
+		"block sets neither `private_key` nor `agent`, the bastion also gets the hosts' credentials.")
 	maps.Copy(bastion, map[string]schema.Attribute{
-		"address": schema.StringAttribute{Optional: true, MarkdownDescription: "Its IP address or DNS name. Required."},
+		"address": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "The bastion's IP address or DNS name. Required.",
+		},
 		"host_key": schema.StringAttribute{
 			Optional: true, Validators: tfkit.CheckedBy(ops.CheckHostKey),
-			MarkdownDescription: "Its public key, in the forms that `etcd_host` takes. Without this or an entry in `known_hosts`, each `etcd_host` pins the key that it first saw at this address.",
+			MarkdownDescription: "The bastion's public host key, in the same forms as `ssh.host_key` of an " +
+				"`etcd_host`. Defaults to the bastion's entry in `known_hosts`. With neither, each `etcd_host` " +
+				"records the first key that it sees at this address, and accepts no other.",
 		},
 	})
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "How to log in to hosts. The provider needs no `ssh` program, and reaches etcd's API through the same connection.",
-		Attributes:          host,
-		Blocks:              map[string]schema.Block{"bastion": schema.SingleNestedBlock{MarkdownDescription: "An SSH server through which hosts are reached.", Attributes: bastion}},
+		MarkdownDescription: "Sets how the provider logs in to hosts. The provider needs no `ssh` program. It also " +
+			"reaches etcd's API through the SSH connection.",
+		Attributes: host,
+		Blocks: map[string]schema.Block{"bastion": schema.SingleNestedBlock{
+			MarkdownDescription: "An SSH server through which the provider reaches the hosts.", Attributes: bastion,
+		}},
 	}
 }
 
@@ -94,22 +117,24 @@ func loginAttributes(user string) map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"user": schema.StringAttribute{Optional: true, MarkdownDescription: user},
 		"port": schema.Int64Attribute{
-			Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 22.",
+			Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "The port of sshd. Defaults to 22.",
 		},
 		"private_key": schema.StringAttribute{
 			Optional: true, Sensitive: true,
-			MarkdownDescription: "The key itself: RSA, ECDSA or Ed25519, in OpenSSH or PEM form.",
+			MarkdownDescription: "The private key to log in with: its content, not its path. It may be RSA, ECDSA or " +
+				"Ed25519, in OpenSSH or PEM form.",
 		},
 		"passphrase": schema.StringAttribute{
 			Optional: true, Sensitive: true, MarkdownDescription: "The passphrase of `private_key`.",
 		},
 		"certificate": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "An OpenSSH user certificate, for `private_key` or for a key in the agent.",
+			MarkdownDescription: "An OpenSSH user certificate, for `private_key` or for a key in the SSH agent.",
 		},
 		"agent": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Also offer the keys of the agent at `SSH_AUTH_SOCK`. Implied without `private_key`.",
+			Optional: true,
+			MarkdownDescription: "Also offers the keys of the SSH agent at `SSH_AUTH_SOCK`. The agent is always used " +
+				"if `private_key` is not set.",
 		},
 	}
 }

@@ -1,11 +1,11 @@
-# terraform apply -invoke=action.etcd_restart.main
+# Run it with: terraform apply -invoke=action.etcd_restart.main
 action "etcd_restart" "main" {
   config {
     cluster = etcd_cluster.main.ref
   }
 }
 
-# Or in an ordinary apply, whenever the input changes.
+# Or have an ordinary apply run the action whenever this input changes.
 resource "terraform_data" "restart" {
   input = "2026-03-01"
 

@@ -1,4 +1,4 @@
-# terraform apply -invoke=action.etcd_snapshot.main
+# Run it with: terraform apply -invoke=action.etcd_snapshot.main
 action "etcd_snapshot" "main" {
   config {
     cluster     = etcd_cluster.main.ref

@@ -4,5 +4,5 @@ data "etcd_key" "region" {
 }
 
 output "region" {
-  value = nonsensitive(data.etcd_key.region.value) # values are sensitive until you say otherwise
+  value = nonsensitive(data.etcd_key.region.value) # the provider marks every value as sensitive
 }

@@ -8,6 +8,6 @@ resource "aws_instance" "etcd" {
   ami           = var.ami
   instance_type = "m7i.large"
 
-  # A plan that includes these machines but not their cluster is now refused.
+  # The gate refuses a plan that includes these machines but not their cluster.
   depends_on = [ephemeral.etcd_gate.main]
 }

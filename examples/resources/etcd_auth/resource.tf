@@ -1,6 +1,6 @@
 resource "etcd_auth" "main" {
   cluster = etcd_cluster.main.ref
 
-  # Clients that are not users yet would be shut out.
+  # Create the users first. Once auth is enabled, etcd refuses a client that has no user.
   depends_on = [etcd_user.apiserver]
 }

@@ -1,6 +1,6 @@
 resource "etcd_pki" "main" {}
 
-# Lasts 90 days. Any apply in the last 30 renews it.
+# The certificate lasts 90 days. Any apply in its last 30 days renews it.
 resource "etcd_client_certificate" "apiserver" {
   pki          = etcd_pki.main.authority
   common_name  = "kube-apiserver"

@@ -10,7 +10,7 @@ resource "etcd_cluster" "main" {
     quota-backend-bytes = "8589934592"
   }
 
-  # This spreads to the machines: new ones are created first, old ones destroyed last.
+  # Terraform applies this to the machines too: it creates new ones first, and destroys old ones last.
   lifecycle {
     create_before_destroy = true
   }

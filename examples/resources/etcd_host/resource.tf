@@ -11,15 +11,15 @@ resource "aws_instance" "etcd" {
   depends_on    = [ephemeral.etcd_gate.main]
 }
 
-# One host for each machine. It is replaced when machine_id changes.
+# Declare one host for each machine. A host is replaced when its machine_id changes.
 resource "etcd_host" "node" {
-  for_each   = toset(["a", "b", "c"]) # as on aws_instance.etcd
+  for_each   = toset(["a", "b", "c"]) # the same expression as on aws_instance.etcd
   address    = aws_instance.etcd[each.key].private_ip
   machine_id = aws_instance.etcd[each.key].id
   zone       = aws_instance.etcd[each.key].availability_zone
 }
 
-# A process on the machine that runs Terraform, for development.
+# For development, this host runs its member on the machine that runs Terraform.
 resource "etcd_host" "dev" {
   address     = "127.0.0.1"
   client_port = 12379

@@ -15,14 +15,14 @@ resource "etcd_host" "far" {
   machine_id = aws_instance.far.id
 }
 
-# A copy of the data in another region, which does not vote.
+# This member keeps a copy of the data in another region, and does not vote.
 resource "etcd_member" "far" {
   cluster = etcd_cluster.main.ref # or the same value from another state's outputs
   name    = "far"
   host    = etcd_host.far
   learner = true
 
-  # The cluster's own lifecycle does not reach this member's machine.
+  # The cluster's lifecycle block does not cover this member's machine.
   lifecycle {
     create_before_destroy = true
   }

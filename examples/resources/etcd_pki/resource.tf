@@ -1,14 +1,14 @@
-# A generated CA.
+# With no arguments, the provider generates a CA.
 resource "etcd_pki" "main" {}
 
-# A CA that has been rotated once. Apply generation = 2 first; add
-# trust_previous = false in a later apply, when every client has a new certificate.
+# This CA has been rotated once. First apply generation = 2. Once every client
+# has a new certificate, add trust_previous = false and apply again.
 resource "etcd_pki" "rotated" {
   generation     = 2
   trust_previous = false
 }
 
-# Your own intermediate. State holds the write-only key only sealed by the provider's state_key.
+# This is your own intermediate CA. State holds its key encrypted with the provider's state_key.
 variable "ca_key" {
   type      = string
   sensitive = true

@@ -1,5 +1,5 @@
-# At the provider's endpoints:
+# If the resource has no cluster argument, the import uses the provider's endpoints.
 terraform import etcd_role.app app
 
-# For a resource that has a cluster. The next apply completes it.
+# If the resource has a cluster argument, put ref: before the ID. The next apply completes the import.
 terraform import etcd_role.app ref:app

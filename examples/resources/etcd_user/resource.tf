@@ -1,4 +1,4 @@
-# Logs in with a client certificate whose common name is kube-apiserver.
+# This user logs in with a client certificate whose common name is kube-apiserver.
 resource "etcd_user" "apiserver" {
   cluster = etcd_cluster.main.ref
   name    = "kube-apiserver"

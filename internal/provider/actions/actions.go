@@ -27,7 +27,7 @@ type actionModel struct {
 func actionSchema(ctx context.Context, description string, attributes map[string]schema.Attribute) schema.Schema {
 	attributes["cluster"] = schema.SingleNestedAttribute{
 		Required:            true,
-		MarkdownDescription: "The `ref` of an `etcd_cluster`, from this state or another.",
+		MarkdownDescription: "The cluster to act on. Pass the `ref` of an `etcd_cluster`, from this state or another.",
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{Required: true, MarkdownDescription: handles.RefIDDescription},
 			// An action has no sensitive attributes, and a write-only one is kept out of the plan.
@@ -37,16 +37,23 @@ func actionSchema(ctx context.Context, description string, attributes map[string
 		},
 	}
 	return schema.Schema{
-		MarkdownDescription: description + " It holds the same lock as an apply. Actions need Terraform 1.14 or later.",
-		Attributes:          attributes,
-		Blocks:              map[string]schema.Block{"timeouts": tfkit.ActionWithDurations(timeouts.BlockWithOpts(ctx, timeouts.Opts{InvokeDescription: "Defaults to `60m`."}))},
+		MarkdownDescription: description + "\n\n" +
+			"The action takes the same lock as an apply, so the two never run at once. Actions need Terraform 1.14 " +
+			"or later.",
+		Attributes: attributes,
+		Blocks: map[string]schema.Block{
+			"timeouts": tfkit.ActionWithDurations(timeouts.BlockWithOpts(ctx, timeouts.Opts{
+				InvokeDescription: "How long the action may take. Defaults to `60m`.",
+			})),
+		},
 	}
 }
 
 func allowPauseAttribute() schema.Attribute {
 	return schema.BoolAttribute{
-		Optional:            true,
-		MarkdownDescription: "Also acts on a cluster of one or two voters, whose clients then wait until the member is back.",
+		Optional: true,
+		MarkdownDescription: "Lets the action run on a cluster of one or two voters. Defaults to `false`. Such a " +
+			"cluster has no quorum while a member is out of service, so its clients wait until the member is back.",
 	}
 }
 

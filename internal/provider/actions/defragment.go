@@ -37,15 +37,19 @@ type defragmentActionModel struct {
 }
 
 func (defragmentActionModel) schema(ctx context.Context) schema.Schema {
-	return actionSchema(ctx, "Defragments every voter: one at a time, the leader last, and only while all of them serve. It discards no history unless asked. "+
-		"If that leaves every member with room, it disarms a NOSPACE alarm.", map[string]schema.Attribute{
+	return actionSchema(ctx, "Defragments the voters one at a time, with the leader last. The action goes on only "+
+		"while every voter serves. It keeps all old revisions, unless you set `compact` or `keep_revisions`. If "+
+		"every member has room afterwards, the action disarms a NOSPACE alarm.", map[string]schema.Attribute{
 		"compact": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Discards old revisions first, for good. Keys keep their present values, and a watcher that is behind has to read them again. Defaults to `false`, unless `keep_revisions` is set.",
+			Optional: true,
+			MarkdownDescription: "Discards old revisions before defragmenting. Keys keep their present values. " +
+				"Defaults to `false`, or to `true` if `keep_revisions` is set. A compaction cannot be undone, and a " +
+				"watcher that is behind must read its keys again.",
 		},
 		"keep_revisions": schema.Int64Attribute{
 			Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)},
-			MarkdownDescription: "Compacts, and leaves this many revisions before the present one. With `compact` alone, none is left.",
+			MarkdownDescription: "How many revisions before the present one the compaction keeps. Setting this turns " +
+				"`compact` on. By default, a compaction keeps none.",
 		},
 		"allow_pause": allowPauseAttribute(),
 	})

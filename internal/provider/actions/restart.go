@@ -24,7 +24,8 @@ type restartActionModel struct {
 }
 
 func (restartActionModel) schema(ctx context.Context) schema.Schema {
-	return actionSchema(ctx, "Restarts every running member with the settings that it has: one at a time, the leader last, and never at the cost of quorum.",
+	return actionSchema(ctx, "Restarts every running member, one at a time, with the leader last. The members keep "+
+		"their settings. The action refuses a restart that would cost the cluster its quorum.",
 		map[string]schema.Attribute{"allow_pause": allowPauseAttribute()})
 }
 

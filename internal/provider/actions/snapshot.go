@@ -26,16 +26,20 @@ type snapshotActionModel struct {
 }
 
 func (snapshotActionModel) schema(ctx context.Context) schema.Schema {
-	return actionSchema(ctx, "Takes one snapshot, as the `etcd_snapshot` resource does, and keeps nothing in state. Its progress gives the snapshot's URL.", map[string]schema.Attribute{
+	return actionSchema(ctx, "Takes one snapshot, as the `etcd_snapshot` resource does, but records nothing in "+
+		"state. The action prints the snapshot's URL.", map[string]schema.Attribute{
 		"destination": schema.StringAttribute{
 			Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation),
-			MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform.",
+			MarkdownDescription: "Where to store the snapshot: `s3://bucket/prefix`, or a folder on the machine that " +
+				"runs Terraform.",
 		},
 		"recipients": snapshots.RecipientsAttribute,
 		"kms_key_id": snapshots.KmsKeyAttribute,
 		"verify": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Rehearses a restore on a follower's host, which needs twice the snapshot's size free, and keeps the snapshot only if that succeeds.",
+			Optional: true,
+			MarkdownDescription: "Tests the snapshot with a trial restore on a follower's host, and keeps the " +
+				"snapshot only if the test passes. Defaults to `false`. That host needs free disk space of twice the " +
+				"snapshot's size.",
 		},
 	})
 }

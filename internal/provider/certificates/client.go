@@ -38,14 +38,20 @@ func NewClientCertificateResource(p *configured.Provider) resource.Resource {
 
 func (*clientCertificateResource) Schema(context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A certificate and key for a client of the cluster. It is useless on the peer port.\n\n" +
-			"It is reissued in place, with a new key, when its arguments change, when the signing CA changes, when its `serial` is revoked, " +
-			"and by the first apply inside its renewal window. Retiring an old CA changes only `ca_pem`. In a rotation Terraform may reissue it before the members trust the " +
-			"new CA; the cross-certificate in `cert_pem` makes them accept it anyway.\n\n" +
-			"etcd does not learn that a certificate was reissued or destroyed: the old one works until it expires, its CA is retired, " +
-			"or its `serial` is in `revoked_serials` of the `etcd_pki`.\n\n" +
-			"~> `key_pem` is readable in state, even with a `state_key`. With `csr_pem` the key stays with the client, " +
-			"and the ephemeral resource of the same name stores nothing.",
+		MarkdownDescription: "Issues a certificate and private key for a client of the cluster. The certificate does " +
+			"not work on the peer port.\n\n" +
+			"An apply issues a new certificate and key, in place, when:\n\n" +
+			"- an argument changes,\n" +
+			"- the signing CA changes,\n" +
+			"- the certificate's `serial` is revoked, or\n" +
+			"- less than `renew_before` is left until the certificate expires.\n\n" +
+			"Retiring an old CA changes only `ca_pem`. During a CA rotation, Terraform may issue the new certificate " +
+			"before the members trust the new CA. They accept it anyway, because `cert_pem` includes a " +
+			"cross-certificate from the old CA.\n\n" +
+			"Reissuing or destroying a certificate does not revoke it. The old certificate works until it expires, " +
+			"until its CA is retired, or until you list its `serial` in `revoked_serials` of the `etcd_pki`.\n\n" +
+			"~> `key_pem` is readable in state, even with a `state_key`. To keep the key out of state, set " +
+			"`csr_pem`, or use the ephemeral resource of the same name.",
 		Attributes: withClientAttributes(map[string]schema.Attribute{
 			"validity": schema.StringAttribute{
 				MarkdownDescription: clientValidityDescription,
@@ -55,13 +61,13 @@ func (*clientCertificateResource) Schema(context.Context) schema.Schema {
 				Validators:          tfkit.CheckedBy(tfkit.CheckNotMonths),
 			},
 			"renew_before": schema.StringAttribute{
-				MarkdownDescription: "How long before expiry a plan starts to show a renewal, as a duration shorter than `validity`. " +
-					"Defaults to a third of `validity`.",
+				MarkdownDescription: "How long before expiry a plan starts to show a renewal, such as `30d`. " +
+					"Defaults to a third of `validity`. It must be shorter than `validity`.",
 				Optional: true, Validators: tfkit.CheckedBy(tfkit.CheckNotMonths),
 			},
 			"renewal_due": schema.BoolAttribute{
-				MarkdownDescription: "Whether the last refresh found the certificate inside its renewal window. " +
-					"A certificate that already ends with its CA is never due, since a new one would last no longer.",
+				MarkdownDescription: "Whether less than `renew_before` was left at the last refresh. A certificate " +
+					"that expires together with its CA is never due, because a new one would last no longer.",
 				Computed: true,
 				Default:  booldefault.StaticBool(false),
 			},

@@ -33,10 +33,11 @@ func (e *clientCertificateEphemeral) Schema(
 	_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse,
 ) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A certificate and key for a client of the cluster that are stored in neither state nor plan. " +
-			"Use it to configure another provider, or pass it to a write-only argument.\n\n" +
-			"Every plan and every apply issues a new one, so there is no `renew_before`. Each stays valid for all of `validity`: keep that " +
-			"short unless the certificate is stored somewhere.",
+		MarkdownDescription: "Issues a certificate and private key for a client of the cluster, and stores them in " +
+			"neither state nor plan. Use them to configure another provider, or pass them to a write-only " +
+			"argument.\n\n" +
+			"Every plan and every apply issues a new certificate, so there is no `renew_before`. Each one stays " +
+			"valid for all of `validity`. Keep `validity` short, unless you store the certificate somewhere.",
 		Attributes: tfkit.EphemeralAttributes(withClientAttributes(map[string]resourceschema.Attribute{
 			"validity": schema.StringAttribute{MarkdownDescription: clientValidityDescription, Optional: true},
 		})),

@@ -25,17 +25,24 @@ import (
 const (
 	defaultClientValidity = "8760h"
 
-	clientPKIDescription           = "The `authority` of the `etcd_pki` that signs the certificate."
-	clientCommonNameDescription    = "The certificate's common name, which etcd takes as the user name when authentication is enabled. `" + pki.PeerCommonName + "` is reserved for members."
+	clientPKIDescription        = "The CA that signs the certificate. Pass the `authority` of an `etcd_pki`."
+	clientCommonNameDescription = "The certificate's common name. When auth is enabled, etcd takes it as the " +
+		"user's name. The name `" + pki.PeerCommonName + "` is reserved for members."
 	clientOrganizationsDescription = "The organizations in the certificate's subject."
-	clientValidityDescription      = "How long the certificate lasts, as a duration such as `90d` or `30min`. It never outlives its CA. Defaults to `" + defaultClientValidity + "`, a year."
-	clientCertDescription          = "The certificate in PEM, followed by any cross-certificates and intermediates. Give clients the whole text."
-	clientKeyDescription           = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM. It is null with `csr_pem`."
-	clientSerialDescription        = "The certificate's serial number in hexadecimal, as `revoked_serials` of the `etcd_pki` takes it."
-	clientCSRDescription           = "A certificate signing request in PEM, for a client that keeps its own private key. Its signature is checked, " +
-		"and only its public key is used: the subject comes from `common_name` and `organizations`, and any extensions are ignored."
-	clientCADescription        = "The bundle with which the client verifies members, in PEM."
-	clientExpiresAtDescription = "When the certificate expires, in RFC 3339."
+	clientValidityDescription      = "How long the certificate lasts, such as `90d` or `30min`. Defaults to " +
+		"`" + defaultClientValidity + "`, which is a year. A certificate never lasts longer than its CA."
+	clientCertDescription = "The certificate in PEM, followed by any cross-certificates and intermediates. " +
+		"Give the client the whole text."
+	clientKeyDescription = "The certificate's ECDSA P-256 private key, in PKCS#8 PEM. It is null if " +
+		"`csr_pem` is set."
+	clientSerialDescription = "The certificate's serial number, in hexadecimal. To revoke the certificate, " +
+		"paste this value into `revoked_serials` of the `etcd_pki`."
+	clientCSRDescription = "A certificate signing request in PEM, for a client that keeps its own private " +
+		"key. By default the provider generates a key. The provider checks the request's signature, and takes only " +
+		"the public key from it. The subject comes from `common_name` and `organizations`, and extensions in the " +
+		"request are ignored."
+	clientCADescription        = "The CA certificates with which the client verifies the members, in PEM."
+	clientExpiresAtDescription = "When the certificate expires, in RFC 3339 form."
 )
 
 var clientOrganizationsValidators = []validator.List{

@@ -35,76 +35,93 @@ type pkiModel struct {
 	ExpiresAt types.String `tfsdk:"expires_at"`
 }
 
-const pkiDescription = "The certificate authority of a cluster. By default it generates an ECDSA P-256 CA that lasts 10 years; " +
-	"`ca_cert_pem` brings your own. Plans warn from a year before the CA expires.\n\n" +
-	"Changing the CA takes two applies. The first rotates: a new CA signs, the old one stays trusted, and the old one cross-signs the new, " +
-	"so a client that holds only the old bundle and an old certificate keeps working. The second, `trust_previous = false`, retires the old CA.\n\n" +
-	"This resource is only ever updated in place, and `-replace` is refused.\n\n" +
-	"The provider's `state_key` encrypts the CA's private key in state and plan files. Without one, a plan that would store a new key is refused, " +
-	"unless the provider has `allow_readable_keys`. Setting or changing the state key encrypts the CA afresh and reissues nothing. " +
-	"Earlier copies of the state still hold the key as it was then: rotate and retire the CA to make them worthless."
+const pkiDescription = "Holds the certificate authority (CA) that signs the certificates of a cluster's members and " +
+	"clients. By default the provider generates an ECDSA P-256 CA that lasts 10 years. To use your own CA, set " +
+	"`ca_cert_pem`. Plans warn from a year before the CA expires.\n\n" +
+	"Changing the CA takes two applies:\n\n" +
+	"1. Rotate, by raising `generation` or changing `ca_cert_pem`. The new CA signs from then on, and members still " +
+	"trust the old one. The old CA also cross-signs the new one, so clients keep working with their old files.\n" +
+	"2. Once every client has its new files, retire the old CA with `trust_previous = false`.\n\n" +
+	"Every change is made in place, and `-replace` is refused.\n\n" +
+	"The provider's `state_key` encrypts the CA's private key in state and plan files. Without a state key, a plan " +
+	"that would store a new CA key is refused, unless the provider has `allow_readable_keys`. Setting or changing " +
+	"the state key encrypts the CA's key again, and reissues no certificate. Older copies of the state still hold " +
+	"the key as it was stored then. To make those copies useless, rotate the CA and retire the old one."
 
 func (*pkiResource) Schema(context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: pkiDescription,
 		Attributes: map[string]schema.Attribute{
 			"generation": schema.Int64Attribute{
-				MarkdownDescription: "Add one to rotate to a newly generated CA. Take one off to go back to the previous CA, " +
-					"which is possible until it is retired. Larger steps are refused. Defaults to `1`.",
+				MarkdownDescription: "The number of the generated CA. Add one to rotate to a new CA. Subtract one to " +
+					"go back to the previous CA, which is possible until that CA is retired. Defaults to `1`. A " +
+					"change by more than one is refused.",
 				Optional:   true,
 				Computed:   true,
 				Default:    int64default.StaticInt64(1),
 				Validators: []validator.Int64{int64validator.AtLeast(1)},
 			},
 			"trust_previous": schema.BoolAttribute{
-				MarkdownDescription: "Whether earlier CAs are still trusted. Set it to `false` in an apply after a rotation, once every client has a " +
-					"new certificate: the earlier CAs and their keys are dropped for good, and their certificates are refused. " +
-					"Set it back to `true` with the next rotation. Defaults to `true`.",
+				MarkdownDescription: "Whether members still trust the CAs from before the last rotation. Defaults to " +
+					"`true`. Set it to `false` in a later apply than the rotation, once every client has a new " +
+					"certificate. That apply discards the earlier CAs and their keys for good, and members then " +
+					"refuse their certificates. Set it back to `true` with the next rotation.",
 				Optional: true,
 				Computed: true,
 				Default:  booldefault.StaticBool(true),
 			},
 			"ca_cert_pem": schema.StringAttribute{
-				MarkdownDescription: "Your own CA certificate, in PEM. For an intermediate, add its parents in any order: members trust the " +
-					"intermediate alone, and the parents go only into `ca_pem`, where OpenSSL-based clients need them. " +
-					"Members accept every client certificate that this CA signs, so dedicate it to the cluster.\n\n" +
-					"  Setting, changing or removing it is a rotation, with no need to change `generation`; as in any rotation, the outgoing CA " +
-					"cross-signs its successor if its constraints allow. A renewed certificate with the same subject and key just takes the old one's place.",
+				MarkdownDescription: "Your own CA certificate, in PEM. By default the provider generates a CA. " +
+					"Members accept every client certificate that this CA signs, so use the CA for this cluster " +
+					"alone.\n\n" +
+					"  For an intermediate CA, add its parents in any order. Members trust only the intermediate. " +
+					"The parents go into `ca_pem`, because OpenSSL-based clients need them.\n\n" +
+					"  Setting, changing or removing this argument rotates the CA, so leave `generation` as it is. " +
+					"The old CA cross-signs the new one, if the old CA's constraints allow that. A renewed " +
+					"certificate with the same subject and key is no rotation: it just replaces the old certificate.",
 				Optional: true,
 			},
 			"ca_key_pem": schema.StringAttribute{
-				MarkdownDescription: "The unencrypted private key of `ca_cert_pem`: RSA, ECDSA or Ed25519, as PKCS#1, SEC 1, PKCS#8 or OpenSSH. " +
-					"Terraform stores it in state as given, so a new one needs `allow_readable_keys` on the provider. Prefer `ca_key_pem_wo`.",
+				MarkdownDescription: "The unencrypted private key of `ca_cert_pem`. It may be RSA, ECDSA or Ed25519, " +
+					"in PKCS#1, SEC 1, PKCS#8 or OpenSSH form. Prefer `ca_key_pem_wo`: Terraform stores `ca_key_pem` " +
+					"readable in state, so a new value needs `allow_readable_keys` on the provider.",
 				Optional:  true,
 				Sensitive: true,
 			},
 			"ca_key_pem_wo": schema.StringAttribute{
-				MarkdownDescription: "Like `ca_key_pem`, but write-only: state holds the key only inside `authority`, sealed by the `state_key`. " +
-					"Pass an ephemeral value to keep it out of saved plans too.",
+				MarkdownDescription: "The private key of `ca_cert_pem`, as a write-only argument. It takes the same " +
+					"forms as `ca_key_pem`. State holds the key only inside `authority`, encrypted with the " +
+					"provider's `state_key`. Pass an ephemeral value to keep the key out of saved plans too.",
 				Optional:  true,
 				Sensitive: true,
 				WriteOnly: true,
 			},
 			"peer_ca_cert_pem": schema.StringAttribute{
-				MarkdownDescription: "A CA for the peer port alone, which then trusts no other, given like `ca_cert_pem`. " +
-					"Setting, changing or removing it takes one apply, which restarts each member twice and concerns no client.",
+				MarkdownDescription: "A separate CA certificate for the peer port, in the same form as " +
+					"`ca_cert_pem`. The peer port then trusts no other CA. By default one CA serves both ports. " +
+					"Setting, changing or removing this argument takes one apply, which restarts each member twice. " +
+					"Clients need no new files.",
 				Optional: true,
 			},
 			"peer_ca_key_pem": schema.StringAttribute{
-				MarkdownDescription: "The key of `peer_ca_cert_pem`, given like `ca_key_pem`.", Optional: true, Sensitive: true,
+				MarkdownDescription: "The private key of `peer_ca_cert_pem`. Like `ca_key_pem`, it is readable in " +
+					"state, so prefer `peer_ca_key_pem_wo`.", Optional: true, Sensitive: true,
 			},
 			"peer_ca_key_pem_wo": schema.StringAttribute{
-				MarkdownDescription: "The same, given like `ca_key_pem_wo`.", Optional: true, Sensitive: true, WriteOnly: true,
+				MarkdownDescription: "The private key of `peer_ca_cert_pem`, as a write-only argument. It works like " +
+					"`ca_key_pem_wo`.", Optional: true, Sensitive: true, WriteOnly: true,
 			},
 			"client_ca_certs_pem": schema.StringAttribute{
-				MarkdownDescription: "Further CA certificates, in PEM, whose client certificates members accept. They need no key, and are not trusted on the peer port.",
-				Optional:            true,
+				MarkdownDescription: "More CA certificates, in PEM, whose client certificates the members accept. " +
+					"The provider needs no private key for these CAs. The peer port does not trust them.",
+				Optional: true,
 			},
 			"revoked_serials": schema.SetAttribute{
-				MarkdownDescription: "Serial numbers of certificates that members refuse on new connections, in hexadecimal: a client certificate's `serial`, " +
-					"or what `openssl x509 -noout -serial` prints. Case, colons, `0x` and `serial=` make no difference. " +
-					"An `etcd_client_certificate` or a member whose serial is listed gets a new certificate. " +
-					"A revocation is final: a cluster keeps it when the serial is taken out again.",
+				MarkdownDescription: "The serial numbers of certificates that members must refuse on new " +
+					"connections. Give a client certificate's `serial`, or what `openssl x509 -noout -serial` " +
+					"prints. Serials are hexadecimal, and case, colons, `0x` and `serial=` are ignored. An " +
+					"`etcd_client_certificate` or a member whose serial is listed gets a new certificate. A " +
+					"revocation is final: removing the serial from this list does not undo it.",
 				ElementType: types.StringType,
 				Optional:    true,
 				Validators: []validator.Set{
@@ -113,8 +130,9 @@ func (*pkiResource) Schema(context.Context) schema.Schema {
 			},
 			"id": tfkit.ComputedString(handles.AuthorityIDDescription),
 			"authority": schema.SingleNestedAttribute{
-				MarkdownDescription: "Pass this, whole, as the `pki` of an `etcd_cluster` or an `etcd_client_certificate`.",
-				Computed:            true,
+				MarkdownDescription: "The CA, for other resources to use. Pass the whole object as the `pki` of an " +
+					"`etcd_cluster` or an `etcd_client_certificate`.",
+				Computed: true,
 				Attributes: map[string]schema.Attribute{
 					"id":       tfkit.ComputedString(handles.AuthorityIDDescription),
 					"revision": tfkit.ComputedInt64(handles.AuthorityRevisionDescription),
@@ -124,12 +142,14 @@ func (*pkiResource) Schema(context.Context) schema.Schema {
 				},
 			},
 			"ca_pem": schema.StringAttribute{
-				MarkdownDescription: "The bundle that clients should trust, in PEM: every trusted CA, and the parents of an intermediate.",
-				Computed:            true,
+				MarkdownDescription: "The CA certificates that clients should trust, in PEM. The bundle holds every " +
+					"trusted CA, and the parents of an intermediate CA.",
+				Computed: true,
 			},
 			"expires_at": schema.StringAttribute{
-				MarkdownDescription: "When the signing CA expires, in RFC 3339. No certificate outlives it.",
-				Computed:            true,
+				MarkdownDescription: "When the signing CA expires, in RFC 3339 form. No certificate lasts longer " +
+					"than that.",
+				Computed: true,
 			},
 		},
 	}

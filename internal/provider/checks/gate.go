@@ -40,20 +40,29 @@ func (g *gateEphemeral) Metadata(_ context.Context, req ephemeral.MetadataReques
 
 func (g *gateEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Refuses a plan that includes a cluster's machines but not the cluster, as `-target` and `-exclude` can make. " +
-			"Such a plan destroys machines without asking their `etcd_host`. Name the gate in the machines' `depends_on`, " +
-			"and use the same provider configuration for it as for the cluster. That configuration must not refer to the machines.",
+		MarkdownDescription: "Refuses a plan that includes a cluster's machines but leaves out the cluster. " +
+			"`-target` and `-exclude` can make such a plan. Terraform would then destroy machines without first " +
+			"deleting each `etcd_host`, which is the step that protects the quorum.\n\n" +
+			"Name the gate in the `depends_on` of the machines. Use the same provider configuration for the gate as " +
+			"for the cluster. That provider configuration must not refer to the machines.",
 		Attributes: map[string]schema.Attribute{
-			"applying": schema.BoolAttribute{Required: true, MarkdownDescription: "Always `terraform.applying`."},
+			"applying": schema.BoolAttribute{
+				Required: true,
+				MarkdownDescription: "Tells the gate whether Terraform is planning or applying. Always set it to " +
+					"`terraform.applying`.",
+			},
 			"cluster": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(cluster.CheckName),
-				MarkdownDescription: "The `name` of the `etcd_cluster` that every such plan must include. Write the name itself: a reference to the cluster would be a cycle.",
+				MarkdownDescription: "The `name` of the `etcd_cluster` that a plan must include whenever it includes " +
+					"the machines. Write the name as a string, because a reference to the cluster would be a " +
+					"dependency cycle.",
 			},
 			"member": schema.StringAttribute{
 				Optional: true,
 				Validators: append(tfkit.CheckedBy(cluster.CheckName),
 					stringvalidator.AtLeastOneOf(path.MatchRoot("cluster"))),
-				MarkdownDescription: "The `name` of an `etcd_member` that every such plan must include, for a gate on that member's machine.",
+				MarkdownDescription: "The `name` of the `etcd_member` that a plan must include whenever it includes " +
+					"that member's machine.",
 			},
 		},
 	}

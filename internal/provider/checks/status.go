@@ -60,37 +60,56 @@ func NewStatusDataSource(p *configured.Provider) datasource.DataSource {
 
 func (*statusDataSource) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A cluster's health, for `check` blocks. An unhealthy or unreachable cluster is a result and not an error; what could not be seen is null. " +
-			"With the provider's `endpoints`, members that those do not lead to are asked at the client URLs that they advertise.",
+		MarkdownDescription: "Reads a cluster's health, for use in `check` blocks. An unhealthy or unreachable " +
+			"cluster causes no error. Attributes that could not be read are null.\n\n" +
+			"Without `cluster`, the data source asks the provider's `endpoints`. It asks any other member at the " +
+			"client URL that the member advertises.",
 		Attributes: map[string]schema.Attribute{
-			"cluster":            handles.OptionalRefAttribute(),
-			"reachable":          tfkit.ComputedBool("Whether a member or a host of the cluster answered."),
-			"has_quorum":         tfkit.ComputedBool("Whether a voter gave a linearizable read."),
-			"healthy":            tfkit.ComputedBool("Whether every member serves, with no alarm. With `cluster`, every host must answer too."),
-			"failures_tolerated": tfkit.ComputedInt64("How many more voters may fail without the loss of the quorum. It is 0 also when that is lost."),
-			"problems":           tfkit.ComputedStrings("What is wrong, in words. With `cluster`, it includes failing and stale backups, which leave `healthy` true."),
-			"alarms":             tfkit.ComputedStrings("`NOSPACE` or `CORRUPT`, if raised."),
-			"cluster_id":         tfkit.ComputedString("etcd's ID of the cluster, in hexadecimal."),
-			"leader":             tfkit.ComputedString("The leader's name."),
-			"versions":           tfkit.ComputedStrings("The versions that members run, the oldest first."),
-			"certificate_expiry": tfkit.ComputedString("When the first member's certificate expires, in RFC 3339 form."),
-			"last_backup":        tfkit.ComputedString("When the last scheduled backup succeeded, in RFC 3339 form. It needs `cluster`."),
+			"cluster":   handles.OptionalRefAttribute(),
+			"reachable": tfkit.ComputedBool("Whether a member or a host of the cluster answered."),
+			"has_quorum": tfkit.ComputedBool(
+				"Whether the cluster has quorum, which means that a voter answered a linearizable read."),
+			"healthy": tfkit.ComputedBool(
+				"Whether every member serves and no alarm is raised. If `cluster` is set, every host must answer too."),
+			"failures_tolerated": tfkit.ComputedInt64(
+				"How many more voters can fail before the cluster loses quorum. It is also 0 when quorum is already " +
+					"lost."),
+			"problems": tfkit.ComputedStrings(
+				"A description of each thing that is wrong. If `cluster` is set, the list includes failing and stale " +
+					"backups, although those leave `healthy` true."),
+			"alarms": tfkit.ComputedStrings(
+				"The alarms that etcd has raised: `NOSPACE`, `CORRUPT` or both."),
+			"cluster_id": tfkit.ComputedString("etcd's ID of the cluster, in hexadecimal."),
+			"leader":     tfkit.ComputedString("The leader's name."),
+			"versions": tfkit.ComputedStrings(
+				"The etcd versions that the members run, with the oldest first."),
+			"certificate_expiry": tfkit.ComputedString(
+				"The earliest time at which a member's certificate expires, in RFC 3339 form."),
+			"last_backup": tfkit.ComputedString(
+				"When the last scheduled backup succeeded, in RFC 3339 form. It is null unless `cluster` is set."),
 			"members": schema.ListNestedAttribute{
 				Computed: true, MarkdownDescription: "etcd's member list, by name. It is empty if no member answered.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"id":                 tfkit.ComputedString("Its ID, in hexadecimal."),
-					"name":               tfkit.ComputedString("Null until it has started."),
-					"client_url":         tfkit.ComputedString("Its URL for clients."),
-					"peer_url":           tfkit.ComputedString("Its URL for other members."),
-					"learner":            tfkit.ComputedBool("Whether it has no vote."),
-					"leader":             tfkit.ComputedBool("Whether it leads."),
-					"serving":            tfkit.ComputedBool("Whether it gave a linearizable read or, as a learner, follows the leader."),
-					"problem":            tfkit.ComputedString("Why it is not serving."),
-					"version":            tfkit.ComputedString("The version that it runs."),
-					"db_size":            tfkit.ComputedInt64("The size of its database file, in bytes."),
-					"db_size_in_use":     tfkit.ComputedInt64("How much of that holds data. Defragmentation frees the rest."),
-					"db_quota":           tfkit.ComputedInt64("The size at which etcd raises `NOSPACE`. Null if there is none, and for etcd 3.5 without `cluster`."),
-					"certificate_expiry": tfkit.ComputedString("When its certificate expires, in RFC 3339 form."),
+					"id": tfkit.ComputedString("The member's ID, in hexadecimal."),
+					"name": tfkit.ComputedString(
+						"The member's name. It is null until the member has started."),
+					"client_url": tfkit.ComputedString("The URL at which clients reach the member."),
+					"peer_url":   tfkit.ComputedString("The URL at which other members reach the member."),
+					"learner":    tfkit.ComputedBool("Whether the member is a learner, which has no vote."),
+					"leader":     tfkit.ComputedBool("Whether the member is the leader."),
+					"serving": tfkit.ComputedBool(
+						"Whether the member serves. A voter serves if it answers a linearizable read, and a learner " +
+							"if it follows the leader."),
+					"problem": tfkit.ComputedString("Why the member is not serving."),
+					"version": tfkit.ComputedString("The etcd version that the member runs."),
+					"db_size": tfkit.ComputedInt64("The size of the member's database file, in bytes."),
+					"db_size_in_use": tfkit.ComputedInt64(
+						"How many bytes of the database file hold data. Defragmentation frees the rest."),
+					"db_quota": tfkit.ComputedInt64(
+						"The database size, in bytes, at which etcd raises `NOSPACE`. It is null if there is no " +
+							"quota. For etcd 3.5, it is also null unless `cluster` is set."),
+					"certificate_expiry": tfkit.ComputedString(
+						"When the member's certificate expires, in RFC 3339 form."),
 				}},
 			},
 		},

@@ -33,29 +33,35 @@ type memberModel struct {
 
 func (*memberResource) Schema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "One more member, voter or lasting learner, of a cluster that is declared elsewhere. It decides only whether the member exists and on which host: " +
-			"version, flags and certificates follow the `etcd_cluster`. It is never replaced, and needs its own `lifecycle { create_before_destroy = true }`. " +
-			"Its provider needs SSH access to a majority of the cluster's hosts, and the cluster's `state_key`.",
+		MarkdownDescription: "Adds one member to a cluster that is declared elsewhere. The member is a voter, or a " +
+			"learner that is never promoted. This resource decides only whether the member exists, and on which " +
+			"host. The member's version, flags and certificates follow the `etcd_cluster`.\n\n" +
+			"The resource is never replaced. Give it its own `lifecycle { create_before_destroy = true }`, because " +
+			"the cluster's does not cover this member's machine. The provider configuration needs the cluster's " +
+			"`state_key`, and SSH access to a majority of the cluster's hosts.",
 		Attributes: map[string]schema.Attribute{
 			"cluster": handles.RefInputAttribute(),
 			"name": schema.StringAttribute{
 				Required: true, Validators: tfkit.CheckedBy(cluster.CheckName),
-				MarkdownDescription: "The member's name, unique in its cluster.",
+				MarkdownDescription: "The member's name. It must be unique in the cluster.",
 			},
 			"host": schema.SingleNestedAttribute{
 				Required: true, Attributes: hosts.InputAttributes(),
-				MarkdownDescription: "An `etcd_host`, passed whole. A change moves the member.",
+				MarkdownDescription: "Where the member runs. Pass a whole `etcd_host`. Giving another host moves the " +
+					"member there.",
 			},
 			"learner": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "Keeps the member from voting. etcd 3.5 allows one learner and every newcomer joins as one, so there a lasting learner blocks other joins. " +
-					"etcd cannot demote, so a voter that becomes a learner leaves and rejoins.",
+				MarkdownDescription: "Keeps the member a learner, which has a copy of the data but no vote. Defaults " +
+					"to `false`. etcd cannot demote a voter, so a voter that you make a learner leaves the cluster " +
+					"and joins again. etcd 3.5 allows only one learner, and every new member joins as a learner. On " +
+					"3.5, this member therefore keeps any other from joining.",
 			},
 
 			"id":        tfkit.ComputedString("The name under which the cluster's hosts record this resource."),
 			"member_id": tfkit.ComputedString("etcd's member ID, in hexadecimal."),
 			"endpoint":  tfkit.ComputedString("The member's client URL."),
-			"healthy":   tfkit.ComputedBool("Whether, at the last refresh, its host answered and it served."),
+			"healthy":   tfkit.ComputedBool("Whether the member served, and its host answered, at the last refresh."),
 			"steps": schema.ListAttribute{
 				Computed: true, ElementType: types.StringType, MarkdownDescription: stepsDescription,
 			},

@@ -44,9 +44,10 @@ func lastSeen(ctx context.Context, private tfkit.PrivateData) cluster.LastSeen {
 	return observed.LastSeen.Including(observed)
 }
 
-const stepsDescription = "What the planned change will do, in order. Each step ends with the number of failures that the cluster tolerates meanwhile. " +
-	"The list is a forecast: the apply looks at the cluster again before every step, and `progress_log` shows what it really does. " +
-	"The next refresh empties the list, so that each plan shows its own change alone."
+const stepsDescription = "The numbered steps of the planned change. Each step ends with the number of failures that " +
+	"the cluster tolerates meanwhile. The list is a forecast: the apply looks at the cluster again before every " +
+	"step. The provider's `progress_log` shows what the apply really does. The next refresh empties the list, so " +
+	"that each plan shows only its own change."
 
 // noSteps is what a refresh leaves. Terraform would otherwise show the last change's steps as removed lines,
 // and hide those that the next change repeats.

@@ -32,19 +32,28 @@ type lastRestoreModel struct {
 
 func lastRestoreAttribute() schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
-		Computed:            true,
-		MarkdownDescription: "The planned restore, or else the last one that replaced the cluster's data. Null if there was none.",
+		Computed: true,
+		MarkdownDescription: "The restore that this plan will do, or else the last restore that replaced the " +
+			"cluster's data. It is null if there has been none.",
 		Attributes: map[string]schema.Attribute{
-			"id":             tfkit.ComputedString("The `id` of its `restore` block."),
-			"snapshot":       tfkit.ComputedString("The snapshot's URL. This and the snapshot's other facts are null if the data came from the cluster's own hosts."),
-			"sha256":         tfkit.ComputedString("The SHA-256 of the snapshot, before any encryption."),
-			"revision":       tfkit.ComputedInt64("The revision that the snapshot holds."),
-			"taken_at":       tfkit.ComputedString("When the snapshot was taken, in RFC 3339 form. Null for a file from `etcdctl`, which does not say."),
-			"cluster_name":   tfkit.ComputedString("The cluster that the snapshot is of. Null for a file from `etcdctl`."),
+			"id": tfkit.ComputedString("The `id` of the `restore` block."),
+			"snapshot": tfkit.ComputedString(
+				"The snapshot's URL. If the data came from the members' own disks, this is null, and so are the " +
+					"other attributes that describe the snapshot."),
+			"sha256":   tfkit.ComputedString("The SHA-256 of the snapshot, before any encryption."),
+			"revision": tfkit.ComputedInt64("The revision that the snapshot holds."),
+			"taken_at": tfkit.ComputedString(
+				"When the snapshot was taken, in RFC 3339 form. It is null for a file from `etcdctl`, which records " +
+					"no time."),
+			"cluster_name": tfkit.ComputedString(
+				"The name of the cluster from which the snapshot was taken. It is null for a file from `etcdctl`."),
 			"start_revision": tfkit.ComputedInt64("The revision at which the restored cluster started."),
-			"safety_snapshot": tfkit.ComputedString("The way back: a snapshot of the data that the restore replaced, as an S3 URL or a path on `safety_snapshot_host`. " +
-				"Null if none was taken."),
-			"safety_snapshot_host": tfkit.ComputedString("The address of the host that has `safety_snapshot`. Null if it is in S3."),
+			"safety_snapshot": tfkit.ComputedString(
+				"A snapshot of the data that the restore replaced. Restore this snapshot to undo the restore. The " +
+					"value is an S3 URL, or a path on `safety_snapshot_host`. It is null if no such snapshot was " +
+					"taken."),
+			"safety_snapshot_host": tfkit.ComputedString(
+				"The address of the host that holds `safety_snapshot`. It is null if that snapshot is in S3."),
 		},
 	}
 }
@@ -52,7 +61,8 @@ func lastRestoreAttribute() schema.SingleNestedAttribute {
 func restoreIDsAttribute() schema.Attribute {
 	return schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "Every `id` that a `restore` block of this cluster has used. None of them runs again, even after the loss of every machine.",
+		MarkdownDescription: "Every `id` that a `restore` block of this cluster has used. A block with one of these " +
+			"IDs restores nothing, even after every machine has been lost.",
 	}
 }
 

@@ -48,7 +48,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			name: "version", argument: &m.Version, field: &s.Version,
 			attribute: schema.StringAttribute{
 				Required: true, Validators: tfkit.ParsedBy(cluster.ParseVersion),
-				MarkdownDescription: "A release of etcd 3.5, 3.6 or 3.7, such as `3.6.18`. A change is rolled out, up or down, by at most one minor version.",
+				MarkdownDescription: "The etcd release to run, such as `3.6.18`. It must be a release of 3.5, 3.6 or " +
+					"3.7. Changing it upgrades or downgrades the members one at a time. One apply can move by at " +
+					"most one minor version.",
 			},
 			read:           parsedWith(cluster.ParseVersion),
 			write:          tfkit.VersionValue,
@@ -61,8 +63,10 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 				Validators: []validator.Map{
 					mapvalidator.KeysAre(tfkit.ParsedBy(cluster.ParseFlagName)...), blocks.FlagsCheck{},
 				},
-				MarkdownDescription: "etcd's command-line options, such as `{ quota-backend-bytes = \"8589934592\" }`, but for those that the provider owns: " +
-					"names, folders, URLs, certificates, membership and log outputs. Everyone on a host can read them. At most 32 KiB in all.",
+				MarkdownDescription: "etcd's command-line options, such as `{ quota-backend-bytes = \"8589934592\" " +
+					"}`. A change restarts the members one at a time. The provider refuses the flags that it sets " +
+					"itself: names, folders, URLs, certificates, membership and log outputs. Every user of a host " +
+					"can read the flags, so put no secret in them. All flags together may take 32 KiB.",
 			},
 			read: func(value types.Map) cluster.Flags {
 				flags, err := blocks.FlagsOf(value)
@@ -75,16 +79,19 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			name: "extra_sans", argument: &m.ExtraSANs, field: &s.ExtraSANs,
 			attribute: schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators:          []validator.Set{setvalidator.ValueStringsAre(tfkit.ParsedBy(cluster.ParseSAN)...)},
-				MarkdownDescription: "More names and addresses for the members' certificates. A change takes no restart.",
+				Validators: []validator.Set{setvalidator.ValueStringsAre(tfkit.ParsedBy(cluster.ParseSAN)...)},
+				MarkdownDescription: "More DNS names and IP addresses to put in the members' certificates. A change " +
+					"restarts no member.",
 			},
 			read:  sansOf,
 			write: tfkit.SetOrNull,
 		},
 		setting[types.Set, []string]{
 			name: "extra_client_listeners", argument: &m.ClientListeners, field: &s.ClientListeners,
-			attribute: listenersAttribute(cluster.ParseClientListener, "More URLs on which every member serves clients, such as `https://127.0.0.1:2379`, "+
-				"or `https://0.0.0.0:2379` for every interface. `http` is allowed only on loopback, where it lets every user of the machine in without a certificate."),
+			attribute: listenersAttribute(cluster.ParseClientListener,
+				"More URLs on which every member serves clients, such as `https://127.0.0.1:2379`. Use "+
+					"`https://0.0.0.0:2379` for every interface. An `http` URL is allowed only on a loopback "+
+					"address, and lets every user of the machine in without a certificate."),
 			read:  listenersOf,
 			write: tfkit.SetOrNull,
 			// The two kinds of listener are checked against each other, so a forecast takes both or neither.
@@ -92,8 +99,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 		},
 		setting[types.Set, []string]{
 			name: "extra_metrics_listeners", argument: &m.MetricsListeners, field: &s.MetricsListeners,
-			attribute: listenersAttribute(cluster.ParseListener, "URLs on which every member serves metrics and health checks besides its host's `metrics_port`, "+
-				"such as `http://127.0.0.1:2381`."),
+			attribute: listenersAttribute(cluster.ParseListener,
+				"More URLs on which every member serves metrics and health checks, such as `http://127.0.0.1:2381`. "+
+					"They come in addition to the `metrics_port` of the member's host."),
 			read:     listenersOf,
 			write:    tfkit.SetOrNull,
 			readable: listenersKnown,
@@ -102,8 +110,10 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			name: "stable_endpoint", argument: &m.StableEndpoint, field: &s.StableEndpoint,
 			attribute: schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseEndpoint),
-				MarkdownDescription: "A load balancer or DNS name that clients use: a name, `name:port` or an `https` URL; the port defaults to 2379. " +
-					"It goes into the certificates, and when all hosts are replaced the old members stay until it reaches a new one.",
+				MarkdownDescription: "The load balancer or DNS name through which clients reach the cluster. Give a " +
+					"name, `name:port` or an `https` URL. The port defaults to 2379. The provider puts the name in " +
+					"the members' certificates. When an apply replaces all hosts, the old members stay until this " +
+					"endpoint reaches a new member.",
 			},
 			read:  parsedWith(cluster.ParseEndpoint),
 			write: tfkit.StringOrNull,
@@ -113,8 +123,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			attribute: schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
 				Validators: []validator.Set{setvalidator.ValueStringsAre(tfkit.CheckedBy(ops.CheckTargetGroupARN)...)},
-				MarkdownDescription: "AWS target groups, of type `ip` or `instance`, in which the cluster keeps every voter's `client_port` registered. " +
-					"An old member leaves only after the load balancer calls the new ones healthy and has drained it.",
+				MarkdownDescription: "The AWS target groups in which the provider registers every voter's " +
+					"`client_port`. The groups must be of type `ip` or `instance`. An old member leaves only after " +
+					"the load balancer reports the new members healthy, and has drained the old one.",
 			},
 			read:              targetGroupsOf,
 			write:             tfkit.SetOrNull,
@@ -126,8 +137,10 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			attribute: schema.StringAttribute{
 				Optional:   true,
 				Validators: append(tfkit.ParsedBy(parseValidity), tfkit.StringCheck(tfkit.CheckNotMonths)),
-				MarkdownDescription: "How long members' certificates last. By default they last as long as their CA, and are revoked when their host leaves. " +
-					"If you set this, only an apply renews them, with no restart, once a third of it is left.",
+				MarkdownDescription: "How long the members' certificates last, such as `90d`. By default they last " +
+					"as long as their CA. A host's certificates are revoked when the host leaves the cluster. If you " +
+					"set this, apply regularly, because only an apply renews the certificates. It renews them once a " +
+					"third of their validity is left, and restarts no member.",
 			},
 			read:              parsedWith(parseValidity),
 			write:             func(validity time.Duration) types.String { return tfkit.DurationUnless(validity, 0) },
@@ -142,8 +155,10 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 				Validators: []validator.String{
 					stringvalidator.OneOf(string(cluster.CreateBeforeDestroy), string(cluster.DestroyBeforeCreate)),
 				},
-				MarkdownDescription: "`create_before_destroy` (the default) for machines that can exist twice. `destroy_before_create` for fixed addresses: " +
-					"leave out the `lifecycle` block then, and change one machine in each apply.",
+				MarkdownDescription: "The order in which machines are replaced. Use `create_before_destroy` if a new " +
+					"machine can run beside the old one. Use `destroy_before_create` if it cannot, as with a fixed " +
+					"address. Defaults to `create_before_destroy`. With `destroy_before_create`, leave out the " +
+					"cluster's `lifecycle` block, and replace only one machine in each apply.",
 			},
 			read: func(value types.String) cluster.Replacement {
 				return cluster.Replacement(value.ValueString())

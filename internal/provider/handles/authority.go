@@ -30,10 +30,11 @@ var authorityAttrTypes = map[string]attr.Type{
 }
 
 const (
-	AuthorityIDDescription       = "The identity of the `etcd_pki`. It stays the same through every rotation."
-	AuthorityRevisionDescription = "Rises when the signing CA, the set of trusted CAs or `revoked_serials` changes, and not when only `state_key` does."
-	AuthorityMaterialDescription = "The CA certificates and their private keys, in a format of the provider's own. " +
-		"The keys are sealed when the provider has a `state_key`."
+	AuthorityIDDescription       = "The ID of the `etcd_pki`. It stays the same through every rotation."
+	AuthorityRevisionDescription = "A number that rises when the signing CA, the set of trusted CAs or " +
+		"`revoked_serials` changes. A change of `state_key` alone does not raise it."
+	AuthorityMaterialDescription = "The CA certificates and their private keys, in the provider's own format. The " +
+		"keys are encrypted if the provider has a `state_key`."
 )
 
 // AuthorityInputAttribute declares the argument pki.

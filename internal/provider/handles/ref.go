@@ -34,8 +34,10 @@ type Ref struct {
 var RefAttrTypes = map[string]attr.Type{"id": types.StringType, "access": types.StringType}
 
 const (
-	RefIDDescription     = "The cluster's identity. It stays the same for the cluster's whole life."
-	RefAccessDescription = "The cluster's hosts and its CA, in a format of the provider's own. The CA's keys are sealed when the provider has a `state_key`."
+	RefIDDescription = "The ID by which the provider knows the cluster. It stays the same for the cluster's " +
+		"whole life."
+	RefAccessDescription = "The cluster's hosts and its CA, in the provider's own format. The CA's keys are " +
+		"encrypted if the provider has a `state_key`."
 )
 
 // Access is what leads to a cluster. Any one of its hosts is enough, since their markers name the others.
@@ -50,7 +52,7 @@ type Access struct {
 func RefInputAttribute() schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
 		Required:            true,
-		MarkdownDescription: "The `ref` of an `etcd_cluster`, from this state or another.",
+		MarkdownDescription: "The cluster to use. Pass the `ref` of an `etcd_cluster`, from this state or another.",
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{Required: true, MarkdownDescription: RefIDDescription},
 			"access": schema.StringAttribute{
@@ -103,6 +105,6 @@ func (a Access) PKI() Authority {
 func OptionalRefAttribute() schema.SingleNestedAttribute {
 	attribute := RefInputAttribute()
 	attribute.Required, attribute.Optional = false, true
-	attribute.MarkdownDescription += " Without it, the provider's `endpoints` are used."
+	attribute.MarkdownDescription += " Defaults to the cluster at the provider's `endpoints`."
 	return attribute
 }

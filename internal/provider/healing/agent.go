@@ -41,28 +41,34 @@ func NewAgentResource(p *configured.Provider) resource.Resource {
 
 func (*agentResource) Schema(context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "This provider's builds of `etcd-agent` in S3, where `etcd_user_data` fetches them. Upgrading the provider uploads nothing. " +
-			"The objects are named after their content and are never deleted, since a launch template may still name them.",
+		MarkdownDescription: "Uploads the program `etcd-agent` to S3. On a new instance, the script from " +
+			"`etcd_user_data` downloads the agent, which starts the member again with no apply. See [Volumes and " +
+			"healing](../guides/volumes.md).\n\n" +
+			"Upgrading the provider uploads nothing until you change `triggers`. The S3 objects are named after " +
+			"their content. The provider never deletes them, because a launch template may still name them.",
 		Attributes: map[string]schema.Attribute{
 			"destination": schema.StringAttribute{
-				Required:            true,
-				Validators:          tfkit.ParsedBy(parseAgentDestination),
-				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
-				MarkdownDescription: "`s3://bucket/prefix`. Keep it clear of lifecycle rules that expire objects.",
+				Required:      true,
+				Validators:    tfkit.ParsedBy(parseAgentDestination),
+				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
+				MarkdownDescription: "Where to upload the agent, as `s3://bucket/prefix`. Make sure that no " +
+					"lifecycle rule expires the objects there.",
 			},
 			"triggers": schema.MapAttribute{
-				Optional:            true,
-				ElementType:         types.StringType,
-				PlanModifiers:       []planmodifier.Map{mapplanmodifier.RequiresReplace()},
-				MarkdownDescription: "Any change to this map uploads the builds of the provider in use. If they are new, the user data changes, and so each group's instance is replaced.",
+				Optional:      true,
+				ElementType:   types.StringType,
+				PlanModifiers: []planmodifier.Map{mapplanmodifier.RequiresReplace()},
+				MarkdownDescription: "Any values. Changing them uploads the agent of the provider version in use. If " +
+					"that agent is a different build, the user data changes, and so the instance of each Auto " +
+					"Scaling group is replaced.",
 			},
 			"urls": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "The gzipped builds, by architecture: `amd64` and `arm64`.",
+				MarkdownDescription: "The URL of each gzipped build, by architecture: `amd64` and `arm64`.",
 			},
 			"sha256": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "The SHA-256 of each object, by architecture.",
+				MarkdownDescription: "The SHA-256 of each gzipped build, by architecture.",
 			},
 		},
 	}

@@ -37,34 +37,43 @@ func NewUserDataDataSource(*configured.Provider) datasource.DataSource {
 
 func (*userDataDataSource) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "User data with which a new instance attaches a member's EBS volume and revives the member, with no apply. " +
-			"It holds no secret, and depends on no cluster, host or group.",
+		MarkdownDescription: "Builds the user data for a launch template. With it, a new instance attaches a " +
+			"member's EBS volume and starts the member again, with no apply. The user data holds no secret, and " +
+			"depends on no cluster, host or Auto Scaling group.",
 		Attributes: map[string]schema.Attribute{
 			"agent": schema.SingleNestedAttribute{
-				Required: true, MarkdownDescription: "An `etcd_agent`, as a whole.",
+				Required:            true,
+				MarkdownDescription: "The agent that the instance downloads. Pass a whole `etcd_agent`.",
 				Attributes: map[string]schema.Attribute{
 					"urls": schema.MapAttribute{
-						Required: true, ElementType: types.StringType, MarkdownDescription: "Its `urls`.",
+						Required: true, ElementType: types.StringType,
+						MarkdownDescription: "The `urls` of the `etcd_agent`.",
 					},
 					"sha256": schema.MapAttribute{
-						Required: true, ElementType: types.StringType, MarkdownDescription: "Its `sha256`.",
+						Required: true, ElementType: types.StringType,
+						MarkdownDescription: "The `sha256` of the `etcd_agent`.",
 					},
 				},
 			},
 			"ebs_id": schema.StringAttribute{
 				Required: true, Validators: tfkit.CheckedBy(hosts.CheckVolumeID),
-				MarkdownDescription: "The volume, as on the `etcd_host`.",
+				MarkdownDescription: "The ID of the member's EBS volume. Give the same value as in the `volume` " +
+					"block of the `etcd_host`.",
 			},
 			"address": schema.StringAttribute{
 				Required: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
-				MarkdownDescription: "The member's fixed address, as on the `etcd_host`. An instance that does not have it leaves the volume alone.",
+				MarkdownDescription: "The member's fixed address. Give the same value as on the `etcd_host`. An " +
+					"instance that does not have this address leaves the volume alone.",
 			},
 			"data_dir": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseVolumeDir),
-				MarkdownDescription: "Give it if the `etcd_host` does, with the same value.",
+				MarkdownDescription: "The member's folder. Set it only if the `etcd_host` sets `data_dir`, and give " +
+					"the same value.",
 			},
-			"script":        tfkit.ComputedString("A shell script. It returns at once, so other commands may follow it."),
-			"script_base64": tfkit.ComputedString("The script in base64, as a launch template's `user_data` takes it."),
+			"script": tfkit.ComputedString(
+				"The user data, as a shell script. The script returns at once, so you can add other commands after " +
+					"it."),
+			"script_base64": tfkit.ComputedString("The script in base64, for the `user_data` of a launch template."),
 		},
 	}
 }

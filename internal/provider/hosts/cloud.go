@@ -44,12 +44,15 @@ const NotYetKnown = "(known after apply)"
 
 func ec2Block() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Says that `machine_id` is an EC2 instance ID, and protects the instance. One that EC2 calls terminated then needs no `gone_machines`.",
+		MarkdownDescription: "Declares that `machine_id` is an EC2 instance ID, so that the provider can protect the " +
+			"instance. Once EC2 reports the instance as terminated, you need not list it in `gone_machines`.",
 		Attributes: map[string]schema.Attribute{
 			"protect": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Keeps termination and stop protection on from before the member starts until this host is deleted, so that neither `-target` nor a change of " +
-					"`instance_type` can take it down. `maintenance` lifts it once the member has stopped. Defaults to `true`.",
+				MarkdownDescription: "Turns on the instance's termination protection and stop protection, from " +
+					"before the member starts until this host is deleted. Neither `-target` nor a change of " +
+					"`instance_type` can then take the instance down. Defaults to `true`. Setting `maintenance` " +
+					"lifts the protection once the member has stopped.",
 			},
 		},
 	}
@@ -57,19 +60,24 @@ func ec2Block() schema.Block {
 
 func volumeBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "A disk of the member's own, which the provider formats if it is blank and mounts at `data_dir`. Another disk replaces the host.",
+		MarkdownDescription: "Keeps the member on a disk of its own. The provider formats the disk if it is blank, " +
+			"and mounts it at `data_dir`. Naming another disk replaces the host.",
 		Attributes: map[string]schema.Attribute{
 			"ebs_id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(CheckVolumeID),
-				MarkdownDescription: "An EBS volume, which the provider attaches: declare no `aws_volume_attachment` for it. When the machine changes, the volume moves and the member keeps its ID.",
+				MarkdownDescription: "The ID of an EBS volume. When the machine is replaced, the volume moves to the " +
+					"new machine and the member keeps its ID. The provider attaches the volume, so declare no " +
+					"`aws_volume_attachment` for it.",
 			},
 			"device": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseDevice),
-				MarkdownDescription: "Instead of `ebs_id`, a block device on any machine. Prefer a name that survives a reboot, such as one in `/dev/disk/by-id`.",
+				MarkdownDescription: "The path of a block device, on any kind of machine. Set either this or " +
+					"`ebs_id`. Prefer a path that stays the same after a reboot, such as one in `/dev/disk/by-id`.",
 			},
 			"size": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, 1<<20)},
-				MarkdownDescription: "The disk's size in GiB. With it, the apply that enlarges the disk also grows the file system; without it, the next one does.",
+				MarkdownDescription: "The disk's size in GiB. If you set this, the apply that enlarges the disk also " +
+					"grows the file system. Otherwise the next apply grows it.",
 			},
 		},
 	}
@@ -77,15 +85,17 @@ func volumeBlock() schema.Block {
 
 func groupBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Instead of `machine_id`: the member runs on the one instance of an Auto Scaling group, which is protected from scale-in.",
+		MarkdownDescription: "Runs the member on the only instance of an Auto Scaling group. The provider protects " +
+			"that instance from scale-in. Use this block instead of `machine_id`.",
 		Attributes: map[string]schema.Attribute{
 			"arn": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(ops.ParseGroupARN),
-				MarkdownDescription: "The group's ARN. Required. Another group replaces the host.",
+				MarkdownDescription: "The group's ARN. Required. Naming another group replaces the host.",
 			},
 			"launch_template_version": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseTemplateVersion),
-				MarkdownDescription: "The number of the version that the group launches. The cluster replaces an instance from any other, one member at a time.",
+				MarkdownDescription: "The number of the launch template version that the group launches. The cluster " +
+					"replaces any instance that was launched from another version, one member at a time.",
 			},
 		},
 	}

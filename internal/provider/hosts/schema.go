@@ -15,80 +15,111 @@ import (
 
 func (*hostResource) Schema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A place for one member: a machine, its ports and a folder. It stands between the machine and the cluster, and is replaced with the machine. " +
-			"Deleting it is refused while the cluster needs its member, which stops Terraform before it destroys the machine.",
+		MarkdownDescription: "Describes where one member runs: a machine, its ports and a folder. The host depends " +
+			"on the machine, and the cluster depends on the host. When the machine is replaced, so is the host.\n\n" +
+			"Terraform must delete the host before it destroys the machine. The provider refuses that deletion while " +
+			"the cluster needs the host's member, so the apply stops with the machine intact.",
 		Attributes: map[string]schema.Attribute{
-			"id": tfkit.ComputedString("A random ID, which is also recorded in the member's folder."),
+			"id": tfkit.ComputedString("A random ID for this host. The provider also records it in `data_dir`."),
 			"address": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
-				MarkdownDescription: "The IPv4 address, IPv6 address or DNS name at which clients and other members reach this one. " +
-					"etcd binds that address, or every interface for a name. Without `machine_id`, a change replaces the host. " +
-					"Required, except with `autoscaling_group`. There it defaults to the instance's private address; give it only if each instance takes it over from the last, which then has to go first.",
+				MarkdownDescription: "The IPv4 address, IPv6 address or DNS name at which clients and other members " +
+					"reach this member. etcd listens on that address, or on every interface if you give a name. " +
+					"Required, except with `autoscaling_group`. If the host has no `machine_id`, changing the " +
+					"address replaces the host.\n\n" +
+					"  With `autoscaling_group`, it defaults to the instance's private address. Set it there only if " +
+					"each instance takes over the address of the one before. The old instance is then terminated " +
+					"before the new one starts.",
 			},
 			"machine_id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
-				MarkdownDescription: "Anything that changes when the machine is replaced, such as an instance ID. Always set it where Terraform manages the machine: " +
-					"without it, a new machine at the old address goes unnoticed.",
+				MarkdownDescription: "Any value that changes when the machine is replaced, such as an instance ID. " +
+					"Always set it if Terraform manages the machine. Without it, a new machine at the old address " +
+					"goes unnoticed.",
 			},
 			"client_port": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(cluster.DefaultClientPort),
-				Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2379.",
+				Validators:          tfkit.PortValidators,
+				MarkdownDescription: "The port on which the member serves clients. Defaults to 2379.",
 			},
 			"peer_port": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(2380),
-				Validators: tfkit.PortValidators, MarkdownDescription: "Defaults to 2380.",
+				Validators:          tfkit.PortValidators,
+				MarkdownDescription: "The port on which the member talks to other members. Defaults to 2380.",
 			},
 			"metrics_port": schema.Int64Attribute{
 				Optional: true, Validators: tfkit.PortValidators,
-				MarkdownDescription: "A port for `/metrics`, `/health` and `/readyz` over plain HTTP, for Prometheus and load balancers. Off by default.",
+				MarkdownDescription: "The port on which the member serves `/metrics`, `/health` and `/readyz` over " +
+					"plain HTTP, for Prometheus and load balancers. By default there is no such port.",
 			},
 			"data_dir": schema.StringAttribute{
 				Optional: true, Computed: true,
-				MarkdownDescription: "The member's folder: the provider's records and the certificates, with etcd's own data in `data` below it. " +
-					"Defaults to `/var/lib/etcd-member/<client_port>`, `/var/lib/etcd-member/<volume>` with a volume, or `<directory>/<client_port>` for a local host, as of the host's creation. A change moves the data.",
+				MarkdownDescription: "The member's folder. It holds the certificates, the provider's records, and " +
+					"etcd's own data in the subfolder `data`. Defaults to `/var/lib/etcd-member/<client_port>`. With " +
+					"a `volume` block the default is `/var/lib/etcd-member/<volume>`, and with a `local` block it is " +
+					"`<directory>/<client_port>`. The default is fixed when the host is created. Changing `data_dir` " +
+					"moves the data.",
 			},
 			"binary_dir": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "A folder on the machine that already holds `etcd`, `etcdctl` and `etcdutl` of the cluster's version. Nothing is downloaded for this host then.",
+				Optional: true,
+				MarkdownDescription: "A folder on the machine in which you have installed `etcd`, `etcdctl` and " +
+					"`etcdutl`. They must be of the cluster's `version`. By default the provider downloads these " +
+					"programs and uploads them to the machine.",
 			},
 			"zone": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "The failure domain. The plan warns when losing one zone would lose quorum.",
+				Optional: true,
+				MarkdownDescription: "The machine's failure domain, such as its availability zone. The plan warns if " +
+					"losing one zone would cost the cluster its quorum.",
 			},
 			"maintenance": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "Stops the member and keeps it stopped across reboots, if the rest keep quorum. Clearing it waits until the member has caught up.",
+				MarkdownDescription: "Stops the member, and keeps it stopped across reboots. Defaults to `false`. " +
+					"The plan is refused if the other members would have no quorum. When you clear this, the apply " +
+					"starts the member and waits until it has caught up.",
 			},
-			"pinned_host_key":    tfkit.ComputedString("What every SSH connection is checked against: `ssh.host_key`, or else the key seen when the host was created. The cluster pins the key of each instance of a group by itself."),
-			"pinned_bastion_key": tfkit.ComputedString("The bastion's address and key, as seen when the host was created, or first reached through that bastion."),
+			"pinned_host_key": tfkit.ComputedString(
+				"The host key against which the provider checks every SSH connection. It is `ssh.host_key`, or else " +
+					"the key that the machine showed when the host was created. For an Auto Scaling group, the " +
+					"cluster records the key of each instance instead."),
+			"pinned_bastion_key": tfkit.ComputedString(
+				"The bastion's address and host key. The provider records them when it creates this host, or when it " +
+					"first reaches this host through that bastion."),
 		},
 		Blocks: map[string]schema.Block{
 			"ssh": schema.SingleNestedBlock{
-				MarkdownDescription: "What differs for this host from the provider's `ssh` block.",
+				MarkdownDescription: "Overrides the provider's `ssh` block for this host.",
 				Attributes: map[string]schema.Attribute{
 					"address": schema.StringAttribute{
 						Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
-						MarkdownDescription: "Where sshd listens, if not at `address`.",
+						MarkdownDescription: "The address at which the provider reaches sshd. Defaults to the host's " +
+							"`address`.",
 					},
 					"port": schema.Int64Attribute{
-						Optional: true, Validators: tfkit.PortValidators, MarkdownDescription: "The port of sshd.",
+						Optional: true, Validators: tfkit.PortValidators,
+						MarkdownDescription: "The port of sshd. Defaults to `port` in the provider's `ssh` block.",
 					},
 					"user": schema.StringAttribute{
 						Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
-						MarkdownDescription: "The user to log in as.",
+						MarkdownDescription: "The user to log in as. Defaults to `user` in the provider's `ssh` block.",
 					},
 					"host_key": schema.StringAttribute{
 						Optional: true, Validators: tfkit.CheckedBy(ops.CheckHostKey),
-						MarkdownDescription: "The machine's public keys, one a line: as in a `.pub` or `known_hosts` file (`@cert-authority` included), or as `SHA256:` fingerprints. An empty value is refused.",
+						MarkdownDescription: "The machine's public host keys, one on each line. Write each as in a " +
+							"`.pub` file, as in a `known_hosts` file (`@cert-authority` included), or as a `SHA256:` " +
+							"fingerprint. By default the provider records the key that it sees when the host is " +
+							"created, and accepts no other. An empty value is refused.",
 					},
 				},
 			},
 			"local": schema.SingleNestedBlock{
-				MarkdownDescription: "Runs the member as a process on the machine that runs Terraform (Linux or macOS), with no SSH and no root. It outlives the apply, but not a reboot.",
+				MarkdownDescription: "Runs the member as a process on the machine that runs Terraform, for " +
+					"development. This works on Linux and macOS, and needs neither SSH nor root. The process keeps " +
+					"running after the apply. After a reboot, only an apply starts it again.",
 				Attributes: map[string]schema.Attribute{
 					"directory": schema.StringAttribute{
-						Optional:            true,
-						MarkdownDescription: "A folder for the member's programs and data. Required. A change replaces the host.",
+						Optional: true,
+						MarkdownDescription: "The folder for the member's programs and data. Required. Changing it " +
+							"replaces the host.",
 					},
 				},
 			},
@@ -96,7 +127,7 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 			"timeouts": tfkit.WithDurations(timeouts.Block(ctx, timeouts.Opts{
 				Create: true, Delete: true,
 				CreateDescription: "How long to wait for the machine to accept SSH. Defaults to `10m`.",
-				DeleteDescription: "Defaults to `10m`.",
+				DeleteDescription: "How long deleting the host may take. Defaults to `10m`.",
 			})),
 		},
 	}
@@ -105,7 +136,7 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 // InputAttributes describe an etcd_host passed whole to another resource. None is marked as required,
 // because the framework takes the attributes of an unknown map element for missing.
 func InputAttributes() map[string]schema.Attribute {
-	const from = "From the `etcd_host`."
+	const from = "Comes from the `etcd_host`. Do not set it yourself."
 	text, number := schema.StringAttribute{Optional: true, MarkdownDescription: from},
 		schema.Int64Attribute{Optional: true, MarkdownDescription: from}
 	nested := func(attributes map[string]schema.Attribute) schema.Attribute {

@@ -34,12 +34,15 @@ func NewAuthResource(p *configured.Provider) resource.Resource {
 
 func (*authModel) schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Whether etcd checks users and permissions. It adds the user and the role `root` if they are missing, and refuses to lock out the provider. " +
-			"Name your users in its `depends_on`, so that their clients are not shut out meanwhile. Destroying it leaves auth as it is: only `enabled = false` disables it.",
+		MarkdownDescription: "Turns etcd's checks of users and permissions on or off. The provider adds the user " +
+			"`root` and the role `root` if they are missing. It refuses a change that would lock the provider itself " +
+			"out.\n\n" +
+			"Name your `etcd_user` resources in `depends_on`, so that their clients have users before auth is " +
+			"enabled. Destroying this resource leaves auth as it is. Only `enabled = false` disables auth.",
 		Attributes: withLocation("Always `auth`.", map[string]schema.Attribute{
 			"enabled": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(true),
-				MarkdownDescription: "Defaults to `true`.",
+				MarkdownDescription: "Whether auth is enabled. Defaults to `true`.",
 			},
 		}),
 	}

@@ -52,9 +52,11 @@ func NewKeyResource(p *configured.Provider) resource.Resource {
 func (*keyModel) schema() schema.Schema {
 	needsVersion := stringvalidator.AlsoRequires(path.MatchRoot("value_wo_version"))
 	return schema.Schema{
-		MarkdownDescription: "One key. It never overwrites or deletes a key that it did not create or import, also when its own was deleted and created again by someone else.",
-		Attributes: withLocation("The key.", map[string]schema.Attribute{
-			"key": objectName("The key."),
+		MarkdownDescription: "Manages one key and its value. The provider never overwrites or deletes a key that " +
+			"this resource did not create or import. If someone else deletes the key and creates it again, the new " +
+			"key counts as theirs.",
+		Attributes: withLocation("The same as `key`.", map[string]schema.Attribute{
+			"key": objectName("The name of the key, such as `/app/region`."),
 			"value": schema.StringAttribute{
 				Optional: true,
 				Validators: []validator.String{
@@ -64,22 +66,26 @@ func (*keyModel) schema() schema.Schema {
 				MarkdownDescription: "The value, as text. Give exactly one of `value`, `value_base64`, `value_wo` and `value_base64_wo`.",
 			},
 			"value_base64": schema.StringAttribute{
-				Optional: true, Validators: tfkit.ParsedBy(decodeBase64), MarkdownDescription: "Any bytes, in base64.",
+				Optional: true, Validators: tfkit.ParsedBy(decodeBase64),
+				MarkdownDescription: "The value in base64, for data that is not text.",
 			},
 			"value_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true, Validators: []validator.String{needsVersion},
-				MarkdownDescription: "Text that is in neither state nor plan.",
+				MarkdownDescription: "The value, as text. It is write-only, so it is stored in neither state nor plan.",
 			},
 			"value_base64_wo": schema.StringAttribute{
-				Optional:            true,
-				Sensitive:           true,
-				WriteOnly:           true,
-				Validators:          append(tfkit.ParsedBy(decodeBase64), needsVersion),
-				MarkdownDescription: "Any bytes, in base64, that are in neither state nor plan.",
+				Optional:   true,
+				Sensitive:  true,
+				WriteOnly:  true,
+				Validators: append(tfkit.ParsedBy(decodeBase64), needsVersion),
+				MarkdownDescription: "The value in base64, for data that is not text. It is write-only, so it is " +
+					"stored in neither state nor plan.",
 			},
 			"value_wo_version": schema.Int64Attribute{
 				Optional: true, Validators: versionValidators,
-				MarkdownDescription: "Change this number to write a write-only value again. It reads as -1 once anyone else has written the key.",
+				MarkdownDescription: "The version of the write-only value. Terraform cannot see a change of that " +
+					"value, so change this number to write it again. If anyone else writes the key, a refresh sets " +
+					"this to -1, and the next apply writes your value again.",
 			},
 			"create_revision": tfkit.ComputedInt64(createRevisionDescription),
 			"mod_revision":    tfkit.ComputedInt64(modRevisionDescription),

@@ -50,29 +50,40 @@ func NewKeysDataSource(p *configured.Provider) datasource.DataSource {
 
 func (*keysDataSource) Schema() schema.Schema {
 	entry := keyFactsAttributes()
-	entry["key"] = tfkit.ComputedString("The key as text. Null if it is not UTF-8 in NFC.")
+	entry["key"] = tfkit.ComputedString("The key as text. It is null unless the key is UTF-8 in Unicode normal form " +
+		"C (NFC).")
 	entry["key_base64"] = tfkit.ComputedString("The key's exact bytes, in base64.")
 	return schema.Schema{
-		MarkdownDescription: fmt.Sprintf("Reads all the keys of a prefix or a range, in pages at one revision. "+
-			"More keys than `limit`, or more than %d MiB, is an error: the result is never cut short. The values go into state.", admin.MaxListingBytes>>20),
+		MarkdownDescription: fmt.Sprintf("Reads all the keys that have a prefix, or that lie in a range. The "+
+			"provider reads them in pages, all at the same revision. The result is never cut short: more keys than "+
+			"`limit`, or more than %d MiB, cause an error. The values are stored in state.", admin.MaxListingBytes>>20),
 		Attributes: map[string]schema.Attribute{
-			"cluster":   handles.OptionalRefAttribute(),
-			"prefix":    schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
-			"key":       schema.StringAttribute{Optional: true, MarkdownDescription: "The first key of a range."},
+			"cluster": handles.OptionalRefAttribute(),
+			"prefix":  schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
+			"key": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The first key of the range to read.",
+			},
 			"range_end": schema.StringAttribute{Optional: true, MarkdownDescription: rangeEndDescription},
 			"limit": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, maxKeysLimit)},
-				MarkdownDescription: fmt.Sprintf("The most keys to accept, up to %d. Defaults to %d.", maxKeysLimit, defaultKeysLimit),
+				MarkdownDescription: fmt.Sprintf(
+					"The largest number of keys to accept, up to %d. Defaults to %d. Finding more keys causes an "+
+						"error.", maxKeysLimit, defaultKeysLimit),
 			},
-			"keys_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leaves the values null."},
-			"revision":  tfkit.ComputedInt64("The revision at which the keys were read."),
+			"keys_only": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Reads only the keys, and leaves their values null. Defaults to `false`.",
+			},
+			"revision": tfkit.ComputedInt64("The revision at which the keys were read."),
 			"entries": schema.ListNestedAttribute{
 				Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry},
-				MarkdownDescription: "The keys, in order.",
+				MarkdownDescription: "One entry for each key, in the order of the keys.",
 			},
 			"values": schema.MapAttribute{
 				Computed: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "Each entry's `value` by its `key`, where it has one.",
+				MarkdownDescription: "A map from each entry's `key` to its `value`. It leaves out the entries whose " +
+					"`key` is null.",
 			},
 		},
 	}

@@ -35,15 +35,17 @@ func keyFactsAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"value": schema.StringAttribute{
 			Computed: true, Sensitive: true,
-			MarkdownDescription: "The value as text, which Terraform normalises to NFC. Null if it is not UTF-8.",
+			MarkdownDescription: "The value as text, which Terraform converts to Unicode normal form C (NFC). It is " +
+				"null if the value is not UTF-8.",
 		},
 		"value_base64": schema.StringAttribute{
 			Computed: true, Sensitive: true, MarkdownDescription: "The value's exact bytes, in base64.",
 		},
 		"create_revision": tfkit.ComputedInt64(createRevisionDescription),
 		"mod_revision":    tfkit.ComputedInt64(modRevisionDescription),
-		"version":         tfkit.ComputedInt64("How often the key was written since it was created."),
-		"lease":           tfkit.ComputedString("The ID of its lease, in hexadecimal. Null if it has none."),
+		"version":         tfkit.ComputedInt64("How many times the key has been written since it was created."),
+		"lease": tfkit.ComputedString(
+			"The ID of the key's lease, in hexadecimal. It is null if the key has no lease."),
 	}
 }
 
@@ -76,12 +78,13 @@ func keyLookupAttributes() map[string]schema.Attribute {
 	attributes["cluster"] = handles.OptionalRefAttribute()
 	attributes["key"] = schema.StringAttribute{
 		Required: true, Validators: []validator.String{stringvalidator.LengthAtLeast(1)},
-		MarkdownDescription: "The key.",
+		MarkdownDescription: "The key to read.",
 	}
 	attributes["must_exist"] = schema.BoolAttribute{
-		Optional: true, MarkdownDescription: "Defaults to `true`, which makes a missing key an error.",
+		Optional: true, MarkdownDescription: "Whether a missing key causes an error. Defaults to `true`.",
 	}
-	attributes["found"] = tfkit.ComputedBool("Whether the key exists. If not, its other attributes are null.")
+	attributes["found"] = tfkit.ComputedBool("Whether the key exists. If it does not, the attributes that describe " +
+		"the key are null.")
 	return attributes
 }
 
@@ -111,7 +114,8 @@ func NewKeyDataSource(p *configured.Provider) datasource.DataSource {
 
 func (*keyDataSource) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Reads one key. Its value goes into state: for a secret, use the ephemeral `etcd_key`.", Attributes: keyLookupAttributes(),
+		MarkdownDescription: "Reads one key. The value is stored in state, so use the ephemeral `etcd_key` for a " +
+			"secret.", Attributes: keyLookupAttributes(),
 	}
 }
 
@@ -130,7 +134,8 @@ func (e *keyEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest
 
 func (e *keyEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = ephemeralschema.Schema{
-		MarkdownDescription: "Reads one key, and keeps its value out of state and plan.", Attributes: tfkit.EphemeralAttributes(keyLookupAttributes()),
+		MarkdownDescription: "Reads one key, and stores its value in neither state nor " +
+			"plan.", Attributes: tfkit.EphemeralAttributes(keyLookupAttributes()),
 	}
 }
 

@@ -66,8 +66,9 @@ func withLocation(idDescription string, attributes map[string]schema.Attribute) 
 	attributes["cluster"] = handles.OptionalRefAttribute()
 	attributes["id"] = schema.StringAttribute{Computed: true, MarkdownDescription: idDescription}
 	attributes["cluster_id"] = schema.StringAttribute{
-		Computed:            true,
-		MarkdownDescription: "etcd's ID of the cluster in which it was last seen. A restore changes it.",
+		Computed: true,
+		MarkdownDescription: "etcd's ID of the cluster in which the provider last saw this object. A restore changes " +
+			"the ID.",
 	}
 	return attributes
 }

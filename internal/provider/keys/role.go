@@ -41,21 +41,25 @@ func NewRoleResource(p *configured.Provider) resource.Resource {
 
 func (*roleModel) schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A role and all its permissions: any other is revoked. A role that exists has to be imported, except `root`. " +
-			"While auth is enabled, destroying `root` leaves it in the cluster.",
-		Attributes: withLocation("The name.", map[string]schema.Attribute{"name": objectName("The role's name.")}),
+		MarkdownDescription: "Manages a role and all of its permissions. An apply revokes any permission that is not " +
+			"declared here. If the role exists already, you must import it, unless it is `root`. While auth is " +
+			"enabled, destroying the resource for `root` leaves that role in the cluster.",
+		Attributes: withLocation("The same as `name`.",
+			map[string]schema.Attribute{"name": objectName("The role's name.")}),
 		Blocks: map[string]schema.Block{"permission": schema.SetNestedBlock{
-			MarkdownDescription: "Access to one key, to a prefix, or to a range.",
+			MarkdownDescription: "Grants access to one key, to all keys with a prefix, or to a range of keys.",
 			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 				"access": schema.StringAttribute{
-					Required: true, MarkdownDescription: "`read`, `write` or `readwrite`.",
+					Required: true, MarkdownDescription: "The kind of access: `read`, `write` or `readwrite`.",
 					Validators: []validator.String{
 						stringvalidator.OneOf(string(keyspace.ReadAccess), string(keyspace.WriteAccess),
 							string(keyspace.ReadWriteAccess)),
 					},
 				},
 				"key": schema.StringAttribute{
-					Optional: true, MarkdownDescription: "One key, or with `range_end` the first of a range.",
+					Optional: true,
+					MarkdownDescription: "The key to grant access to. With `range_end`, it is the first key of a " +
+						"range.",
 				},
 				"prefix":    schema.StringAttribute{Optional: true, MarkdownDescription: prefixDescription},
 				"range_end": schema.StringAttribute{Optional: true, MarkdownDescription: rangeEndDescription},
@@ -65,8 +69,10 @@ func (*roleModel) schema() schema.Schema {
 }
 
 const (
-	prefixDescription   = "The keys that begin with this. The empty prefix means all keys. It excludes `key`."
-	rangeEndDescription = "The first key after the range that begins at `key`. `\"\\u0000\"` means no end."
+	prefixDescription = "Selects all keys that begin with this text. The empty prefix selects every key. It cannot " +
+		"be set together with `key`."
+	rangeEndDescription = "The end of the range that begins at `key`. The end itself is not in the range. Give " +
+		"`\"\\u0000\"` for a range with no end."
 )
 
 // keyRange reads the three ways of naming keys, which must be known.

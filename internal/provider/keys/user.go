@@ -63,29 +63,34 @@ func checkPassword(password string) error {
 
 func (*userModel) schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A user, who logs in with a password or with a client certificate whose common name is the user's name. " +
-			"A user that exists has to be imported, except `root`. While auth is enabled, destroying `root` leaves it in the cluster.",
-		Attributes: withLocation("The name.", map[string]schema.Attribute{
+		MarkdownDescription: "Manages a user. The user logs in with a password, or with a client certificate whose " +
+			"common name is the user's name. If the user exists already, you must import it, unless it is `root`. " +
+			"While auth is enabled, destroying the resource for `root` leaves that user in the cluster.",
+		Attributes: withLocation("The same as `name`.", map[string]schema.Attribute{
 			"name": objectName("The user's name."),
 			"password_wo": schema.StringAttribute{
 				Optional: true, Sensitive: true, WriteOnly: true,
 				Validators: append(tfkit.CheckedBy(checkPassword),
 					stringvalidator.AlsoRequires(path.MatchRoot("password_wo_version"))),
-				MarkdownDescription: "The password, of at most 72 bytes. It is in neither state nor plan. Without it, the user logs in by certificate only.",
+				MarkdownDescription: "The user's password, of at most 72 bytes. It is write-only, so it is stored in " +
+					"neither state nor plan. By default the user has no password, and logs in by certificate only.",
 			},
 			"password_wo_version": schema.Int64Attribute{
 				Optional: true,
 				Validators: append([]validator.Int64{
 					int64validator.AlsoRequires(path.MatchRoot("password_wo")),
 				}, versionValidators...),
-				MarkdownDescription: "Change this number to set `password_wo` again. After a restore, which may bring back an older password, it reads as -1.",
+				MarkdownDescription: "The version of `password_wo`. Terraform cannot see a change of the password, " +
+					"so change this number to set it again. A restore may bring back an older password. After one, a " +
+					"refresh sets this to -1, and the next apply sets your password again.",
 			},
 			"roles": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
 				Validators: []validator.Set{
 					setvalidator.NoNullValues(), setvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1)),
 				},
-				MarkdownDescription: "All the user's roles: any other is revoked. The role `root` may do everything, and needs no `etcd_role`.",
+				MarkdownDescription: "All of the user's roles. An apply revokes any role that is not listed here. " +
+					"The role `root` may do everything, and needs no `etcd_role`.",
 			},
 		}),
 	}

@@ -56,32 +56,42 @@ func (*snapshotsDataSource) Schema() schema.Schema {
 		"size":         tfkit.ComputedInt64(snapshotSizeDescription),
 		"etcd_version": tfkit.ComputedString(snapshotVersionDescription),
 		"taken_at":     tfkit.ComputedString(snapshotTimeDescription),
-		"cluster_name": tfkit.ComputedString("The cluster that it is of."),
-		"encrypted":    tfkit.ComputedBool("Whether it is encrypted with age."),
-		"verified":     tfkit.ComputedBool("Whether it was verified when it was stored, and still has that size."),
+		"cluster_name": tfkit.ComputedString("The name of the cluster from which the snapshot was taken."),
+		"encrypted":    tfkit.ComputedBool("Whether the snapshot is encrypted with age."),
+		"verified": tfkit.ComputedBool("Whether the snapshot was verified when it was stored, and still has the " +
+			"size that it had then."),
 		"kind": schema.StringAttribute{
-			Computed:            true,
-			MarkdownDescription: "`manual`, `scheduled`, `safety` (taken before an upgrade or a restore), or `foreign` (it has no manifest, so most attributes are null).",
+			Computed: true,
+			MarkdownDescription: "Why the snapshot was taken: `manual`, `scheduled`, or `safety` for one taken " +
+				"before an upgrade or a restore. A file without a manifest, such as one from `etcdctl`, is " +
+				"`foreign`, and most of its attributes are null.",
 		},
 	}
 	return schema.Schema{
-		MarkdownDescription: "Lists the snapshots in a folder or under an S3 prefix. It needs no cluster.",
+		MarkdownDescription: "Lists the snapshots in a folder or under an S3 prefix. It works without a cluster.",
 		Attributes: map[string]schema.Attribute{
 			"destination": schema.StringAttribute{
 				Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation),
-				MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform.",
+				MarkdownDescription: "Where to look: `s3://bucket/prefix`, or a folder on the machine that runs " +
+					"Terraform.",
 			},
 			"cluster_name": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "Leaves out the snapshots of clusters with other names.",
+				Optional: true,
+				MarkdownDescription: "Leaves out the snapshots of clusters that have another name. By default the " +
+					"snapshots of all clusters are listed.",
 			},
 			"snapshots": schema.ListNestedAttribute{
 				Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: entry},
-				MarkdownDescription: "All of them, newest first: by history and revision within a cluster, and otherwise by time.",
+				MarkdownDescription: "The snapshots, with the newest first. Those of one cluster are ordered by " +
+					"[history](../guides/backups.md#histories), and then by revision. Otherwise they are ordered by " +
+					"time.",
 			},
 			"latest": schema.SingleNestedAttribute{
 				Computed: true, Attributes: entry,
-				MarkdownDescription: "The one with the newest data, by history and then revision, that is not a `safety` snapshot. Null if there is none. " +
-					"Null with a warning if it is damaged, or the snapshots are of several clusters or cannot be put in order. Ordering `foreign` snapshots reads each in full.",
+				MarkdownDescription: "The snapshot with the newest data, by history and then by revision. `safety` " +
+					"snapshots do not count. It is null if there is no snapshot. It is null, with a warning, if the " +
+					"newest snapshot is damaged, if the snapshots are of several clusters, or if they cannot be put " +
+					"in order. To put `foreign` snapshots in order, the provider reads each in full.",
 			},
 		},
 	}

@@ -43,12 +43,12 @@ type snapshotFacts struct {
 }
 
 const (
-	snapshotURLDescription      = "Where it is. A `restore` block takes this as `from`."
-	snapshotRevisionDescription = "The revision that it holds, as read from the file."
+	snapshotURLDescription      = "Where the snapshot is stored. Pass this as `from` in a `restore` block."
+	snapshotRevisionDescription = "The revision that the snapshot holds, as read from the file."
 	snapshotSHA256Description   = "The SHA-256 of the stored object."
 	snapshotSizeDescription     = "The size of the stored object, in bytes."
-	snapshotVersionDescription  = "The version of the member that gave it."
-	snapshotTimeDescription     = "When it was taken, in RFC 3339 form."
+	snapshotVersionDescription  = "The etcd version of the member from which the snapshot was taken."
+	snapshotTimeDescription     = "When the snapshot was taken, in RFC 3339 form."
 )
 
 func factsOf(s snapshot.Snapshot) snapshotFacts {
@@ -66,28 +66,35 @@ func factsOf(s snapshot.Snapshot) snapshotFacts {
 
 func (*snapshotResource) Schema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "One verified snapshot, streamed from a serving follower. Unencrypted, it is a plain file that `etcdutl` restores. " +
-			"Replacing or restarting members does not take another; a change of `triggers`, `destination` or encryption does.",
+		MarkdownDescription: "Takes one snapshot from a follower that serves, checks its integrity and stores it. An " +
+			"unencrypted snapshot is a plain file that `etcdutl` can restore.\n\n" +
+			"Changing `triggers`, `destination` or the encryption takes a new snapshot. Replacing or restarting " +
+			"members does not.",
 		Attributes: map[string]schema.Attribute{
 			"cluster": handles.RefInputAttribute(),
 			"destination": schema.StringAttribute{
 				Required: true, Validators: tfkit.ParsedBy(snapshot.ParseLocation),
-				MarkdownDescription: "`s3://bucket/prefix`, or a folder on the machine that runs Terraform. For S3 or encryption, that machine needs room for one copy in its temporary folder.",
+				MarkdownDescription: "Where to store the snapshot: `s3://bucket/prefix`, or a folder on the machine " +
+					"that runs Terraform. For S3 or for encryption, that machine needs room for one copy in its " +
+					"temporary folder.",
 			},
 			"recipients": RecipientsAttribute,
 			"kms_key_id": KmsKeyAttribute,
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Any change to this map takes a new snapshot.",
+				MarkdownDescription: "Any values. Changing them takes a new snapshot.",
 			},
 			"verify": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Rehearses a restore: reads the stored object back, starts a scratch etcd on it on a follower's host, and compares the hash of its keys with the cluster's. " +
-					"That host needs twice the snapshot's size free. Turning it on takes a new snapshot.",
+				MarkdownDescription: "Tests the snapshot with a trial restore. The provider reads the stored " +
+					"snapshot back, and starts a temporary etcd from it on a follower's host. It then compares the " +
+					"hash of the keys with the cluster's. Defaults to `false`. That host needs free disk space of " +
+					"twice the snapshot's size. Turning this on takes a new snapshot.",
 			},
 			"delete_on_destroy": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Deletes the file when this resource is destroyed or replaced. By default it is kept.",
+				Optional: true,
+				MarkdownDescription: "Deletes the snapshot when this resource is destroyed or replaced. Defaults to " +
+					"`false`, which keeps the file.",
 			},
 
 			"url":          tfkit.ComputedString(snapshotURLDescription),
@@ -97,7 +104,9 @@ func (*snapshotResource) Schema(ctx context.Context) schema.Schema {
 			"etcd_version": tfkit.ComputedString(snapshotVersionDescription),
 			"taken_at":     tfkit.ComputedString(snapshotTimeDescription),
 		},
-		Blocks: map[string]schema.Block{"timeouts": tfkit.WithDurations(timeouts.Block(ctx, timeouts.Opts{Create: true, CreateDescription: "Defaults to `60m`."}))},
+		Blocks: map[string]schema.Block{"timeouts": tfkit.WithDurations(timeouts.Block(ctx, timeouts.Opts{
+			Create: true, CreateDescription: "How long to wait for the snapshot. Defaults to `60m`.",
+		}))},
 	}
 }
 
@@ -109,10 +118,12 @@ var (
 			listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(),
 			listvalidator.ValueStringsAre(tfkit.RecipientValidators...),
 		},
-		MarkdownDescription: "Encrypts it with [age](https://age-encryption.org) to these public keys: `age1...`, or SSH keys.",
+		MarkdownDescription: "The public keys to which the provider encrypts the snapshot with " +
+			"[age](https://age-encryption.org). Each is an `age1...` key or an SSH key. By default the provider does " +
+			"not encrypt.",
 	}
 	KmsKeyAttribute = schema.StringAttribute{
 		Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
-		MarkdownDescription: "The KMS key with which S3 encrypts it.",
+		MarkdownDescription: "The KMS key with which S3 encrypts the snapshot.",
 	}
 )

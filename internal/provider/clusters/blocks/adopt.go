@@ -29,8 +29,10 @@ type adoptModel struct {
 // Adopt declares the adopt block.
 func Adopt() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Creates the resource by taking over a running cluster, whose CA is in `pki`. It keeps its ID and data. A host whose `data_dir` holds " +
-			"one of its members is taken over in place, and any other joins as a learner. The block may stay in the configuration afterwards.",
+		MarkdownDescription: "Takes over a running cluster when this resource is created. The cluster keeps its ID " +
+			"and its data. `pki` must hold that cluster's CA. If a host's `data_dir` holds one of the old members, " +
+			"the provider takes that member over in place. On any other host, a new member joins as a learner. The " +
+			"block may stay in the configuration afterwards. See [Adopting a cluster](../guides/adoption.md).",
 		Validators: []validator.Object{objectvalidator.AlsoRequires(path.MatchRelative().AtName("endpoints"))},
 		Attributes: map[string]schema.Attribute{
 			"endpoints": schema.ListAttribute{
@@ -39,11 +41,14 @@ func Adopt() schema.Block {
 					listvalidator.SizeAtLeast(1), listvalidator.NoNullValues(),
 					listvalidator.ValueStringsAre(tfkit.ParsedBy(parseOldEndpoint)...),
 				},
-				MarkdownDescription: "Required. Client URLs of one or more of its members, as the hosts in `members` reach them. The others are found from these.",
+				MarkdownDescription: "The client URLs of one or more of the old members. The provider finds the " +
+					"other members from these. The hosts in `members` must be able to reach the URLs. Required.",
 			},
 			"retire": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Removes the old members that are not on hosts in `members`, one at a time. Until it is `true` they stay and vote, so that clients can be repointed.",
+				Optional: true,
+				MarkdownDescription: "Removes the old members that are not on hosts in `members`, one at a time. " +
+					"Defaults to `false`: the old members stay and vote, which gives you time to point clients at " +
+					"the new ones.",
 			},
 			"drop": schema.SetAttribute{
 				Optional:    true,
@@ -51,7 +56,9 @@ func Adopt() schema.Block {
 				Validators: []validator.Set{
 					setvalidator.ValueStringsAre(tfkit.CheckedBy(ops.CheckNotBlank)...),
 				},
-				MarkdownDescription: "Flags, listeners, certificate names and timers of the old members to do without, as a refusal names them. For a restore, also old members that are gone for good.",
+				MarkdownDescription: "The old members' flags, listeners, certificate names and timers that you agree " +
+					"to lose. A plan that would lose one is refused, and its error gives the name to list here. For " +
+					"a restore, also list the old members that are gone for good.",
 			},
 		},
 	}

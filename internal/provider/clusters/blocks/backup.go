@@ -57,38 +57,49 @@ type backupModel struct {
 // Backup declares the backup block.
 func Backup() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Backups that the hosts take by themselves, with their own credentials. Without this block, each host keeps a few in its `data_dir`. " +
-			"An apply that changes it, or adds a host, fails unless each host can store a backup.",
+		MarkdownDescription: "Schedules backups. The hosts take them with their own credentials, and need no " +
+			"Terraform run. Without this block, each host keeps a few backups in its `data_dir`. An apply that " +
+			"changes this block or adds a host fails unless each host can store a backup. See " +
+			"[Backups](../guides/backups.md).",
 		Validators: []validator.Object{backupCheck{}},
 		Attributes: map[string]schema.Attribute{
 			"enabled": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "`false` ends all scheduled backups, and keeps the files. Defaults to `true`.",
+				Optional: true,
+				MarkdownDescription: "Whether the hosts take scheduled backups. Defaults to `true`. Setting it to " +
+					"`false` keeps the backups that exist.",
 			},
 			"destination": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupDestination),
-				MarkdownDescription: "`s3://bucket/prefix`, or the absolute path of a folder on the hosts, which gets one backup in each period for the whole cluster. " +
-					"By default each host takes its own, into `backups` in its `data_dir`.",
+				MarkdownDescription: "Where backups are stored: `s3://bucket/prefix`, or the absolute path of a " +
+					"folder on the hosts. The destination gets one backup in each period for the whole cluster. By " +
+					"default each host takes its own backups, into the folder `backups` in its `data_dir`.",
 			},
 			"every": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupPeriod),
-				MarkdownDescription: "The length of a period, such as `15m` or `1d`. Defaults to `" + defaultBackupPeriod + "` with a `destination`, and to `" + hostBackupPeriod + "` without.",
+				MarkdownDescription: "How often a backup is taken, such as `15m` or `1d`. Defaults to " +
+					"`" + defaultBackupPeriod + "` with a `destination`, and to `" + hostBackupPeriod + "` without.",
 			},
 			"keep": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, math.MaxInt32)},
-				MarkdownDescription: fmt.Sprintf("How many scheduled backups to keep. Defaults to %d with a `destination`, to %d without, and to no limit if `max_age` is set. "+
-					"On etcd's own disk, fewer are kept if room is short.", defaultBackupsKept, hostBackupsKept),
+				MarkdownDescription: fmt.Sprintf(
+					"How many scheduled backups to keep. Defaults to %d with a `destination`, and to %d without one. "+
+						"If `max_age` is set, the default is no limit. On the disk that holds etcd's data, fewer are "+
+						"kept when space is short.", defaultBackupsKept, hostBackupsKept),
 			},
 			"max_age": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(tfkit.ParseDuration),
-				MarkdownDescription: "Deletes scheduled backups that are older, such as `30d`, but never the newest. It must be at least `every`.",
+				MarkdownDescription: "The age at which a scheduled backup is deleted, such as `30d`. The newest " +
+					"backup is kept whatever its age. By default there is no age limit. The value must be at least " +
+					"`every`.",
 			},
 			"recipients": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				Validators: []validator.List{
 					listvalidator.NoNullValues(), listvalidator.ValueStringsAre(tfkit.RecipientValidators...),
 				},
-				MarkdownDescription: "age or SSH public keys. If there are any, backups are encrypted on the host, and a restore needs one of the private keys.",
+				MarkdownDescription: "The age or SSH public keys to which the host encrypts each backup. By default " +
+					"the host does not encrypt. A restore needs one of the private keys in the provider's " +
+					"`snapshot_identities`.",
 			},
 			"kms_key_id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
@@ -103,15 +114,18 @@ func Backup() schema.Block {
 			},
 			"s3_region": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
-				MarkdownDescription: "The bucket's region. By default the server is asked.",
+				MarkdownDescription: "The bucket's region. By default the hosts ask the server for it.",
 			},
 			"s3_path_style": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Puts the bucket in the URL's path, as most S3-compatible servers need.",
+				Optional: true,
+				MarkdownDescription: "Puts the bucket's name in the URL's path instead of its host name. Most " +
+					"S3-compatible servers need this. Defaults to `false`.",
 			},
 			"metrics_dir": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupFolder),
-				MarkdownDescription: "The folder on the hosts for a Prometheus text file, such as the one that node_exporter's textfile collector reads. Defaults to `agent` in `data_dir`.",
+				MarkdownDescription: "The folder in which each host writes its backup metrics, as a Prometheus text " +
+					"file. Give the folder that node_exporter's textfile collector reads, for example. Defaults to " +
+					"the folder `agent` in `data_dir`.",
 			},
 		},
 	}

@@ -40,28 +40,38 @@ type defragmentModel struct {
 // Defragment declares the defragment block.
 func Defragment() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Defragmentation that the hosts do by themselves: one member at a time, only while every member serves and no apply runs. " +
-			"It is worthwhile when a database passes both thresholds, or is at 80% of its quota with a tenth of it unused. It does not compact.",
+		MarkdownDescription: "Has the hosts defragment their members on a schedule, with no Terraform run. They do " +
+			"one member at a time, and only while every member serves and no apply runs. A member is due when its " +
+			"database passes both `min_unused_percent` and `min_unused_mib`. It is also due when its database is at " +
+			"80% of the quota and a tenth of it is unused. Without this block, nothing is defragmented on a " +
+			"schedule. Defragmentation does not compact.",
 		Attributes: map[string]schema.Attribute{
 			"every": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseDefragPeriod),
-				MarkdownDescription: "The least time between two defragmentations of one member. Defaults to `" + defaultDefragPeriod + "`.",
+				MarkdownDescription: "The shortest time between two defragmentations of one member. Defaults to " +
+					"`" + defaultDefragPeriod + "`.",
 			},
 			"min_unused_percent": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, 99)},
-				MarkdownDescription: fmt.Sprintf("The share of a database that must be unused. Defaults to %d.", defaultUnusedPercent),
+				MarkdownDescription: fmt.Sprintf(
+					"The percentage of a database that must be unused before it is defragmented. Defaults to "+
+						"%d.", defaultUnusedPercent),
 			},
 			"min_unused_mib": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, math.MaxInt32)},
-				MarkdownDescription: fmt.Sprintf("How many MiB of a database must be unused. Defaults to %d.", defaultUnusedMiB),
+				MarkdownDescription: fmt.Sprintf(
+					"How many MiB of a database must be unused before it is defragmented. Defaults to "+
+						"%d.", defaultUnusedMiB),
 			},
 			"window": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseWindow),
-				MarkdownDescription: "The time of day, in UTC, at which one may begin, such as `22:00-04:30`. Defaults to any time.",
+				MarkdownDescription: "The time of day, in UTC, during which a defragmentation may begin, such as " +
+					"`22:00-04:30`. Defaults to any time.",
 			},
 			"allow_pause": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Also defragments a cluster of one or two voters, whose clients then wait until it is done.",
+				Optional: true,
+				MarkdownDescription: "Lets the hosts defragment a cluster of one or two voters. Defaults to `false`. " +
+					"The clients of such a cluster wait until the defragmentation is done.",
 			},
 		},
 	}

@@ -39,31 +39,44 @@ type RestoreModel struct {
 // Restore declares the restore block.
 func Restore() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Replaces the cluster's data, once for each `id`; a new cluster starts from it. The data that it replaces is set aside on the hosts. " +
-			"The plan names the snapshot in `last_restore`, and the apply restores no other. The block may stay in the configuration afterwards.",
+		MarkdownDescription: "Replaces the cluster's data, for example with a snapshot. On a new cluster, it " +
+			"provides the data to start from. Each `id` restores only once, so the block may stay in the " +
+			"configuration afterwards. The plan names the snapshot in `last_restore`, and the apply restores no " +
+			"other. The replaced data is moved to `set-aside` on the hosts. See [Recovery](../guides/recovery.md).",
 		Validators: []validator.Object{
 			objectvalidator.AlsoRequires(path.MatchRelative().AtName("id"), path.MatchRelative().AtName("from")),
 		},
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
-				MarkdownDescription: "Any text that this cluster has not restored under before, such as a date. Required.",
+				MarkdownDescription: "A label for this restore, such as a date. To restore again, give a label that " +
+					"this cluster has not used before. Required.",
 			},
 			"from": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(checkRestoreSource),
-				MarkdownDescription: "One snapshot, from this provider or from `etcdctl snapshot save`; a folder or `s3://bucket/prefix`, for the newest data there, " +
-					"which needs `to_time` or `to_revision` while the cluster serves; " +
-					"`host_backups`, for the same among the backups in folders on the cluster's hosts, or `host_backups/NAME` for one of them; " +
-					"`survivor`, for the most advanced member that is left after quorum was lost; " +
-					"or `hosts`, to accept data that was restored by hand or that has gone back in time. Paths are on the machine that runs Terraform. Required.",
+				MarkdownDescription: "Where the data comes from. Paths are on the machine that runs Terraform. " +
+					"Required.\n" +
+					"  - The path or `s3://` URL of one snapshot restores that snapshot. It may come from this " +
+					"provider or from `etcdctl snapshot save`.\n" +
+					"  - A folder or `s3://bucket/prefix` restores the snapshot with the newest data there. While " +
+					"the cluster serves, you must also set `to_time` or `to_revision`.\n" +
+					"  - `host_backups` chooses in the same way among the backups in folders on the cluster's hosts. " +
+					"`host_backups/NAME` restores one of those backups.\n" +
+					"  - `survivor` rebuilds a cluster that has lost quorum, from the remaining member with the " +
+					"newest data.\n" +
+					"  - `hosts` accepts the data that is on the hosts, after a restore by hand or after the disks " +
+					"went back in time.",
 			},
 			"member": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(cluster.CheckName),
-				MarkdownDescription: "With `from = \"survivor\"`, the name or ID of the member whose data to keep. It is needed where members hold different histories.",
+				MarkdownDescription: "The name or ID of the member whose data to keep, for `from = \"survivor\"`. " +
+					"Defaults to the member with the newest data. You must set it if the members hold different " +
+					"histories.",
 			},
 			"to_time": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(parseRestoreTime),
-				MarkdownDescription: "Takes the newest snapshot from this time or before, in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
+				MarkdownDescription: "Restores the newest snapshot that was taken at this time or before. Write the " +
+					"time in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
 			},
 			"to_revision": schema.Int64Attribute{
 				Optional: true,
@@ -71,13 +84,15 @@ func Restore() schema.Block {
 					int64validator.AtLeast(1),
 					int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time")),
 				},
-				MarkdownDescription: "Takes the newest snapshot at this revision or below. It excludes `to_time`.",
+				MarkdownDescription: "Restores the newest snapshot at this revision or below. It cannot be set " +
+					"together with `to_time`.",
 			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
-				MarkdownDescription: "Added to the highest revision that the snapshot or the cluster is known to have had, " +
-					"with all earlier history marked as compacted, so that watchers such as Kubernetes list afresh. " +
-					"Defaults to 1,000,000,000. Zero keeps revision and history as they are in the snapshot.",
+				MarkdownDescription: "How far the restore raises the revision. The number is added to the highest " +
+					"revision that the snapshot or the cluster is known to have had. All earlier history is marked " +
+					"as compacted, so that watchers such as Kubernetes list their keys again. Defaults to " +
+					"1,000,000,000. With `0`, the revision and the history stay as they are in the snapshot.",
 			},
 		},
 	}
