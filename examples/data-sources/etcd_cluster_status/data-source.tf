@@ -1,6 +1,12 @@
+# Terraform puts off reading a data source that names a resource with a planned change, and a sick cluster always has one.
+# Through a local value, the plan reads the status at once.
+locals {
+  cluster = etcd_cluster.main.ref
+}
+
 check "etcd" {
   data "etcd_cluster_status" "main" {
-    cluster = etcd_cluster.main.ref
+    cluster = local.cluster
   }
 
   assert {

@@ -123,7 +123,7 @@ systemctl start etcd-agent-2379.timer`, memberFolder, mebibytes)
 	// The size of the database depends on when etcd committed, so the room is made to fit: one backup, and etcd's reserve.
 	leave(strings.TrimSpace(h.Run(t, `echo $(($(stat -c %s "$1/data/member/snap/db") / 1048576 + 132))`, memberFolder)))
 	await(`[ "$(large)" -eq 1 ] && grep -q 'too little room' agent/status.json`)
-	fixture.RequireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "too little room")
+	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "too little room")
 
 	t.Log("the last one goes before etcd runs short")
 	leave("130")

@@ -159,7 +159,7 @@ func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	bucket.Denied.Store(true)
 	fixture.AwaitBackupMetric(t, h, "stale", 1)
 	fixture.AwaitBackupMetric(t, h, "failing", 1)
-	fixture.RequireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "has stale backups", "The last good backup is from", "AccessDenied", "Allow these credentials")
+	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "has stale backups", "The last good backup is from", "AccessDenied", "Allow these credentials")
 
 	t.Log("failing, before the first period is over")
 	bucket.Denied.Store(false)
@@ -171,7 +171,7 @@ func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	f.Apply()
 	fixture.AwaitBackupMetric(t, h, "last_failure_timestamp_seconds", 1)
 	h.Run(t, "systemctl start etcd-agent-2379 2>/dev/null || true") // waits for the run to end
-	fixture.RequireText(t, strings.Join(f.RequireEmptyPlan().Warnings(), "\n"), "has failing backups", "AccessDenied")
+	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "has failing backups", "AccessDenied")
 	bucket.RefusesSnapshots.Store(false)
 	h.Run(t, "systemctl start etcd-agent-2379")
 

@@ -33,6 +33,7 @@ var surroundings = map[string]string{
 var (
 	resourceReference = regexp.MustCompile(`[^.\w]((?:etcd|aws)_\w+)\.(\w+)`)
 	variableReference = regexp.MustCompile(`\bvar\.(\w+)`)
+	ownFile           = regexp.MustCompile(`file\(pathexpand\(".*?"\)\)`)
 	fileReference     = regexp.MustCompile(`file(?:base64)?\("\$\{path.module\}/([^"]+)"`)
 )
 
@@ -81,7 +82,7 @@ func TestEveryExampleIsValid(t *testing.T) {
 	}
 	repository := os.DirFS("../..")
 	includeExample := func(dir, example string) {
-		text := completed(example)
+		text := completed(ownFile.ReplaceAllString(example, "var.own_file"))
 		w.WriteFile(dir+"/main.tf", text)
 		for _, match := range fileReference.FindAllStringSubmatch(text, -1) {
 			w.WriteFile(dir+"/"+match[1], placeholderCA(t))

@@ -69,13 +69,11 @@ printf HTTPS | dd of="$log" bs=1 seek="$(grep -abo -m1 https:// "$log" | head -n
 	f.Apply()
 	ids = f.RequireRenewed(ids, "a")
 
-	t.Log("an unreachable host gives a warning and no diff")
+	t.Log("an unreachable host gives a warning, and no step that would touch a member")
 	c.PowerOff(t)
 	plan := f.Plan()
 	fixture.RequireText(t, strings.Join(plan.Warnings, "\n"), "is not healthy", `"c"`, "cannot be reached")
-	if changed := plan.Changed(); len(changed) > 0 {
-		t.Errorf("the plan changes %q", changed)
-	}
+	f.RequireAttention()
 	if healthy := fmt.Sprint(plan.OutputChanges["healthy"].After); healthy != "false" {
 		t.Errorf("healthy is %s", healthy)
 	}
@@ -187,9 +185,7 @@ func TestMembersThatCannotBeAskedAreLeftAlone(t *testing.T) {
 	wallOff("c")
 	plan := f.Plan()
 	fixture.RequireText(t, strings.Join(plan.Warnings, "\n"), "is not healthy", `"c"`, "sshd forbids forwarding")
-	if changed := plan.Changed(); len(changed) > 0 {
-		t.Errorf("the plan changes %q", changed)
-	}
+	f.RequireAttention()
 
 	wallOff("a")
 	wallOff("b")

@@ -56,7 +56,7 @@ func TestSurpriseHostsOutOfReach(t *testing.T) {
 	f.RequireDestroyed("a v1")
 
 	f.HostOf("a").BlockPort(t, 22)
-	fixture.RequireText(t, f.Apply().Output, "Warning", "be reached", "0 added, 0 changed, 0 destroyed")
+	fixture.RequireText(t, f.Apply().Output, "Warning", "be reached", "The apply did not repair this", "0 added, 1 changed, 0 destroyed")
 	if now := f.Run("state", "list").Stdout; now != resources {
 		t.Fatalf("state holds\n%s\nwant\n%s", now, resources)
 	}

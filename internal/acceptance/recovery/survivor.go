@@ -60,11 +60,7 @@ func TestRecoveryRestartsMembersWhereThatIsEnough(t *testing.T) {
 		f.CrashLocal(name)
 		f.Succeed(os.RemoveAll(f.MemberPath(name, "data")))
 	}
-	plan := f.Plan()
-	fixture.RequireText(t, strings.Join(plan.Warnings, "\n"), "has no quorum")
-	if !plan.Change(fixture.ClusterAddress).Actions.NoOp() {
-		t.Fatalf("the plan changes the cluster:\n%s", plan.Output)
-	}
+	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "has no quorum")
 }
 
 func TestRecoveryFromALearner(t *testing.T) {

@@ -16,7 +16,8 @@ import (
 )
 
 const alarmsHCL = `
-data "etcd_cluster_status" "main" { cluster = etcd_cluster.main.ref }
+locals { cluster = etcd_cluster.main.ref }
+data "etcd_cluster_status" "main" { cluster = local.cluster }
 output "alarms" { value = "raised: ${join(", ", data.etcd_cluster_status.main.alarms)}." }
 `
 
@@ -30,7 +31,7 @@ func TestRaisingTheQuotaClearsNoSpace(t *testing.T) {
 		u := f.NewUpkeeper()
 		u.FillToQuota()
 		f.ExtraHCL = alarmsHCL
-		fixture.RequireText(t, idlePlanOutput(f), "has a NOSPACE alarm", "its quota is 4.0 MiB", "quota-backend-bytes = ", "raised: NOSPACE.")
+		fixture.RequireText(t, f.RequireAttention().Output, "has a NOSPACE alarm", "its quota is 4.0 MiB", "quota-backend-bytes = ", "raised: NOSPACE.")
 
 		f.ClusterHCL, f.ExtraHCL = fixture.QuotaHCL(12), ""
 		plan := f.Plan()
@@ -92,7 +93,7 @@ func TestACorruptMemberIsRebuiltFromTheMajority(t *testing.T) {
 			u.Rot(others[0], soundValue, "a value that is wrong")
 			u.Rot(others[1], soundValue, "a value that is worse")
 			u.AwaitAlarm(pb.AlarmType_CORRUPT)
-			fixture.RequireText(t, idlePlanOutput(f), "no majority", "Restore a snapshot")
+			fixture.RequireText(t, f.RequireAttention().Output, "no majority", "Restore a snapshot")
 
 			t.Log("two agree again; an alarm names member 0, and there is a NOSPACE alarm too")
 			u.Rot(others[1], "a value that is worse", soundValue)
