@@ -25,6 +25,8 @@ type Restore struct {
 	Bump int64
 	// Member is the survivor that the user chose, if any.
 	Member string
+	// AllowMissingChecksum is the user's word that From may be a bare database.
+	AllowMissingChecksum bool
 }
 
 // FromSnapshot reports whether the data comes from a snapshot, and not from the cluster's own hosts.

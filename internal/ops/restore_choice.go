@@ -32,6 +32,9 @@ type Choice struct {
 	Description, Caveat string
 }
 
+const bareDatabaseCaveat = "allow_missing_checksum is set. In a file without a checksum, a damaged value goes unnoticed. " +
+	"A copy of member/snap/db also lacks the writes that were only in the member's log."
+
 // ChooseSnapshot finds the snapshot that a restore means, and checks all that can be checked without restoring it.
 func (op *Operator) ChooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
 	// "The newest" must not come to mean another snapshot halfway through.
@@ -74,11 +77,18 @@ func (op *Operator) chooseIn(
 	var found snapshot.Snapshot
 	if named != nil {
 		found, err = *named, nil
+		if request.AllowMissingChecksum {
+			found = found.AllowingNoChecksum()
+		}
 	} else if err == nil {
 		found, err = op.chooseAmong(ctx, store, listed, limit, target)
 	}
 	if err == nil {
 		found, err = snapshot.Examine(ctx, store, found, op.config.SnapshotIdentities...)
+	}
+	if errors.Is(err, snapshot.ErrNoChecksum) {
+		return Choice{}, fmt.Errorf("%w\nIf it is such a copy, name the file itself in from, "+
+			"and set allow_missing_checksum = true in the restore block", err)
 	}
 	if err != nil {
 		return Choice{}, remote.WithKeyAdvice(err)
@@ -94,7 +104,10 @@ func (op *Operator) chooseIn(
 	if err := cmp.Or(target.checkVersion(found), target.checkUnused(request.ID, append(listed, found))); err != nil {
 		return Choice{}, err
 	}
-	contents, origin := found.Contents(), found.Origin()
+	contents, origin, caveat := found.Contents(), found.Origin(), target.caveat(found)
+	if request.AllowMissingChecksum && named != nil && found.Foreign() {
+		caveat += "\n" + bareDatabaseCaveat
+	}
 	return Choice{
 		Snapshot: cluster.Snapshot{
 			URL:         found.URL,
@@ -103,7 +116,7 @@ func (op *Operator) chooseIn(
 			Time:        origin.Time,
 			ClusterName: origin.ClusterName,
 		},
-		Description: found.String(), Caveat: target.caveat(found),
+		Description: found.String(), Caveat: caveat,
 	}, nil
 }
 

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Problem error
 	// examined is what Examine read from a foreign snapshot.
 	examined Contents
+	// mayLackChecksum is set by AllowingNoChecksum.
+	mayLackChecksum bool
 }
 
 // Contents is zero for a snapshot that has no manifest and has not been examined.

@@ -12,6 +12,8 @@ const nameTimeLayout = "20060102T150405Z"
 var (
 	unsafeInName = regexp.MustCompile(`^\.|[^A-Za-z0-9._-]`)
 	ourName      = regexp.MustCompile(`^(.+)-(\d{8}T\d{6}Z)-([a-z]+)-[a-z2-7]{8}\.db(?:\.age)?$`)
+	// foreignName takes every zip, since users of k3s and RKE choose the names, but not every gzip: most are logs.
+	foreignName = regexp.MustCompile(`(?:\.db|\.zip|\.db\.gz|snap[^.]*\.gz)(?:\.age)?$`)
 )
 
 // newName is random so that no save, and no clean-up after a failed one, can
@@ -40,5 +42,5 @@ func looksLikeSnapshot(o Object) bool {
 	}
 	const smallestDatabase = 4 * 4096
 	hasTelltaleSize := o.Size > smallestDatabase && o.Size%sectorSize == trailerSize
-	return hasTelltaleSize || strings.HasSuffix(name, ".db") || strings.HasSuffix(name, ".db.age")
+	return hasTelltaleSize || foreignName.MatchString(name)
 }

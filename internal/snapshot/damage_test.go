@@ -85,7 +85,7 @@ func TestDamagedDatabaseIsRefusedWithItsCause(t *testing.T) {
 
 			write(t, store.URL("x.db"), c.database)
 			_, err := Fetch(t.Context(), store, "x.db", filepath.Join(target, "x.db"))
-			wantIs(t, err, ErrTruncated)
+			wantIs(t, err, ErrNoChecksum)
 			wantEmpty(t, target)
 		})
 	}

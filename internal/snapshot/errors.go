@@ -16,6 +16,8 @@ var (
 	ErrNotSnapshot  = errors.New("not an etcd snapshot")
 	ErrTruncated    = errors.New("the snapshot is truncated")
 	ErrAltered      = errors.New("the snapshot is altered")
+	ErrNoChecksum   = errors.New("the file has no checksum")
+	ErrArchiveLimit = errors.New("the archive is too large to unpack")
 	ErrWrongKey     = errors.New("no key decrypts the snapshot")
 	ErrNewerVersion = errors.New("the snapshot is from a newer etcd")
 	ErrManifest     = errors.New("unusable manifest")

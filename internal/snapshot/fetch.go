@@ -18,16 +18,24 @@ import (
 const ageHeader = "age-encryption.org/"
 
 // Fetch copies a snapshot, ours or foreign, to a private local file that etcdutl
-// can restore. It decrypts if need be, and checks the trailer, the database and
+// can restore. It decrypts and unpacks if need be, and checks the trailer, the database and
 // any manifest. The file appears at path, replacing any other, only on success.
 //
 // Its typed errors are ErrNotFound, ErrTruncated, ErrAltered, ErrNotSnapshot,
-// ErrWrongKey, ErrManifest and ErrNoSpace.
+// ErrNoChecksum, ErrArchiveLimit, ErrWrongKey, ErrManifest and ErrNoSpace.
 func Fetch(ctx context.Context, store Store, name, path string, identities ...age.Identity) (Contents, error) {
-	s, err := Stat(ctx, store, name)
+	return fetchAfresh(ctx, store, Snapshot{Name: name}, path, identities)
+}
+
+// fetchAfresh goes by the size and the manifest that the store has now.
+func fetchAfresh(
+	ctx context.Context, store Store, known Snapshot, path string, identities []age.Identity,
+) (Contents, error) {
+	s, err := Stat(ctx, store, known.Name)
 	if err != nil {
 		return Contents{}, err
 	}
+	s.mayLackChecksum = known.mayLackChecksum
 	contents, err := fetch(ctx, store, s, path, identities)
 	if err != nil {
 		return Contents{}, fmt.Errorf("fetching %s: %w", s.URL, err)
@@ -51,7 +59,8 @@ func fetch(ctx context.Context, store Store, s Snapshot, path string, identities
 	defer spool.discard()
 
 	download := &download{r: progress.Copy(ctx, "fetching "+s.URL, s.Size, body)}
-	contents, storedSum, err := unseal(ctx, spool, download, identities)
+	in := intake{to: spool, storedSize: s.Size, addChecksum: s.mayLackChecksum}
+	contents, storedSum, err := in.unseal(ctx, download, identities)
 	if download.failure != nil {
 		return Contents{}, fmt.Errorf("the download broke off: %w", download.failure)
 	}
@@ -65,7 +74,8 @@ func fetch(ctx context.Context, store Store, s Snapshot, path string, identities
 func (s Snapshot) judge(contents Contents, storedSum string, err error) (Contents, error) {
 	if m := s.Manifest; m != nil {
 		// The object has the size that was saved, so a fault is a later change, unless the hash is the same too.
-		damaged := (errors.Is(err, ErrTruncated) || errors.Is(err, ErrNotSnapshot)) && contents.SHA256 != m.Plain.SHA256
+		faulty := errors.Is(err, ErrTruncated) || errors.Is(err, ErrNotSnapshot) || errors.Is(err, ErrNoChecksum)
+		damaged := faulty && contents.SHA256 != m.Plain.SHA256
 		replaced := err == nil && (storedSum != m.SHA256 || contents.SHA256 != m.Plain.SHA256)
 		if damaged || replaced {
 			return Contents{}, fmt.Errorf("%w: it is not the file that its manifest describes. "+
@@ -78,13 +88,13 @@ func (s Snapshot) judge(contents Contents, storedSum string, err error) (Content
 	return contents, err
 }
 
-// unseal receives a stored object, and also returns that object's SHA-256.
-func unseal(ctx context.Context, to *scratch, from io.Reader, identities []age.Identity) (Contents, string, error) {
+// unseal receives a stored object, and also returns the SHA-256 that a manifest would have for it.
+func (in intake) unseal(ctx context.Context, from io.Reader, identities []age.Identity) (Contents, string, error) {
 	stream := bufio.NewReader(from)
 	start, _ := stream.Peek(len(armor.Header)) // a short object is judged by receive
 	armored := bytes.HasPrefix(start, []byte(armor.Header))
 	if !armored && !bytes.HasPrefix(start, []byte(ageHeader)) {
-		contents, err := receive(ctx, to, stream)
+		contents, err := in.unpack(ctx, stream)
 		return contents, contents.SHA256, err
 	}
 	stored := newMeter(stream)
@@ -96,7 +106,7 @@ func unseal(ctx context.Context, to *scratch, from io.Reader, identities []age.I
 	if err != nil {
 		return Contents{}, "", err
 	}
-	contents, err := receive(ctx, to, plain)
+	contents, err := in.unpack(ctx, plain)
 	return contents, stored.sum(), err
 }
 

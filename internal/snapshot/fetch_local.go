@@ -25,7 +25,9 @@ func (l Local) Close() { _ = os.RemoveAll(l.scratch) }
 
 // Localize is Fetch into the temporary folder, except that a plain file in a Folder is verified where it lies.
 func Localize(ctx context.Context, store Store, s Snapshot, identities ...age.Identity) (Local, error) {
-	if folder, onThisMachine := store.(Folder); onThisMachine && s.Problem == nil {
+	// A bare database is copied, both to give it a checksum and because a member may still be writing to it.
+	needsChecksum := s.mayLackChecksum && s.Size%sectorSize == 0
+	if folder, onThisMachine := store.(Folder); onThisMachine && s.Problem == nil && !needsChecksum {
 		local, plain, err := verifyInPlace(ctx, filepath.Join(string(folder), s.Name), s)
 		if err != nil {
 			return Local{}, fmt.Errorf("reading %s: %w", s.URL, err)
@@ -39,7 +41,7 @@ func Localize(ctx context.Context, store Store, s Snapshot, identities ...age.Id
 		return Local{}, err
 	}
 	local := Local{Path: filepath.Join(dir, "snapshot.db"), scratch: dir}
-	if local.Contents, err = Fetch(ctx, store, s.Name, local.Path, identities...); err != nil {
+	if local.Contents, err = fetchAfresh(ctx, store, s, local.Path, identities); err != nil {
 		local.Close()
 		return Local{}, err
 	}
@@ -55,7 +57,7 @@ func verifyInPlace(ctx context.Context, path string, s Snapshot) (local Local, p
 	stream := bufio.NewReader(progress.Copy(ctx, "checking "+s.URL, s.Size, file))
 	header, _ := stream.Peek(headerSize)
 	if _, err := declaredSize(header); err != nil {
-		return Local{}, false, nil //nolint:nilerr // Fetch decrypts it, or says what is wrong
+		return Local{}, false, nil //nolint:nilerr // Fetch decrypts or unpacks it, or says what is wrong
 	}
 	contents, err := verify(ctx, io.Discard, stream, path)
 	contents, err = s.judge(contents, contents.SHA256, err)

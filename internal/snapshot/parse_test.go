@@ -123,8 +123,12 @@ func FuzzTrailer(f *testing.F) {
 		}
 		_, err := verify(flipped(good, int(damageAt)%len(good)))
 		wantIs(t, err, ErrAltered)
-		_, err = verify(good[:int(damageAt)%len(good)])
-		wantIs(t, err, ErrTruncated)
+		cut, want := good[:int(damageAt)%len(good)], ErrTruncated
+		if len(cut) == len(good)-trailerSize {
+			want = ErrNoChecksum
+		}
+		_, err = verify(cut)
+		wantIs(t, err, want)
 	})
 }
 

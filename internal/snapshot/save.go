@@ -68,7 +68,11 @@ func save(ctx context.Context, store Store, stream io.Reader, opts SaveOptions, 
 		return err
 	}
 	defer spool.discard()
-	if m.Plain, err = receive(ctx, spool, stream); err != nil {
+	m.Plain, err = receive(ctx, spool, stream)
+	if errors.Is(err, ErrNoChecksum) { // etcd always sends one
+		err = fmt.Errorf("%w: it ended before its SHA-256 trailer", ErrTruncated)
+	}
+	if err != nil {
 		return err
 	}
 	m.Plain.StorageVersion = cmp.Or(m.Plain.StorageVersion, minorOf(m.EtcdVersion))

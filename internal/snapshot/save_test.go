@@ -69,12 +69,11 @@ func TestBadSnapshotsAreNeitherSavedNorFetched(t *testing.T) {
 		"cut":              {good[:50_000], ErrTruncated},
 		"cut at a trailer": {good[:8192+trailerSize], ErrTruncated},
 		"one byte short":   {good[:len(good)-1], ErrTruncated},
-		"copied database":  {database, ErrTruncated},
 		"altered value":    {flipped(good, 60_000), ErrAltered},
 		"altered trailer":  {flipped(good, len(good)-1), ErrAltered},
 		"appended to":      {append(bytes.Clone(good), '\n'), ErrAltered},
 		"text":             {[]byte("<html>Access denied</html>"), ErrNotSnapshot},
-		"compressed":       {append([]byte("\x1f\x8b"), good...), ErrNotSnapshot},
+		"compressed":       {append([]byte(zstdMagic), good...), ErrNotSnapshot},
 		"other database":   {snapshottest.FromBuckets(t, map[string]map[string][]byte{"users": nil}), ErrNotSnapshot},
 		"broken pages":     {snapshottest.WithTrailer(brokenPages), ErrNotSnapshot},
 	} {
@@ -90,6 +89,12 @@ func TestBadSnapshotsAreNeitherSavedNorFetched(t *testing.T) {
 			wantEmpty(t, target)
 		})
 	}
+}
+
+func TestSaveTakesAMissingTrailerForACutStream(t *testing.T) {
+	good := snapshottest.New(t, 7, 10)
+	_, err := Save(t.Context(), Folder(t.TempDir()), bytes.NewReader(good[:len(good)-trailerSize]), SaveOptions{Origin: anyOrigin})
+	wantIs(t, err, ErrTruncated)
 }
 
 func TestFetchChecksTheManifest(t *testing.T) {

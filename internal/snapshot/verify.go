@@ -67,14 +67,19 @@ func declaredSize(header []byte) (uint64, error) {
 	switch {
 	case len(header) == 0:
 		return 0, fmt.Errorf("%w: it is empty. Use another snapshot", ErrTruncated)
-	case bytes.HasPrefix(header, []byte("\x1f\x8b")), bytes.HasPrefix(header, []byte("PK\x03\x04")),
-		bytes.HasPrefix(header, []byte("\x28\xb5\x2f\xfd")):
-		return 0, fmt.Errorf("%w: it is compressed. Unpack it first", ErrNotSnapshot)
-	case len(header) < headerSize || order.Uint32(header[magicOffset:]) != boltMagic:
+	case bytes.HasPrefix(header, []byte(gzipMagic)), bytes.HasPrefix(header, []byte(zipMagic)),
+		bytes.HasPrefix(header, []byte(zstdMagic)):
+		return 0, fmt.Errorf("%w: it is compressed twice, or by other means than gzip or zip. Unpack it first",
+			ErrNotSnapshot)
+	case !beginsLikeDatabase(header):
 		return 0, fmt.Errorf("%w: it does not begin like a database. Use a file such as `etcdctl snapshot save` writes",
 			ErrNotSnapshot)
 	}
 	return uint64(order.Uint32(header[pageSizeOffset:])) * order.Uint64(header[pagesOffset:]), nil
+}
+
+func beginsLikeDatabase(header []byte) bool {
+	return len(header) >= headerSize && binary.LittleEndian.Uint32(header[magicOffset:]) == boltMagic
 }
 
 // copyAndDigest hashes on another core, so that hashing does not slow the copy.
@@ -147,9 +152,12 @@ func (d *trailerDigest) verify(databaseSize uint64) (string, error) {
 	case size < databaseSize:
 		return "", fmt.Errorf("%w: it has %d of %d bytes. Copy it again, or use another snapshot", ErrTruncated, size,
 			databaseSize+trailerSize)
-	case size%sectorSize == 0 || size-databaseSize < trailerSize:
-		return "", fmt.Errorf("%w: its SHA-256 trailer is missing, as in a copy of member/snap/db. "+
-			"Use a file such as `etcdctl snapshot save` writes", ErrTruncated)
+	case size%sectorSize == 0:
+		return "", fmt.Errorf("%w: it looks like a copy of a member's member/snap/db, "+
+			"which lacks the SHA-256 that ends a file from `etcdctl snapshot save`", ErrNoChecksum)
+	case size%sectorSize < trailerSize:
+		return "", fmt.Errorf("%w: its SHA-256 trailer is cut short. Copy it again, or use another snapshot",
+			ErrTruncated)
 	case size%sectorSize != trailerSize || !bytes.Equal(d.hash.Sum(nil), d.tail):
 		return "", fmt.Errorf("%w: its contents do not match its SHA-256 trailer. "+
 			"Copy it again, or use another snapshot", ErrAltered)

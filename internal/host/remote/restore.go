@@ -30,7 +30,8 @@ func (s *Session) SeedFromSnapshot(
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	local, err := snapshot.Localize(ctx, store, found, s.config.Snapshots.Identities...)
+	// The plan has decided whether a bare database will do, and the SHA-256 that it named stands in for a checksum.
+	local, err := snapshot.Localize(ctx, store, found.AllowingNoChecksum(), s.config.Snapshots.Identities...)
 	if err != nil {
 		return cluster.Seed{}, WithKeyAdvice(err)
 	}

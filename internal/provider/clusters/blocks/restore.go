@@ -34,6 +34,8 @@ type RestoreModel struct {
 	ToRevision   types.Int64  `tfsdk:"to_revision"`
 	BumpRevision types.Int64  `tfsdk:"bump_revision"`
 	Member       types.String `tfsdk:"member"`
+
+	AllowMissingChecksum types.Bool `tfsdk:"allow_missing_checksum"`
 }
 
 // Restore declares the restore block.
@@ -72,6 +74,11 @@ func Restore() schema.Block {
 					int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time")),
 				},
 				MarkdownDescription: "Takes the newest snapshot at this revision or below. It excludes `to_time`.",
+			},
+			"allow_missing_checksum": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Set to `true` to restore a copy of a member's `member/snap/db`, which has no checksum. " +
+					"`from` must name the file itself. A checksum that is present is still checked. Defaults to `false`.",
 			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
@@ -122,6 +129,10 @@ func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag
 			fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`,
 				block.From))
 	}
+	if block.AllowMissingChecksum.ValueBool() && !block.Request().FromSnapshot() {
+		tfkit.AddInvalid(diags, path.Root("restore"),
+			fmt.Errorf("allow_missing_checksum is for a file, and from = %s reads none. Take it out", block.From))
+	}
 	hasPoint := tfkit.Known(ctx, block.ToTime, block.ToRevision) &&
 		(!block.ToTime.IsNull() || !block.ToRevision.IsNull())
 	if hasPoint && !block.Request().FromSnapshot() {
@@ -136,6 +147,7 @@ func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag
 func (m RestoreModel) Request() cluster.Restore {
 	request := cluster.Restore{
 		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString(),
+		AllowMissingChecksum: m.AllowMissingChecksum.ValueBool(),
 	}
 	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
 	request.To.Revision = m.ToRevision.ValueInt64()
