@@ -43,6 +43,7 @@ type MemberFiles struct{ Server, Peer, Admin []byte }
 
 // ClientRequest asks for a client certificate. A zero Now means the present.
 type ClientRequest struct {
+	// CommonName is empty for a client that logs in with a password.
 	CommonName    string
 	Organizations []string
 	// PublicKey is that of a client which keeps its own private key. Without it, a key is generated.
@@ -88,18 +89,22 @@ func (a *Authority) IssueMember(request MemberRequest) (MemberFiles, error) {
 
 // IssueClient issues a certificate for the client port.
 func (a *Authority) IssueClient(request ClientRequest) (Client, error) {
-	if err := CheckClientName(request.CommonName); err != nil {
+	template := clientTemplate(request.CommonName, request.Organizations)
+	if request.CommonName == "" {
+		// RFC 5280 forbids an empty subject in a certificate with no other name, and Java refuses to load one.
+		template.Subject.OrganizationalUnit = []string{"etcd client"}
+	} else if err := CheckClientName(request.CommonName); err != nil {
 		return Client{}, err
 	}
-	return a.issue(clientTemplate(request.CommonName, request.Organizations), request.PublicKey, request.Validity,
-		request.Now)
+	return a.issue(template, request.PublicKey, request.Validity, request.Now)
 }
 
 // CheckClientName reports why a client cannot have this common name.
 func CheckClientName(commonName string) error {
 	switch strings.TrimSpace(commonName) {
 	case "":
-		return errors.New("the common name is empty. Name the client: etcd takes this as its user name")
+		return errors.New("the common name is empty. Name the client: etcd takes this as its user name. " +
+			"For a client that logs in with a password, leave common_name out")
 	case PeerCommonName:
 		return fmt.Errorf("the common name %q is reserved for members, and would open the peer port to a client. "+
 			"Choose another", PeerCommonName)

@@ -133,7 +133,7 @@ func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now t
 func withClientAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 	maps.Copy(own, map[string]schema.Attribute{
 		"pki":         handles.AuthorityInputAttribute(clientPKIDescription),
-		"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Required: true},
+		"common_name": schema.StringAttribute{MarkdownDescription: clientCommonNameDescription, Optional: true},
 		"organizations": schema.ListAttribute{
 			MarkdownDescription: clientOrganizationsDescription,
 			ElementType:         types.StringType,

@@ -20,6 +20,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/configured"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
@@ -99,6 +100,12 @@ func (m *userModel) validate(ctx context.Context, diags *diag.Diagnostics) {
 	if tfkit.Known(ctx, m.Roles) {
 		tfkit.AddInvalid(diags, path.Root("roles"),
 			admin.CheckRoles(m.Name.ValueString(), tfkit.StringsOf(m.Roles.Elements())))
+	}
+	if m.Name.ValueString() == pki.ServerCommonName {
+		diags.AddAttributeWarning(path.Root("name"), "Clients can act as "+m.describe()+" without a password",
+			"That is the common name of the members of an etcd_cluster. "+
+				"etcd's JSON gateway passes a request that has no login on under that name, "+
+				"so every client certificate without a common name would get this user's roles. Choose another name.")
 	}
 }
 
