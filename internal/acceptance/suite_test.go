@@ -34,6 +34,10 @@ func TestAccessMistakesAreRefusedInThePlan(t *testing.T) {
 	access.TestAccessMistakesAreRefusedInThePlan(t)
 }
 
+func TestCertificateWithoutACommonNameLogsInThroughTheGateway(t *testing.T) {
+	access.TestCertificateWithoutACommonNameLogsInThroughTheGateway(t)
+}
+
 func TestAuthLocksOutNeitherProviderNorAgent(t *testing.T) {
 	access.TestAuthLocksOutNeitherProviderNorAgent(t)
 }
@@ -169,6 +173,10 @@ func TestBackupsThatCannotWorkAreRefusedInThePlan(t *testing.T) {
 func TestSnapshotInAFolder(t *testing.T) { backups.TestSnapshotInAFolder(t) }
 
 func TestSnapshotInS3(t *testing.T) { backups.TestSnapshotInS3(t) }
+
+func TestCAWithNameConstraints(t *testing.T) { certificates.TestCAWithNameConstraints(t) }
+
+func TestVersion1CA(t *testing.T) { certificates.TestVersion1CA(t) }
 
 func TestExpiredCALeavesTheStopToTheUser(t *testing.T) {
 	certificates.TestExpiredCALeavesTheStopToTheUser(t)
@@ -404,6 +412,10 @@ func TestRestoreDoesNotGuessWhoseSnapshotIsMeant(t *testing.T) {
 
 func TestRestoreTakesTheNewestDataOrNothing(t *testing.T) {
 	recovery.TestRestoreTakesTheNewestDataOrNothing(t)
+}
+
+func TestRestoreFromArchivesAndABareDatabase(t *testing.T) {
+	recovery.TestRestoreFromArchivesAndABareDatabase(t)
 }
 
 func TestUsedIDsAndRevisionsOutliveEveryMachine(t *testing.T) {

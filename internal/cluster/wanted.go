@@ -62,9 +62,14 @@ type Settings struct {
 	TargetGroups []string `json:"target_groups,omitempty"`
 }
 
+// LoopbackNames go in a member's certificate unasked, for people who run etcdctl on its host.
+// The provider and the agent do not need them: they verify a member by its address.
+func LoopbackNames() []string { return []string{"localhost", "127.0.0.1", "::1"} }
+
 // ServerNames are the names in a member's certificate for clients, sorted.
-func (s Settings) ServerNames(h Host) []string {
-	names := append([]string{h.Address, "localhost", "127.0.0.1", "::1"}, s.ExtraSANs...)
+// A forbidden loopback name is left out, unless the user asks for it.
+func (s Settings) ServerNames(h Host, forbiddenLoopback ...string) []string {
+	names := slices.Concat([]string{h.Address}, lists.Without(LoopbackNames(), forbiddenLoopback), s.ExtraSANs)
 	if name, _, err := net.SplitHostPort(s.StableEndpoint); err == nil {
 		names = append(names, name)
 	}

@@ -45,6 +45,8 @@ func TrustOf(public pki.Public) certs.Trust {
 		Names:      certs.Retyped[certs.IssuerName](public.Names),
 		Chain:      certs.Retyped[certs.Serial](public.Chain),
 		Revoked:    certs.Retyped[certs.Serial](public.Revoked),
+
+		ForbiddenLoopback: public.Constraints.Forbidden(cluster.LoopbackNames()),
 	}
 }
 

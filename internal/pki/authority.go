@@ -43,6 +43,8 @@ type Public struct {
 	Chain []string
 	// Revoked has the serials that the user named, and those of the cross-certificates of retired CAs. It is sorted.
 	Revoked []string
+	// Constraints limit the names in a certificate for the client port, and PeerConstraints in one for the peer port.
+	Constraints, PeerConstraints Constraints
 }
 
 // TrustedPEM returns the bundle for members.
@@ -116,6 +118,7 @@ func (a *Authority) signer() issuer { return a.issuers[0] }
 func (a *Authority) Public() Public {
 	public := Public{ID: a.id, Signer: newCA(a.signer().cert), Revoked: a.allRevoked()}
 	public.Chain = sortedSet(serialsOf(slices.Concat(a.chain, a.forPeers().chain)))
+	public.Constraints, public.PeerConstraints = a.constraints(), a.forPeers().constraints()
 	for _, issuer := range a.keyed() {
 		public.Names = append(public.Names, nameDigest(issuer.cert.RawSubject))
 	}

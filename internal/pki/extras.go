@@ -30,8 +30,8 @@ func ParseClientCAs(pem string) (ClientCAs, error) {
 		return ClientCAs{}, describe("the bundle", err)
 	}
 	for _, cert := range certs {
-		if !cert.IsCA {
-			return ClientCAs{}, fmt.Errorf("%q is not a CA: its basic constraints lack CA:TRUE", cert.Subject)
+		if err := checkIsCA(cert); err != nil {
+			return ClientCAs{}, fmt.Errorf("%q %w", cert.Subject, err)
 		}
 	}
 	slices.SortFunc(certs, func(a, b *x509.Certificate) int { return bytes.Compare(a.Raw, b.Raw) })

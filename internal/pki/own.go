@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto/rsa"
 	"crypto/x509"
 	"errors"
@@ -65,6 +66,12 @@ func readLineage(text string) ([]*x509.Certificate, error) {
 			return nil, fmt.Errorf("%q %w", cert.Subject, err)
 		}
 	}
+	// Members trust the CA itself, so they never read its parents.
+	if unknown := lineage[0].UnhandledCriticalExtensions; len(unknown) > 0 {
+		return nil, fmt.Errorf("%q has the critical extension %s in a form that etcd cannot check, "+
+			"such as a name constraint on directory names, so etcd would refuse all that it signs. "+
+			"Have it reissued without that", lineage[0].Subject, unknown[0])
+	}
 	return lineage, nil
 }
 
@@ -88,10 +95,31 @@ func orderLineage(certs []*x509.Certificate) ([]*x509.Certificate, bool) {
 	return nil, false
 }
 
-func checkCanSign(cert *x509.Certificate) error {
-	if !cert.IsCA {
+// restateCommand makes a version 3 root with the same key and subject, which verifies all that the old one signed.
+const restateCommand = `printf 'basicConstraints=critical,CA:TRUE\nkeyUsage=critical,keyCertSign,cRLSign\n' > ca.ext && ` +
+	`openssl x509 -in ca.pem -signkey ca.key -preserve_dates -extfile ca.ext -out ca-v3.pem`
+
+// checkIsCA allows for X.509 version 1, which has no extensions and so cannot say whether it is a CA.
+// Go and OpenSSL both take such a certificate for one if it is a root. Below a root, it is as likely a client's.
+func checkIsCA(cert *x509.Certificate) error {
+	switch {
+	case cert.IsCA:
+		return nil
+	case cert.Version >= 3:
 		return errors.New("is not a CA: its basic constraints lack CA:TRUE. " +
 			"Pass the certificate of a CA or an intermediate")
+	case !bytes.Equal(cert.RawSubject, cert.RawIssuer):
+		return fmt.Errorf("is an X.509 version %d certificate that another CA signed, "+
+			"and clients accept that version as a CA only if it is a root. "+
+			"If it is a CA, restate it as a root with the same key and subject:\n\n  %s\n\n"+
+			"Then pass ca-v3.pem without its former parents", cert.Version, restateCommand)
+	}
+	return nil
+}
+
+func checkCanSign(cert *x509.Certificate) error {
+	if err := checkIsCA(cert); err != nil {
+		return err
 	}
 	if cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
 		return errors.New("may not sign certificates: its key usage lacks keyCertSign. Have it reissued with that usage")

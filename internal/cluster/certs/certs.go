@@ -28,6 +28,8 @@ type Trust struct {
 	Names []IssuerName
 	// Chain has the serials of the certificates that follow a new leaf, and Revoked those that the etcd_pki revokes.
 	Chain, Revoked []Serial
+	// ForbiddenLoopback are the loopback names that the CAs' name constraints do not allow.
+	ForbiddenLoopback []string
 }
 
 // All lists the CAs of both ports, sorted.

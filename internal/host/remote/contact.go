@@ -64,7 +64,7 @@ func (s *Session) visitorTLS(commonName string, names []string) (*tls.Config, er
 	if s.authority == nil {
 		return nil, errNoCAKey
 	}
-	visitor, err := s.authority.IssueVisitor(commonName, names)
+	visitor, err := s.authority.IssueVisitor(commonName, s.allowedForPeers(names))
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
@@ -87,8 +88,9 @@ func (s *Session) Certify(
 	// The roster is recorded before any certificate is issued, and an etcd_member has no settings of its own.
 	roster := s.config.Rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)
 	leaves, err := s.authority.IssueMember(pki.MemberRequest{
-		ServerNames: names, PeerNames: names, PeerCommonName: roster.Adoption.BorrowedName(),
-		Validity: roster.Settings.MemberValidity(), Serials: certs.Retyped[string](serials),
+		ServerNames: names, PeerNames: append(s.allowedForPeers(names), h.Address),
+		PeerCommonName: roster.Adoption.BorrowedName(),
+		Validity:       roster.Settings.MemberValidity(), Serials: certs.Retyped[string](serials),
 	})
 	if err != nil {
 		return err
@@ -98,6 +100,11 @@ func (s *Session) Certify(
 		return err
 	}
 	return s.at(ctx, h, func(n *host.Node) error { return n.Certify(ctx, leaves, issuers) })
+}
+
+// allowedForPeers spares a peer CA with name constraints the names that only clients use.
+func (s *Session) allowedForPeers(names []string) []string {
+	return lists.Without(names, s.authority.Public().PeerConstraints.Forbidden(names))
 }
 
 // Start implements engine.Hosts.

@@ -13,6 +13,7 @@ bare "$etcd" --name scratch --data-dir data --quota-backend-bytes -1 --initial-c
 	--cert-file "$dir/tls/server.pem" --key-file "$dir/tls/server.pem" --trusted-ca-file "$trust" --client-cert-auth >>etcd.log 2>&1 </dev/null &
 pid=$!
 await_scratch
+# TLS is only for logging in as root. The socket is our own, and a CA with name constraints may not sign for localhost.
 said=$(bare "${etcd}ctl" --endpoints unixs://localhost:0 --cacert "$trust" --cert "$dir/tls/admin.pem" --key "$dir/tls/admin.pem" \
-	--command-timeout 10m --write-out json endpoint hashkv 2>ctl.log) || fail "$(tail -n 2 ctl.log)"
+	--insecure-skip-tls-verify --command-timeout 10m --write-out json endpoint hashkv 2>ctl.log) || fail "$(tail -n 2 ctl.log)"
 printf '%s' "$said"

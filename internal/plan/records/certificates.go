@@ -47,7 +47,7 @@ func Certify(v *view.View) rule.Decision {
 
 // certificateNames keeps a former address for as long as the member listens there, or its peers look for it there.
 func certificateNames(v *view.View, n *view.Node) []string {
-	names := v.Settings().ServerNames(n.Host)
+	names := v.Settings().ServerNames(n.Host, v.Wanted.Trust.ForbiddenLoopback...)
 	if n.Running && n.Process != nil {
 		names = append(names, n.Process.Address)
 	}

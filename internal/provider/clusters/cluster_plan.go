@@ -30,6 +30,7 @@ func (r *clusterResource) Plan(
 	r.provider.Run.Note(configured.ClusterPlanned, plan.Name.ValueString())
 	members := hosts.OfMembers(ctx, plan.Members, diags)
 	tfkit.AddInvalid(diags, path.Root("members"), cluster.CheckMembers(members.Located()))
+	r.checkCertificateNames(ctx, *plan, state, call.Creating, diags)
 	if diags.HasError() {
 		return
 	}

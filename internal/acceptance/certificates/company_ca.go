@@ -1,0 +1,83 @@
+package certificates
+
+import (
+	"crypto/x509"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
+)
+
+func TestCAWithNameConstraints(t *testing.T) {
+	t.Parallel()
+	networks := func(cidr string) []*net.IPNet {
+		_, network, err := net.ParseCIDR(cidr)
+		fixture.NoError(t, err)
+		return []*net.IPNet{network}
+	}
+	root := fixture.NewCompanyCA(t, "root", nil, func(c *x509.Certificate) {
+		c.PermittedIPRanges, c.ExcludedIPRanges = networks("127.0.0.0/8"), networks("127.0.0.1/32")
+	})
+	issuing := fixture.NewCompanyCA(t, "issuing", root, func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"corp.test"} })
+	f := fixture.New(t, machines.Local, "a", "b")
+	f.PKIHCL = issuing.Arguments(t, root)
+
+	// The first plan refuses, though the etcd_pki does not exist yet.
+	f.ClusterHCL = "extra_sans = [\"etcd.other.test\"]\nstable_endpoint = \"lb.other.test:2379\""
+	f.Address = `each.key == "a" ? "127.0.0.1" : each.value.address`
+	fixture.RequireText(t, f.PlanError(), "may not sign for etcd.other.test", "may not sign for lb.other.test",
+		`permit only the domains ["corp.test"]`, `"CN=root" may not sign for 127.0.0.1`, "exclude the addresses 127.0.0.1/32")
+
+	f.Address, f.ClusterHCL = "each.value.address", `extra_sans = ["etcd.corp.test"]`
+	f.ExtraHCL = fixture.SnapshotHCL(t.TempDir(), "verify = true") // which once went by the name localhost
+	f.Apply()
+	f.RequireCalmPlan()
+	client := f.Cluster()
+	client.CAPEM = root.CertPEM()
+	requireNames := func(addresses int, names ...string) {
+		t.Helper()
+		for _, leaf := range fixture.RequireHandshakes(t, client) {
+			if len(leaf.IPAddresses) != addresses || !slices.Equal(leaf.DNSNames, names) {
+				t.Fatalf("a member has the names %s and %q", leaf.IPAddresses, leaf.DNSNames)
+			}
+		}
+	}
+	requireNames(1, "etcd.corp.test")
+
+	allowed := f.ClusterHCL
+	f.ClusterHCL += "\nextra_client_listeners = [\"https://127.0.0.1:12379\"]"
+	fixture.RequireText(t, strings.Join(f.Plan().Warnings, "\n"), "Certificates will not name 127.0.0.1")
+
+	// The old CA's limits hold while clients reach the new one through it.
+	f.ClusterHCL, f.PKIHCL = allowed, ""
+	f.Apply()
+	fixture.RequireIssuer(t, client, "etcd CA 1")
+	requireNames(1, "etcd.corp.test")
+	f.PKIHCL = fixture.RetiredHCL
+	f.Apply()
+	client = f.Cluster()
+	requireNames(3, "etcd.corp.test", "localhost")
+	f.RequireCalmPlan()
+}
+
+func TestVersion1CA(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t, machines.Local, "a", "b")
+	f.PKIHCL = fixture.NewCompanyCA(t, "ancient", nil).AsVersion1(t).Arguments(t)
+	f.Apply()
+	f.PutKey("key", "kept")
+	old := f.Cluster()
+	fixture.RequireIssuer(t, old, "ancient")
+
+	f.PKIHCL = ""
+	f.Apply()
+	fixture.RequireIssuer(t, old, "etcd CA 1")
+	f.PKIHCL = fixture.RetiredHCL
+	f.Apply()
+	fixture.RequireShutOut(t, old, f.Cluster())
+	f.RequireKey("key", "kept")
+	f.RequireCalmPlan()
+}
