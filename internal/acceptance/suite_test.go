@@ -176,6 +176,8 @@ func TestSnapshotInS3(t *testing.T) { backups.TestSnapshotInS3(t) }
 
 func TestCAWithNameConstraints(t *testing.T) { certificates.TestCAWithNameConstraints(t) }
 
+func TestPeerCAWithNameConstraints(t *testing.T) { certificates.TestPeerCAWithNameConstraints(t) }
+
 func TestVersion1CA(t *testing.T) { certificates.TestVersion1CA(t) }
 
 func TestExpiredCALeavesTheStopToTheUser(t *testing.T) {

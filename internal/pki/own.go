@@ -96,8 +96,8 @@ func orderLineage(certs []*x509.Certificate) ([]*x509.Certificate, bool) {
 }
 
 // restateCommand makes a version 3 root with the same key and subject, which verifies all that the old one signed.
-const restateCommand = `printf 'basicConstraints=critical,CA:TRUE\nkeyUsage=critical,keyCertSign,cRLSign\n' > ca.ext && ` +
-	`openssl x509 -in ca.pem -signkey ca.key -preserve_dates -extfile ca.ext -out ca-v3.pem`
+const restateCommand = `printf 'basicConstraints=critical,CA:TRUE\nkeyUsage=critical,keyCertSign,cRLSign\n' ` +
+	`> ca.ext && openssl x509 -in ca.pem -signkey ca.key -preserve_dates -extfile ca.ext -out ca-v3.pem`
 
 // checkIsCA allows for X.509 version 1, which has no extensions and so cannot say whether it is a CA.
 // Go and OpenSSL both take such a certificate for one if it is a root. Below a root, it is as likely a client's.

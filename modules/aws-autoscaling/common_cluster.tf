@@ -62,6 +62,8 @@ resource "etcd_cluster" "this" {
       to_time       = restore.value.to_time
       to_revision   = restore.value.to_revision
       bump_revision = restore.value.bump_revision
+
+      allow_missing_checksum = restore.value.allow_missing_checksum
     }
   }
 

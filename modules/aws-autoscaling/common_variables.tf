@@ -96,6 +96,8 @@ variable "restore" {
     to_time       = optional(string)
     to_revision   = optional(number)
     bump_revision = optional(number)
+
+    allow_missing_checksum = optional(bool)
   })
   default = null
 }

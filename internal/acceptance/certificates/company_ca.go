@@ -51,8 +51,14 @@ func TestCAWithNameConstraints(t *testing.T) {
 	f.ClusterHCL += "\nextra_client_listeners = [\"https://127.0.0.1:12379\"]"
 	fixture.RequireText(t, strings.Join(f.Plan().Warnings, "\n"), "Certificates will not name 127.0.0.1")
 
+	f.ClusterHCL = allowed
+	snapshot := f.ExtraHCL
+	f.ExtraHCL += strings.Replace(fixture.FollowerHCL, "testbed_machine.follower.address", `"127.0.0.1"`, 1)
+	fixture.RequireText(t, f.PlanError(), "etcd_member.follower", "may not sign for 127.0.0.1")
+	f.ExtraHCL = snapshot
+
 	// The old CA's limits hold while clients reach the new one through it.
-	f.ClusterHCL, f.PKIHCL = allowed, ""
+	f.PKIHCL = ""
 	f.Apply()
 	fixture.RequireIssuer(t, client, "etcd CA 1")
 	requireNames(1, "etcd.corp.test")
@@ -61,6 +67,25 @@ func TestCAWithNameConstraints(t *testing.T) {
 	client = f.Cluster()
 	requireNames(3, "etcd.corp.test", "localhost")
 	f.RequireCalmPlan()
+}
+
+func TestPeerCAWithNameConstraints(t *testing.T) {
+	t.Parallel()
+	onlyCorp := func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"corp.test"} }
+	forPeers := strings.NewReplacer("ca_cert_pem", "peer_ca_cert_pem", "ca_key_pem", "peer_ca_key_pem").
+		Replace(fixture.NewCompanyCA(t, "peers", nil, onlyCorp).Arguments(t))
+	forClients := fixture.NewCompanyCA(t, "clients", nil)
+	f := fixture.New(t, machines.Local, "a", "b")
+	f.PKIHCL, f.ClusterHCL = forClients.Arguments(t)+forPeers, `extra_sans = ["etcd.other.test"]`
+	f.Apply()
+	f.RequireVoters("a", "b")
+	if names := fixture.RequireHandshakes(t, f.Cluster())[0].DNSNames; !slices.Equal(names, []string{"etcd.other.test", "localhost"}) {
+		t.Errorf("the client port has the names %q", names)
+	}
+	f.RequireCalmPlan()
+
+	f.PKIHCL, f.ClusterHCL = forClients.Renewed(t, onlyCorp).Arguments(t)+forPeers, ""
+	fixture.RequireText(t, f.PlanError(), "keeps its key", "would refuse its peers")
 }
 
 func TestVersion1CA(t *testing.T) {

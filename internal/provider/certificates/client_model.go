@@ -27,7 +27,8 @@ const (
 
 	clientPKIDescription        = "The CA that signs the certificate. Pass the `authority` of an `etcd_pki`."
 	clientCommonNameDescription = "The certificate's common name. When auth is enabled, etcd takes it as the " +
-		"user's name. The name `" + pki.PeerCommonName + "` is reserved for members."
+		"user's name. The name `" + pki.PeerCommonName + "` is reserved for members. Leave it out for a client " +
+		"that logs in with a password through etcd's JSON gateway, such as Patroni."
 	clientOrganizationsDescription = "The organizations in the certificate's subject."
 	clientValidityDescription      = "How long the certificate lasts, such as `90d` or `30min`. Defaults to " +
 		"`" + defaultClientValidity + "`, which is a year. A certificate never lasts longer than its CA."

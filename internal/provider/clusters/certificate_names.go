@@ -111,7 +111,8 @@ func warnOfUnnamedListeners(urls []string, ca pki.Public, diags *diag.Diagnostic
 	for _, listener := range cluster.MergeListeners(urls...) {
 		address := listener.At.Addr()
 		if listener.TLS && address.IsLoopback() && ca.Constraints.Check(address.String()) != nil {
-			diags.AddAttributeWarning(path.Root("extra_client_listeners"), "Certificates will not name "+address.String(),
+			diags.AddAttributeWarning(path.Root("extra_client_listeners"),
+				"Certificates will not name "+address.String(),
 				fmt.Sprintf("The CA's name constraints forbid that address. "+
 					"Members listen at %s all the same, but a client there must verify the member's own address "+
 					"or one of extra_sans.", listener))

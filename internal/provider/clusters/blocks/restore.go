@@ -59,7 +59,7 @@ func Restore() schema.Block {
 				MarkdownDescription: "Where the data comes from. Paths are on the machine that runs Terraform. " +
 					"Required.\n" +
 					"  - The path or `s3://` URL of one snapshot restores that snapshot. It may come from this " +
-					"provider or from `etcdctl snapshot save`.\n" +
+					"provider or from `etcdctl snapshot save`, and may be in a gzip or zip file.\n" +
 					"  - A folder or `s3://bucket/prefix` restores the snapshot with the newest data there. While " +
 					"the cluster serves, you must also set `to_time` or `to_revision`.\n" +
 					"  - `host_backups` chooses in the same way among the backups in folders on the cluster's hosts. " +
@@ -91,8 +91,9 @@ func Restore() schema.Block {
 			},
 			"allow_missing_checksum": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Set to `true` to restore a copy of a member's `member/snap/db`, which has no checksum. " +
-					"`from` must name the file itself. A checksum that is present is still checked. Defaults to `false`.",
+				MarkdownDescription: "Set to `true` to restore a copy of a member's `member/snap/db`, which has no " +
+					"checksum. `from` must name the file itself. A checksum that is present is still checked. " +
+					"Defaults to `false`.",
 			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
