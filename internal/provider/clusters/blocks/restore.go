@@ -34,6 +34,8 @@ type RestoreModel struct {
 	ToRevision   types.Int64  `tfsdk:"to_revision"`
 	BumpRevision types.Int64  `tfsdk:"bump_revision"`
 	Member       types.String `tfsdk:"member"`
+
+	AllowMissingChecksum types.Bool `tfsdk:"allow_missing_checksum"`
 }
 
 // Restore declares the restore block.
@@ -57,7 +59,7 @@ func Restore() schema.Block {
 				MarkdownDescription: "Where the data comes from. Paths are on the machine that runs Terraform. " +
 					"Required.\n" +
 					"  - The path or `s3://` URL of one snapshot restores that snapshot. It may come from this " +
-					"provider or from `etcdctl snapshot save`.\n" +
+					"provider or from `etcdctl snapshot save`, and may be in a gzip or zip file.\n" +
 					"  - A folder or `s3://bucket/prefix` restores the snapshot with the newest data there. While " +
 					"the cluster serves, you must also set `to_time` or `to_revision`.\n" +
 					"  - `host_backups` chooses in the same way among the backups in folders on the cluster's hosts. " +
@@ -86,6 +88,12 @@ func Restore() schema.Block {
 				},
 				MarkdownDescription: "Restores the newest snapshot at this revision or below. It cannot be set " +
 					"together with `to_time`.",
+			},
+			"allow_missing_checksum": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Set to `true` to restore a copy of a member's `member/snap/db`, which has no " +
+					"checksum. `from` must name the file itself. A checksum that is present is still checked. " +
+					"Defaults to `false`.",
 			},
 			"bump_revision": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(0, maxBump)},
@@ -137,6 +145,10 @@ func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag
 			fmt.Errorf(`member chooses among survivors, and from is %s. Take it out, or set from = "survivor"`,
 				block.From))
 	}
+	if block.AllowMissingChecksum.ValueBool() && !block.Request().FromSnapshot() {
+		tfkit.AddInvalid(diags, path.Root("restore"),
+			fmt.Errorf("allow_missing_checksum is for a file, and from = %s reads none. Take it out", block.From))
+	}
 	hasPoint := tfkit.Known(ctx, block.ToTime, block.ToRevision) &&
 		(!block.ToTime.IsNull() || !block.ToRevision.IsNull())
 	if hasPoint && !block.Request().FromSnapshot() {
@@ -151,6 +163,7 @@ func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag
 func (m RestoreModel) Request() cluster.Restore {
 	request := cluster.Restore{
 		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString(),
+		AllowMissingChecksum: m.AllowMissingChecksum.ValueBool(),
 	}
 	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
 	request.To.Revision = m.ToRevision.ValueInt64()
