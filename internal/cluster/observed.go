@@ -162,10 +162,13 @@ func (s HostStatus) Is(h Host) bool {
 type Member struct {
 	ID ID `json:"id"`
 	// Name is empty until the member has started.
-	Name      string `json:"name,omitempty"`
+	Name string `json:"name,omitempty"`
+	// PeerURL and ClientURL are each the best of the member's URLs, spelled as a Host would spell it.
 	PeerURL   string `json:"peer_url"`
 	ClientURL string `json:"client_url,omitempty"`
-	Learner   bool   `json:"learner,omitempty"`
+	// ListedPeerURLs are as etcd has them. A newcomer has to be started with exactly these. A forecast has none.
+	ListedPeerURLs []string `json:"-"`
+	Learner        bool     `json:"learner,omitempty"`
 	// Serving means that a voter gave a linearizable read, or that a learner has caught up.
 	Serving bool `json:"serving,omitempty"`
 	// Problem says why the member is not serving.

@@ -71,19 +71,16 @@ func (v *Version) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// upgradeFloors holds the oldest patch from which etcd supports an upgrade to the next minor.
-var upgradeFloors = map[Minor]int{5: 32, 6: 11}
-
 // CheckVersionChange refuses a change that etcd does not support, and names the version to go to first.
 func CheckVersionChange(from, to Version) error {
-	floor := Version{from.Minor, upgradeFloors[from.Minor]}
+	floor := upgradesToNextMinor.FirstFor(from.Minor)
 	switch {
-	case to.Minor > from.Minor && from.Compare(floor) < 0:
+	case to.Minor > from.Minor && floor.Minor == from.Minor && from.Compare(floor) < 0:
 		return fmt.Errorf(
 			"etcd %s is too old to upgrade to %s: apply version %s or a later %s first",
 			from, to.Minor, floor, from.Minor)
 	case to.Minor > from.Minor+1:
-		next := Version{from.Minor + 1, upgradeFloors[from.Minor+1]}
+		next := upgradesToNextMinor.FirstFor(from.Minor + 1)
 		return fmt.Errorf(
 			"etcd cannot skip a minor version from %s to %s: apply version %s or a later %s first",
 			from, to, next, next.Minor)

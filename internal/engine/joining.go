@@ -68,7 +68,9 @@ func (r *run) listPeerURL(ctx context.Context, t step.Target) error {
 // listed URL, so one that fell far behind while its disk moved would never serve. The planner tries again after a
 // failure.
 func (r *run) followAddress(ctx context.Context, t step.Target) {
-	if m := r.observed.Member(t.Member); m == nil || m.PeerURL == t.Host.PeerURL() || !r.observed.HasQuorum() {
+	m := r.observed.Member(t.Member)
+	hasMoved := m != nil && m.PeerURL != t.Host.PeerURL()
+	if !hasMoved || !r.observed.HasQuorum() || !r.observed.MayUpdatePeerURL(*m) {
 		return
 	}
 	err := r.poll(retryPause, requestTimeout).Until(ctx, func() error { return wait.NotYet(r.checkPeerPort(ctx, t)) })

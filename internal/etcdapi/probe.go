@@ -8,8 +8,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -131,18 +129,11 @@ func (conn *connection) members(ctx context.Context) ([]cluster.Member, error) {
 	for _, m := range reply.GetMembers() {
 		members = append(members, cluster.Member{
 			ID: cluster.ID(m.GetID()), Name: m.GetName(), Learner: m.GetIsLearner(),
-			PeerURL: bestOf(m.GetPeerURLs()), ClientURL: bestOf(m.GetClientURLs()),
+			PeerURL: canonical(bestOf(m.GetPeerURLs())), ClientURL: canonical(bestOf(m.GetClientURLs())),
+			ListedPeerURLs: m.GetPeerURLs(),
 		})
 	}
 	return members, nil
-}
-
-// bestOf prefers https, which etcd sorts after http.
-func bestOf(urls []string) string {
-	if len(urls) == 0 {
-		return ""
-	}
-	return urls[max(0, slices.IndexFunc(urls, func(url string) bool { return strings.HasPrefix(url, "https://") }))]
 }
 
 // getVersion asks for the one page that etcd serves to anybody.

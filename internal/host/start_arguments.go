@@ -78,7 +78,7 @@ var corruptionChecks = []struct {
 	since      cluster.Version
 }{
 	{"InitialCorruptCheck", "experimental-initial-corrupt-check", cluster.Version{Minor: 5}},
-	{"CompactHashCheck", "experimental-compact-hash-check-enabled", cluster.Version{Minor: 5, Patch: 5}},
+	{"CompactHashCheck", "experimental-compact-hash-check-enabled", cluster.SoundHashCheck.FirstFor(5)},
 }
 
 func withDefaults(user cluster.Flags, version cluster.Version) cluster.Flags {

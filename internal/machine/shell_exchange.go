@@ -47,14 +47,19 @@ func exchange(ctx context.Context, shell streams, f frame, prelude string, comma
 			abort(fmt.Errorf("reading the command's input: %w", err))
 		}
 	}()
+	stdoutNoise, stderrNoise := &noise{abort: abort}, &noise{abort: abort}
 	result := make(chan error, 1)
-	go func() { result <- collect(shell, f, output) }()
+	go func() { result <- collect(shell, f, output, stdoutNoise, stderrNoise) }()
 
 	select {
 	case err := <-result:
+		if cause := context.Cause(ctx); err != nil && errors.Is(cause, errOtherUser) {
+			return nil, cause
+		}
 		return collected.data, err
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		said := strings.TrimSpace(stdoutNoise.String() + "\n" + stderrNoise.String())
+		return nil, &cutShortError{context.Cause(ctx), said}
 	}
 }
 
@@ -90,8 +95,8 @@ func feed(stdin io.WriteCloser, prelude string, input io.Reader) error {
 	return nil
 }
 
-func collect(shell streams, f frame, output io.Writer) error {
-	var stdoutNoise, stderrNoise, stderr tail
+func collect(shell streams, f frame, output io.Writer, stdoutNoise, stderrNoise *noise) error {
+	var stderr tail
 	stderrDone := shell.stderrDone
 	if stderrDone == nil {
 		stderrDone = make(chan struct{})
@@ -99,9 +104,9 @@ func collect(shell streams, f frame, output io.Writer) error {
 	go func() {
 		defer close(stderrDone)
 		// Both streams carry the status; the one on stdout counts.
-		_, _ = f.unwrap(shell.stderr, &stderrNoise, &stderr)
+		_, _ = f.unwrap(shell.stderr, stderrNoise, &stderr)
 	}()
-	status, err := f.unwrap(shell.stdout, &stdoutNoise, output)
+	status, err := f.unwrap(shell.stdout, stdoutNoise, output)
 	switch {
 	case errors.Is(err, errNeverOpened):
 		<-stderrDone

@@ -35,7 +35,11 @@ func connect(ctx context.Context, r *route) (*SSH, error) {
 	defer cancel()
 	s := &SSH{route: r, pool: newPool(r)}
 	if _, err := s.run(ctx, Command{Script: ":", Tidy: true}); err != nil {
-		if errors.Is(err, context.DeadlineExceeded) && s.pool.connected() {
+		timedOut := errors.Is(err, context.DeadlineExceeded) && s.pool.connected()
+		if cutShort, ok := errors.AsType[*cutShortError](err); ok && timedOut && cutShort.said != "" {
+			err = fmt.Errorf("logged in, but no command ran: %w; look for a forced command or a slow rc file, "+
+				"since the machine said: %s", err, cutShort.said)
+		} else if timedOut {
 			err = fmt.Errorf("logged in, but no command ran: %w; "+
 				"look for a slow rc file, or a sudo that waits for DNS, or raise the connect timeout", err)
 		}

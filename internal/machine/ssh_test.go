@@ -166,6 +166,24 @@ func TestAccountsThatCannotRunCommands(t *testing.T) {
 	}
 }
 
+func TestACloudImagesForcedCommandIsQuotedAndNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHost(t)
+	const keys = "/home/admin/.ssh/authorized_keys"
+	key := h.Run(t, `cat "$1"`, keys)
+	force := func(command string) { h.WriteFile(t, keys, `command="`+command+`" `+key+"\n", 0o644) }
+
+	// With no deadline, Await would never return if it waited for the command or tried again.
+	force(`echo 'Please login as the user \"ubuntu\" rather than the user \"root\".';echo;sleep 1000;exit 142`)
+	_, err := machine.Await(t.Context(), configFor(h))
+	wantError(t, err, nil, `Please login as the user "ubuntu" rather than the user "root".`)
+
+	force(`echo 'This account is for backups.';sleep 1000`)
+	config := configFor(h)
+	config.ConnectTimeout = 10 * time.Second
+	wantRefusal(t, config, nil, "the machine said: This account is for backups.")
+}
+
 func TestPowerLoss(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHost(t)

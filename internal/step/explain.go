@@ -51,18 +51,24 @@ func OnNewHost(name string) string { return name + " (new host)" }
 // located gives the targets' names, each with its address.
 func (targets Targets[T]) located() string {
 	all := targets.On()
-	if len(all) > 1 && lists.All(all, func(t Target) bool { return t.Host.IsPlaceholder() }) {
+	if len(all) > 1 && lists.All(all, Target.isOnNewHost) {
 		return strings.Join(lists.Map(all, func(t Target) string { return t.Name }), ", ") + " (new hosts)"
 	}
 	return strings.Join(lists.Map(all, Target.located), ", ")
+}
+
+func (t Target) isOnNewHost() bool {
+	return t.Host.IsPlaceholder() && !strings.HasPrefix(t.Host.Address, unobserved)
 }
 
 func (t Target) located() string {
 	switch {
 	case t.Host.Address == "": // a member that another tool runs
 		return t.Name
-	case t.Host.IsPlaceholder():
+	case t.isOnNewHost():
 		return OnNewHost(t.Name)
+	case t.Host.IsPlaceholder():
+		return t.Name + " (present host)"
 	case t.Host.ClientPort == cluster.DefaultClientPort:
 		return fmt.Sprintf("%s (%s)", t.Name, t.Host.Address)
 	}

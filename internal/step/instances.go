@@ -126,13 +126,21 @@ func (p *Prediction) changeInstance(h cluster.Host, change func(*cloud.Instance)
 }
 
 // LaunchInstance gives a host's group an instance that is in service, and that answers.
-func (p *Prediction) LaunchInstance(h cluster.Host) {
+func (p *Prediction) LaunchInstance(h cluster.Host) { p.addInstance(h, "new") }
+
+// SupposeInstance is LaunchInstance for an instance that exists already, but that could not be observed.
+func (p *Prediction) SupposeInstance(h cluster.Host) { p.addInstance(h, unobserved) }
+
+// unobserved begins the placeholder for the address of such an instance.
+const unobserved = "unobserved"
+
+func (p *Prediction) addInstance(h cluster.Host, kind string) {
 	if p.Group(h.Group.ID) == nil {
 		p.Groups = append(p.Groups, cloud.Group{ID: h.Group.ID, Template: cloud.Template{Version: h.Group.Version}})
 	}
 	group := p.Group(h.Group.ID)
 	p.instancesLaunched++
-	name := cluster.Placeholder(fmt.Sprintf("new%d.%d", p.Roster.Epoch, p.instancesLaunched))
+	name := cluster.Placeholder(fmt.Sprintf("%s%d.%d", kind, p.Roster.Epoch, p.instancesLaunched))
 	instance := cloud.Instance{ID: name, Address: name, Lifecycle: cloud.InService, Template: group.Template}
 	if group.FixedInterface {
 		instance.Address = cmp.Or(h.Address, name)

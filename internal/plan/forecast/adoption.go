@@ -41,7 +41,8 @@ func DescribeAdoption(wanted cluster.Wanted, observed cluster.Observed) string {
 		words.Bullets(lists.Map(old, func(m cluster.Member) string {
 			return v.DescribeMember(m) + "; it " + fateOf(v, m)
 		})),
-		"The provider's members run etcd's initial and periodic corruption checks, unless flags turn them off.",
+		"The provider's members check their data for corruption when they start and after each compaction, " +
+			"unless flags turn that off.",
 	}
 	if len(v.ToTakeOver()) < len(old) {
 		lines = append(lines, "The flags of a member that is not on these hosts cannot be read: "+

@@ -71,7 +71,7 @@ func Assume(wanted cluster.Wanted) cluster.Observed {
 	founding.Members = slices.Clone(wanted.Members)
 	for i, spec := range wanted.Members {
 		if founding.Members[i].Host.Maintenance = false; spec.Host.InGroup() {
-			state.LaunchInstance(spec.Host)
+			state.SupposeInstance(spec.Host)
 		} else {
 			state.AddBlankHost(spec.Host, "")
 		}

@@ -2,9 +2,10 @@ package members
 
 import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/process"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety/advice"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 )
@@ -44,6 +45,14 @@ func addLearner(v *view.View, n *view.Node) rule.Decision {
 				Because(cluster.UnmanagedMember))
 		}
 	}
+	// Where the gate objects too, its refusal is the one to give, since no release of etcd would lift it.
+	old := v.MemberLacking(cluster.AdmitsLearnerWithVoterDown)
+	if old != nil && !v.Tally().AllServe() && safety.Gate(v, add) == nil {
+		return rule.Refuse(cluster.QuorumAtRisk,
+			"cannot %s: etcd %s admits a new member only while every voter serves, but %s. "+
+				"Bring it back or take it out of members first. From etcd %s on, a quorum is enough.",
+			add, old.Version, advice.MembersDown(v), cluster.AdmitsLearnerWithVoterDown.FirstFor(old.Version.Minor))
+	}
 	return rule.Take(add)
 }
 
@@ -64,14 +73,26 @@ func FinishLearner(v *view.View) rule.Decision {
 	case n.HoldsMember():
 		return rule.Take(step.Promote{Target: n.Target(), BlankMarker: blank})
 	}
-	// etcd matches peers by URL. The others go by their IDs, since an old and a new member may share a name.
-	peers := lists.Map(v.Members, func(m cluster.Member) cluster.Peer {
-		if m.ID == n.Member.ID {
-			return cluster.Peer{Name: n.Name, URL: m.PeerURL}
-		}
-		return cluster.Peer{Name: "member-" + m.ID.String(), URL: m.PeerURL}
-	})
 	return rule.Take(step.Join{
-		Process: n.RunningWith(process.First(v, n)), Bootstrap: cluster.Bootstrap{Peers: peers}, BlankMarker: blank,
+		Process:   n.RunningWith(process.First(v, n)),
+		Bootstrap: cluster.Bootstrap{Peers: initialCluster(v, n)}, BlankMarker: blank,
 	})
+}
+
+// initialCluster lists every peer URL of every member, since etcd turns a newcomer away whose list differs from its own.
+// The others go by their IDs, since an old and a new member may share a name.
+func initialCluster(v *view.View, newcomer *view.Node) (peers []cluster.Peer) {
+	for _, m := range v.Members {
+		name, urls := "member-"+m.ID.String(), m.ListedPeerURLs
+		if m.ID == newcomer.Member.ID {
+			name = newcomer.Name
+		}
+		if len(urls) == 0 {
+			urls = []string{m.PeerURL}
+		}
+		for _, url := range urls {
+			peers = append(peers, cluster.Peer{Name: name, URL: url})
+		}
+	}
+	return peers
 }

@@ -48,5 +48,8 @@ func UpdatePeerURL(v *view.View) rule.Decision {
 	if n == nil {
 		return rule.Decision{}
 	}
+	if !v.MayUpdatePeerURL(*n.Member) {
+		return rule.Take(step.Remove{Target: n.Target(), Why: "(it is to rejoin, since this etcd would promote a learner that moves)"})
+	}
 	return rule.Take(step.UpdatePeerURL{Target: n.Target()})
 }

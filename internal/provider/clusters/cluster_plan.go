@@ -48,6 +48,7 @@ func (r *clusterResource) Plan(
 	if !plan.Members.Equal(state.Members) {
 		warnOfLayout(*plan, members.Specs, diags)
 	}
+	checkSafeToRun(*plan, state, diags)
 	if !plan.Version.Equal(state.Version) && !diags.HasError() {
 		r.checkRelease(ctx, *plan, members, diags)
 	}
@@ -222,5 +223,21 @@ func (r *clusterResource) checkRelease(
 	inputsKnown := !members.Uncertain && !r.provider.MirrorUnknown
 	if err == nil && downloads && inputsKnown {
 		tfkit.AddInvalid(diags, path.Root("version"), r.provider.Ops.CheckVersion(ctx, version))
+	}
+}
+
+// checkSafeToRun only warns of a release that a cluster runs already, so that it can still be repaired or destroyed.
+func checkSafeToRun(plan, state clusterModel, diags *diag.Diagnostics) {
+	version, err := cluster.ParseVersion(plan.Version.ValueString())
+	if err != nil {
+		return // it is unknown, or has been reported
+	}
+	beginsRestore := !plan.Restore.IsNull() && !plan.Restore.Equal(state.Restore)
+	switch err := version.CheckSafeToRun(); {
+	case err == nil:
+	case plan.Version.Equal(state.Version) && !beginsRestore:
+		diags.AddAttributeWarning(path.Root("version"), "An unsafe etcd release in "+plan.describe(), tfkit.Sentence(err))
+	default:
+		tfkit.AddInvalid(diags, path.Root("version"), err)
 	}
 }

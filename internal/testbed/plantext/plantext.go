@@ -10,7 +10,7 @@ import (
 
 var (
 	newHosts = regexp.MustCompile(`[\w.-]+(, [\w.-]+)+ \(new hosts\)`)
-	oneHost  = regexp.MustCompile(`([\w.-]+) \((new host|[\w-]+(\.[\w-]+)+(:\d+)?|\[?[0-9a-f]*:[0-9a-f:]+(\]:\d+)?|localhost(:\d+)?)\)`)
+	oneHost  = regexp.MustCompile(`([\w.-]+) \((new host|present host|[\w-]+(\.[\w-]+)+(:\d+)?|\[?[0-9a-f]*:[0-9a-f:]+(\]:\d+)?|localhost(:\d+)?)\)`)
 	costs    = regexp.MustCompile(`(?m); (its clients|this|it then|all clients) .*?( \[.*\])?$`)
 )
 
