@@ -54,6 +54,10 @@ func TestAdoptionInPlaceOfASoleMemberWithAConfigurationFile(t *testing.T) {
 	adoption.TestAdoptionInPlaceOfASoleMemberWithAConfigurationFile(t)
 }
 
+func TestAdoptionInPlaceWithCapitalsSeveralURLsAndAnHTTPPort(t *testing.T) {
+	adoption.TestAdoptionInPlaceWithCapitalsSeveralURLsAndAnHTTPPort(t)
+}
+
 func TestAdoptionOntoNewHosts(t *testing.T) { adoption.TestAdoptionOntoNewHosts(t) }
 
 func TestAdoptionRefusalsTouchNothing(t *testing.T) { adoption.TestAdoptionRefusalsTouchNothing(t) }

@@ -30,6 +30,8 @@ type Probe struct {
 	Members []Member
 	// ClusterVersion and Downgrade come from the leader only.
 	ClusterVersion, Downgrade Minor
+	// NoClusterVersion is why the leader did not give those. They are asked for over HTTP, and all else over gRPC.
+	NoClusterVersion error
 }
 
 // Log is the end of a member's log.

@@ -1,18 +1,17 @@
 package etcdapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"regexp"
+	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -41,13 +40,14 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()),
 				max(probe.Revision, read.header.GetRevision())
 		}
-		var asking errgroup.Group
+		var asking sync.WaitGroup
 		if probe.Leader == probe.MemberID && probe.Unreadable == "" {
-			asking.Go(func() error { return conn.addVersions(ctx, at, &probe) })
+			asking.Go(func() { probe.NoClusterVersion = conn.addVersions(ctx, at, &probe) })
 		}
 		// After the read, the member's own list is at least as new as the read.
 		probe.Members, err = conn.members(ctx)
-		return cmp.Or(err, asking.Wait())
+		asking.Wait()
+		return err
 	})
 	return probe, err
 }

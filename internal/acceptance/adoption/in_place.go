@@ -198,3 +198,21 @@ func TestAdoptionInPlaceOfASoleMemberWithAConfigurationFile(t *testing.T) {
 		t.Error("the peer port accepts a certificate from a CA that is only for clients")
 	}
 }
+
+func TestAdoptionInPlaceWithCapitalsSeveralURLsAndAnHTTPPort(t *testing.T) {
+	t.Parallel()
+	a := newInPlaceAdoption(t, foreign.Company, mirror.V35, "a", "b", "c")
+	a.Address = `"DB-${each.key}.Corp.test"`
+	a.HostHCL += "ssh { address = each.value.address }\n"
+	refusal := a.PlanError()
+	fixture.RequireText(t, refusal, "listen-client-http-urls")
+	a.paste(refusal)
+	a.Apply()
+	for _, m := range a.old.Client.Members(t) {
+		if m.ID != a.oldIDs["old-"+m.Name] {
+			t.Errorf("%q has the ID %x, which no old member of that name had", m.Name, m.ID)
+		}
+	}
+	a.Writer.CheckUnbroken(t)
+	a.RequireEmptyPlan()
+}

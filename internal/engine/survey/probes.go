@@ -56,6 +56,9 @@ func (s *Survey) probeMembers(ctx context.Context, o *cluster.Observed, question
 		}
 	}
 	rejectOtherClusters(answers, o.ClusterID)
+	if mayHaveOldMembers := s.adopting != nil && !o.Roster.Exists() || o.Roster.Adoption.HasOld(); !mayHaveOldMembers {
+		rejectWithoutClusterVersion(answers)
+	}
 	o.Members = bestList(answers)
 	answers = append(answers, s.ask(ctx, s.laterQuestions(*o, answers))...)
 	rejectOtherClusters(answers, o.ClusterID)
@@ -217,6 +220,14 @@ func rejectOtherClusters(answers []answer, id cluster.ID) {
 		if a.err == nil && a.ClusterID != id {
 			answers[i].err = fmt.Errorf("%s answers for another cluster, with ID %s", a.at.Address, a.ClusterID)
 		}
+	}
+}
+
+// rejectWithoutClusterVersion keeps a change of version from going on blind. Every member of ours gives that version.
+// Another tool's may not, since listen-client-http-urls leaves its client port with gRPC alone.
+func rejectWithoutClusterVersion(answers []answer) {
+	for i, a := range answers {
+		answers[i].err = cmp.Or(a.err, a.NoClusterVersion)
 	}
 }
 

@@ -117,3 +117,31 @@ func ByHand(partners *CA) Tool {
 		upload(t, m.Host, testbed.Binary(t, mirror.V36, "etcd"), "/usr/local/bin/etcd")
 	}}
 }
+
+// CompanyName is the DNS name of a member of Company, as its administrator spells it.
+func CompanyName(member string) string {
+	return "DB-" + strings.TrimPrefix(member, "old-") + ".Corp.test"
+}
+
+// Company runs etcd 3.5 under DNS names with capitals. Each member also advertises its loopback address,
+// and serves HTTP on a port of its own, so that its client port speaks only gRPC.
+var Company = Tool{DataDir: "/var/lib/etcd", Unit: "etcd.service", install: func(t testing.TB, c *Cluster, m *Member, f flags) {
+	t.Helper()
+	write, name := writerOn(t, m.Host), CompanyName(m.Name)
+	var peers []string
+	for _, other := range c.Members {
+		m.Host.Run(t, `echo "$1 $2" >>/etc/hosts`, other.Address, strings.ToLower(CompanyName(other.Name)))
+		peers = append(peers, other.Name+"="+c.url(CompanyName(other.Name), 2380))
+	}
+	for _, prefix := range []string{"", "peer-"} {
+		f.secure(prefix, write, "/etc/etcd/"+prefix+"member", c.CA.Issue(t, m.Name, name, m.Address, "127.0.0.1"), c.CA.CertPEM)
+	}
+	maps.Copy(f, flags{
+		"initial-cluster": strings.Join(peers, ","), "initial-advertise-peer-urls": c.url(name, 2380), "listen-peer-urls": "https://0.0.0.0:2380",
+		"advertise-client-urls": c.url(name, 2379) + ",https://127.0.0.1:2379", "listen-client-urls": "https://0.0.0.0:2379",
+		"listen-client-http-urls": "https://0.0.0.0:2382",
+	})
+	write("/etc/etcd/etcd.env", f.environment())
+	write("/etc/systemd/system/etcd.service", UnitFile("EnvironmentFile=/etc/etcd/etcd.env", "ExecStart=/opt/bin/etcd"))
+	upload(t, m.Host, testbed.Binary(t, mirror.V35, "etcd"), "/opt/bin/etcd")
+}}
