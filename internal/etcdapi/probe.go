@@ -1,20 +1,17 @@
 package etcdapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
@@ -43,13 +40,14 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()),
 				max(probe.Revision, read.header.GetRevision())
 		}
-		var asking errgroup.Group
+		var asking sync.WaitGroup
 		if probe.Leader == probe.MemberID && probe.Unreadable == "" {
-			asking.Go(func() error { return conn.addVersions(ctx, at, &probe) })
+			asking.Go(func() { probe.NoClusterVersion = conn.addVersions(ctx, at, &probe) })
 		}
 		// After the read, the member's own list is at least as new as the read.
 		probe.Members, err = conn.members(ctx)
-		return cmp.Or(err, asking.Wait())
+		asking.Wait()
+		return err
 	})
 	return probe, err
 }
@@ -131,18 +129,11 @@ func (conn *connection) members(ctx context.Context) ([]cluster.Member, error) {
 	for _, m := range reply.GetMembers() {
 		members = append(members, cluster.Member{
 			ID: cluster.ID(m.GetID()), Name: m.GetName(), Learner: m.GetIsLearner(),
-			PeerURL: bestOf(m.GetPeerURLs()), ClientURL: bestOf(m.GetClientURLs()),
+			PeerURL: canonical(bestOf(m.GetPeerURLs())), ClientURL: canonical(bestOf(m.GetClientURLs())),
+			ListedPeerURLs: m.GetPeerURLs(),
 		})
 	}
 	return members, nil
-}
-
-// bestOf prefers https, which etcd sorts after http.
-func bestOf(urls []string) string {
-	if len(urls) == 0 {
-		return ""
-	}
-	return urls[max(0, slices.IndexFunc(urls, func(url string) bool { return strings.HasPrefix(url, "https://") }))]
 }
 
 // getVersion asks for the one page that etcd serves to anybody.
