@@ -176,7 +176,7 @@ func (r *run) attempt(ctx context.Context, decision plan.Decision) error {
 		r.current, r.proposed, r.begun = s.String(), r.Clock.Now(), time.Time{}
 	}
 	if decision.OnlyIfItLasts && (r.since(r.proposed) < silencePatience || !r.survey.ConfirmsSilence()) {
-		progress.Waiting(ctx, fmt.Errorf("for %s, to see whether there is still a need to %s", silencePatience, s))
+		progress.Waiting(ctx, fmt.Errorf("the trouble may pass by itself, so the next step is put off for %s", silencePatience))
 		return r.pause(ctx)
 	}
 	if stale, err := r.locks.takeMissing(ctx, r.observed); err != nil || stale {

@@ -29,7 +29,7 @@ func (r *run) prepareSeed(ctx context.Context, s step.PrepareSeed) error {
 	if err == nil {
 		seed.Floor = max(seed.Floor, order.Floor)
 		r.memory.Seed, r.memory.SeedAt = seed, s.Host.Location()
-		r.Progress(fmt.Sprintf("restored %s at revision %d", seed.Source, seed.Revision))
+		r.Progress(fmt.Sprintf("the data from %s is ready, and will start at revision %d", seed.Source, seed.Revision))
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (r *run) skipStall(ctx context.Context, t step.Process) error {
 	if probing.Wait(); !stalled {
 		return nil
 	}
-	r.Progress(fmt.Sprintf("restarting the learner %q, whose first request was lost in its snapshot", t.Name))
+	r.Progress(fmt.Sprintf("restarting the learner %q, which is harmless: etcd has its data, but still waits for the reply to its first request", t.Name))
 	if err := r.Hosts.Stop(ctx, t.Host, false); err != nil {
 		return err
 	}

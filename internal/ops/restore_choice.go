@@ -183,9 +183,13 @@ func (t RestoreTarget) caveat(s snapshot.Snapshot) string {
 	case m != nil && m.ClusterUID != t.UID:
 		return fmt.Sprintf("It is ANOTHER CLUSTER's: that of %q with the UID %s, where this is %q with the UID %s.",
 			m.ClusterName, m.ClusterUID, t.Name, t.UID)
-	case m == nil && (t.isStrangerTo(s) || !t.mayShareMembersWith(s)):
+	case m == nil && t.isStrangerTo(s):
 		return "It knows none of this cluster's members, so it is ANOTHER CLUSTER's, " +
 			"or from before a restore or a replacement of every member."
+	case m == nil && !t.mayShareMembersWith(s):
+		return "It has no manifest, and knows none of this cluster's present members. " +
+			"That is expected of a snapshot from before this cluster's last restore, such as the safety snapshot. " +
+			"But the provider cannot tell it from ANOTHER CLUSTER's, so check that it is the file you mean."
 	case m != nil && t.Observed.LastSeen.ClusterID != 0 && m.ClusterID != t.Observed.LastSeen.ClusterID.String():
 		return "A restore lies between it and the data that the cluster was last seen with."
 	}

@@ -35,7 +35,7 @@ func (c *checksummed) Read(p []byte) (int, error) {
 	n, err := c.database.Read(p)
 	c.hash.Write(p[:n])
 	c.size += int64(n)
-	if err == io.EOF && c.size > 0 && c.size%sectorSize == 0 { //nolint:errorlint // A wrapped EOF is an early one.
+	if err == io.EOF && c.size > 0 && c.size%sectorSize == 0 { // a wrapped EOF is an early one
 		c.trailer, err = bytes.NewReader(c.hash.Sum(nil)), nil
 	}
 	return n, err

@@ -42,7 +42,7 @@ func (in intake) unpack(ctx context.Context, from io.Reader) (Contents, error) {
 	stream := bufio.NewReader(cancellable{ctx, from})
 	start, err := stream.Peek(len(zipMagic))
 	switch {
-	case err != nil && err != io.EOF: //nolint:errorlint // A wrapped EOF is an early one.
+	case err != nil && err != io.EOF: // a wrapped EOF is an early one
 		return Contents{}, err
 	case bytes.HasPrefix(start, []byte(gzipMagic)):
 		return in.gunzip(ctx, stream)

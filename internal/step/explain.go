@@ -91,7 +91,7 @@ func (t Target) undoesEdits(before cluster.Observed) []string {
 		return nil
 	}
 	return []string{
-		fmt.Sprintf("this undoes what was changed by hand on %s: it %s", t.Name, strings.Join(status.Undoing, ", ")),
+		fmt.Sprintf("this undoes the edits on %s: it %s", t.Name, strings.Join(status.Undoing, ", ")),
 	}
 }
 
@@ -148,6 +148,13 @@ func (s Clear) costs(before cluster.Observed) (costs []string) {
 	}
 	if len(deleted) > 0 {
 		costs = append(costs, "this deletes "+whose(deleted))
+	}
+	backsUpThere := func(t Clearing) bool {
+		status := before.StatusOf(t.Host)
+		return t.Erase && status != nil && status.Backup != nil && status.Backup.Schedule.OnHosts()
+	}
+	if len(deleted) > 0 && slices.ContainsFunc(s.Targets, backsUpThere) {
+		costs[0] += ", but not the backups there"
 	}
 	if len(setAside) > 0 {
 		costs = append(costs, "this sets "+whose(setAside)+" aside")

@@ -41,8 +41,16 @@ func newAdoption(f *fixture.Fixture, old *foreign.Cluster) *adoption {
 	return a
 }
 
-// newInPlaceAdoption boots the machines, and has the tool set a cluster up on them.
+// newInPlaceAdoption is newIdleInPlaceAdoption with a writer.
 func newInPlaceAdoption(t *testing.T, tool foreign.Tool, version string, names ...string) *adoption {
+	t.Helper()
+	a := newIdleInPlaceAdoption(t, tool, version, names...)
+	a.Writer = a.old.Client.StartWriter(t)
+	return a
+}
+
+// newIdleInPlaceAdoption boots the machines, and has the tool set a cluster up on them.
+func newIdleInPlaceAdoption(t *testing.T, tool foreign.Tool, version string, names ...string) *adoption {
 	t.Helper()
 	f := fixture.New(t, machines.SSH, names...)
 	f.Version = version
@@ -53,7 +61,6 @@ func newInPlaceAdoption(t *testing.T, tool foreign.Tool, version string, names .
 	}
 	a := newAdoption(f, tool.Start(t, hosts))
 	a.tool, f.HostHCL = tool, fmt.Sprintf("data_dir = %q\n", tool.DataDir)
-	f.Writer = a.old.Client.StartWriter(t)
 	return a
 }
 

@@ -201,7 +201,12 @@ func TestAdoptionInPlaceOfASoleMemberWithAConfigurationFile(t *testing.T) {
 
 func TestAdoptionInPlaceWithCapitalsSeveralURLsAndAnHTTPPort(t *testing.T) {
 	t.Parallel()
-	a := newInPlaceAdoption(t, foreign.Company, mirror.V35, "a", "b", "c")
+	// A writer would follow the members' names, which resolve only on their hosts.
+	a := newIdleInPlaceAdoption(t, foreign.Company, mirror.V35, "a", "b", "c")
+	a.withOldClient(a.old.Client, func(ctx context.Context, etcd *clientv3.Client) error {
+		_, err := etcd.Put(ctx, "key", "kept")
+		return err
+	})
 	a.Address = `"DB-${each.key}.Corp.test"`
 	a.HostHCL += "ssh { address = each.value.address }\n"
 	refusal := a.PlanError()
@@ -213,6 +218,12 @@ func TestAdoptionInPlaceWithCapitalsSeveralURLsAndAnHTTPPort(t *testing.T) {
 			t.Errorf("%q has the ID %x, which no old member of that name had", m.Name, m.ID)
 		}
 	}
-	a.Writer.CheckUnbroken(t)
-	a.RequireEmptyPlan()
+	a.withOldClient(a.old.Client, func(ctx context.Context, etcd *clientv3.Client) error {
+		reply, err := etcd.Get(ctx, "key")
+		if err == nil && reply.Count != 1 {
+			return errors.New("the key from before the adoption is gone")
+		}
+		return err
+	})
+	a.RequireCalmPlan()
 }

@@ -90,7 +90,7 @@ func TestAdoptionOntoNewHosts(t *testing.T) {
 	fixture.RequireText(t, a.kept, `auto-compaction-retention = "0"`)
 	plan := a.Plan()
 	fixture.RequireText(t, plan.Output, `"cp-1"`, `"cp-2"`, `"cp-3"`, "stays until retire = true")
-	fixture.RequireText(t, strings.Join(a.Steps(plan), "\n"), `take over "a"`, `take over "c"`)
+	fixture.RequireText(t, strings.Join(a.Steps(plan), "\n"), "take over member a", "take over member c")
 
 	t.Log("ours join, across a kill, and the old members stay")
 	a.CreateHosts()

@@ -65,11 +65,14 @@ var (
 	ourBlock = regexp.MustCompile(`(?ms)^  # etcd_(cluster|pki|client_certificate)\..*?^    \}\n`)
 	oldStep  = regexp.MustCompile(`(?m)^ +- "\d+\. `)
 	// varying matches what is random or depends on the time.
-	varying = map[*regexp.Regexp]string{
-		regexp.MustCompile(`(?m)(^ +[-+~ ]? *(-----BEGIN.*|-----END.*|[A-Za-z0-9+/]{1,64}={0,2})\n)+`): "            (PEM)\n",
-		regexp.MustCompile(`\b[0-9a-f]{11,}\b|\b([a-z2-7]{16}|[a-z2-7]{26})\b`):                        "(ID)",
-		regexp.MustCompile(`\d{4}-?\d\d-?\d\dT[\d:.]+Z`):                                               "(time)",
-		regexp.MustCompile(`/backups/\S+?\.db`):                                                        "/backups/(name).db",
+	varying = []struct {
+		pattern *regexp.Regexp
+		name    string
+	}{
+		{regexp.MustCompile(`(?m)(^ +[-+~ ]? *(-----BEGIN.*|-----END.*|[A-Za-z0-9+/]{1,64}={0,2})\n)+`), "            (PEM)\n"},
+		{regexp.MustCompile(`\b[0-9a-fA-F]{11,}\b|\b([a-z2-7]{16}|[a-z2-7]{26})\b`), "(ID)"},
+		{regexp.MustCompile(`\d{4}-?\d\d-?\d\dT[\d:.]+Z`), "(time)"},
+		{regexp.MustCompile(`/backups/\S+?\.db`), "/backups/(name).db"},
 	}
 )
 
@@ -116,8 +119,8 @@ func (g *golden) withFixedValues(text string) string {
 	for _, value := range slices.SortedFunc(maps.Keys(g.aliases), func(a, b string) int { return len(b) - len(a) }) {
 		text = strings.ReplaceAll(text, value, g.aliases[value])
 	}
-	for pattern, name := range varying {
-		text = pattern.ReplaceAllString(text, name)
+	for _, value := range varying {
+		text = value.pattern.ReplaceAllString(text, value.name)
 	}
 	return text
 }
