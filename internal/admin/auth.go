@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
@@ -27,9 +28,24 @@ func (c *Cluster) DisableAuth(ctx context.Context) (in cluster.ID, err error) {
 		if enabled, err := m.AuthEnabled(ctx); err != nil || !enabled {
 			return err
 		}
+		if err := m.checkAuthMayEnd(ctx); err != nil {
+			return err
+		}
 		return m.DisableAuth(ctx)
 	})
 	return in, err
+}
+
+// checkAuthMayEnd keeps a cluster that asks for no certificates from becoming open to all.
+// Where only its endpoints are known, the users of its hosts give such a cluster away.
+func (m member) checkAuthMayEnd(ctx context.Context) error {
+	users, err := m.Users(ctx)
+	isAHosts := func(user string) bool { return strings.HasPrefix(user, cluster.HostLoginPrefix) }
+	if m.needsAuth || m.uid == "" && slices.ContainsFunc(users, isAHosts) {
+		return errors.New(`the etcd_cluster has client_auth = "password", so without auth anyone could read and ` +
+			"change every key. Apply it without that argument first")
+	}
+	return err
 }
 
 // EnableAuth adds the user and the role root if they are missing.

@@ -43,6 +43,8 @@ type Route struct {
 	// RestoredAt is the revision at which the last restore started, if that is known.
 	RestoredAt int64
 	Voters     []cluster.Endpoint
+	// NeedsAuth is set if members may let in clients that have no certificate.
+	NeedsAuth bool
 }
 
 // Config says how to reach a cluster.
@@ -91,6 +93,7 @@ type member struct {
 	etcdapi.Caller
 	uid        string
 	restoredAt int64
+	needsAuth  bool
 }
 
 type impatienceKey struct{}
@@ -170,7 +173,7 @@ func (c *Cluster) tryVoters(ctx context.Context, route *Route, first int, operat
 		i := (first + n) % len(route.Voters)
 		err := c.logins.as(ctx, etcdapi.Caller{Client: c.config.Client, At: route.Voters[i],
 			ClusterID: route.ClusterID}, func(caller etcdapi.Caller) error {
-			return operation(member{caller, c.config.UID, route.RestoredAt})
+			return operation(member{caller, c.config.UID, route.RestoredAt, route.NeedsAuth})
 		})
 		// Certificates that worked when the route was found have been rotated since.
 		if _, rotated := errors.AsType[*etcdapi.TLSError](err); !rotated && !errors.Is(err, cluster.ErrTransient) {

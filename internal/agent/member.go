@@ -71,12 +71,17 @@ func findMember(dir string) (*member, error) {
 	if err != nil {
 		return m, fmt.Errorf("reading the member's address: %w", err)
 	}
-	m.config, m.at = started.Config, cluster.Endpoint{Address: started.Config.ClientAddress()}
+	m.config, m.at = started.Config, started.Config.EndpointVia(cluster.Host{})
 	transport, err := loadTransport(dir)
 	if err != nil {
 		return m, err
 	}
 	m.etcd = etcdapi.New(transport)
+	for _, entry := range marker.Roster.Entries {
+		if entry.Voter && entry.MemberID != marker.MemberID {
+			m.etcd.Introduce(cluster.Endpoint{Address: entry.Host.ClientAddress()})
+		}
+	}
 	return m, nil
 }
 
@@ -97,7 +102,10 @@ func (m *member) probe(ctx context.Context) (cluster.Probe, error) {
 }
 
 // transport dials directly, as the user root.
-type transport struct{ config *tls.Config }
+type transport struct {
+	config *tls.Config
+	dir    string
+}
 
 func loadTransport(memberDir string) (transport, error) {
 	dir, admin := filepath.Join(memberDir, record.TLSFolder), filepath.Join(memberDir, record.AdminFile)
@@ -121,11 +129,20 @@ func loadTransport(memberDir string) (transport, error) {
 			roots.AppendCertsFromPEM(bundle)
 		}
 	}
-	return transport{&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}}, nil
+	config := &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	return transport{config: config, dir: memberDir}, nil
+}
+
+// Logins implements etcdapi.PasswordSource.
+func (t transport) Logins(cluster.Endpoint) []cluster.Login {
+	if login, err := record.Login.Read(t.dir); err == nil {
+		return []cluster.Login{login}
+	}
+	return nil
 }
 
 func (transport) Dial(ctx context.Context, at cluster.Endpoint) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", at.Address)
+	return new(net.Dialer).DialContext(ctx, "tcp", at.FromItsMachine())
 }
 
 func (t transport) TLS(cluster.Endpoint) *tls.Config { return t.config.Clone() }

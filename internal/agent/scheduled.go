@@ -67,7 +67,7 @@ func (m *member) takeOwn(ctx context.Context, p period, probe cluster.Probe) (ti
 // askOthers serves a member that cannot take the backup. That is a failure only if the others cannot be asked either.
 func (m *member) askOthers(ctx context.Context, p period, unable error) (time.Time, error) {
 	for _, entry := range m.marker.Roster.Entries {
-		if at := (cluster.Endpoint{Address: entry.Host.ClientAddress()}); entry.Voter && at != m.at {
+		if at := (cluster.Endpoint{Address: entry.Host.ClientAddress()}); entry.Voter && at.Address != m.at.Address {
 			if taken, err := m.doneAt(ctx, at, p); err == nil {
 				return taken, nil // with a quorum, the others answer for the backup
 			}

@@ -88,6 +88,8 @@ const (
 	TurnedAway Barrier = "turned away"
 	// WrongSource: it does so only because the connection comes from an address that the certificate lacks.
 	WrongSource Barrier = "wrong source"
+	// NoLogin: it takes the certificate, if it asks for one, but knows its clients by password.
+	NoLogin Barrier = "no login"
 )
 
 // Contact is the outcome of one attempt to reach an old member.

@@ -26,6 +26,7 @@ type Host struct {
 	// LocalDirectory is set for a process on the machine that runs Terraform.
 	LocalDirectory string    `json:"local_directory,omitempty"`
 	SSH            SSHAccess `json:"ssh,omitzero"`
+	OtherAddresses
 	cloud.Placement
 }
 
@@ -78,7 +79,7 @@ func (h Host) SSHAddress() string { return cmp.Or(h.SSH.Address, h.Address) }
 func (h Host) Machine() string { return cmp.Or(h.MachineID, h.Address) }
 
 // ClientAddress is the address and port for clients.
-func (h Host) ClientAddress() string { return hostPort(h.Address, h.ClientPort) }
+func (h Host) ClientAddress() string { return hostPort(h.NameForClients(), h.ClientPort) }
 
 // PeerAddress is the address and port for other members.
 func (h Host) PeerAddress() string { return hostPort(h.Address, h.PeerPort) }
@@ -114,7 +115,7 @@ func (h Host) TargetIn(g cloud.TargetGroup) cloud.Target {
 	if g.ByInstance {
 		return cloud.Target{ID: h.MachineID, Port: h.ClientPort}
 	}
-	return cloud.Target{ID: h.Address, Port: h.ClientPort}
+	return cloud.Target{ID: h.NameForClients(), Port: h.ClientPort}
 }
 
 // HealthIn is empty for a host that is not registered in the target group.

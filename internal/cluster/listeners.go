@@ -76,24 +76,18 @@ func MergeListeners(urls ...string) []Listener {
 	return merged
 }
 
-// ListenAddress is the address to bind. etcd binds no names but localhost, so a DNS name means every interface.
-func ListenAddress(address string) string {
-	if _, err := netip.ParseAddr(address); err == nil {
-		return address
-	}
-	if address == "localhost" {
-		return "127.0.0.1"
-	}
-	return "0.0.0.0"
-}
-
 // Listeners gives all that a member listens on for clients, and for metrics.
 func (c ProcessConfig) Listeners() (clients, metrics []Listener) {
 	own := func(scheme string, port int, flag string) []Listener {
-		return MergeListeners(append([]string{scheme + "://" + hostPort(ListenAddress(c.Address), port)},
+		return MergeListeners(append([]string{scheme + "://" + hostPort(c.Host().ListensAt(port).String(), port)},
 			strings.Split(c.Flags[flag], ",")...)...)
 	}
 	return own("https", c.ClientPort, ClientListenersFlag), own("http", c.MetricsPort, MetricsListenersFlag)
+}
+
+// PeerListener is where a member listens for the others.
+func (c ProcessConfig) PeerListener() Listener {
+	return Listener{TLS: true, At: netip.AddrPortFrom(c.Host().ListensAt(c.PeerPort), uint16(c.PeerPort))}
 }
 
 // ProcessFlags are the user's flags with the extra listeners, so that both are rolled out, undone and revived alike.

@@ -54,6 +54,8 @@ type Inspection struct {
 	Neighbours []string `json:"neighbours,omitempty"`
 	// Leaves is nil unless all of the member's certificates are there and readable.
 	Certificates *certs.Leaves `json:"certificates,omitempty"`
+	// LoginUser is the name in the host's login, if it has one.
+	LoginUser string `json:"login_user,omitempty"`
 	// BrokenRevocationList is set when the list is missing, unreadable, or not what the marker says.
 	BrokenRevocationList bool `json:"broken_revocation_list,omitempty"`
 	// IgnoresRevocations is set when the member was started without that list.
@@ -150,7 +152,7 @@ func (s HostStatus) Endpoint() Endpoint {
 	if s.Process != nil {
 		return s.Process.EndpointVia(s.Host)
 	}
-	return Endpoint{Address: s.Host.ClientAddress(), Via: s.Host}
+	return s.Host.Endpoint()
 }
 
 // Is reports whether a host leads here.
@@ -180,6 +182,8 @@ type Member struct {
 	Alarms  []string `json:"alarms,omitempty"`
 	Space   Space    `json:"space,omitzero"`
 	Audit   Audit    `json:"audit,omitzero"`
+	// TookPassword is set if the member did not know the provider by its certificate.
+	TookPassword bool `json:"-"`
 }
 
 // Started reports whether the member has ever run.
@@ -215,6 +219,8 @@ type Observed struct {
 	ClusterVersion Minor    `json:"cluster_version,omitempty"`
 	// Downgrade is the target of a downgrade that is enabled.
 	Downgrade Minor `json:"downgrade,omitempty"`
+	// Auth is asked for only in a cluster that uses logins.
+	Auth Auth `json:"auth,omitzero"`
 	// Groups and TargetGroups are those that the hosts and the roster name.
 	Groups       []cloud.Group       `json:"groups,omitempty"`
 	TargetGroups []cloud.TargetGroup `json:"target_groups,omitempty"`

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -8,9 +9,14 @@ import (
 // Endpoint is where to reach etcd's API, and from which host.
 type Endpoint struct {
 	Address string
+	// Socket, unless it is empty, is what the member's own machine connects to in the place of Address.
+	Socket string
 	// Via is the zero Host for a direct connection.
 	Via Host
 }
+
+// FromItsMachine is the address and port to connect to on Via, or on the member's own machine.
+func (e Endpoint) FromItsMachine() string { return cmp.Or(e.Socket, e.Address) }
 
 // Probe is one member's answer.
 type Probe struct {
@@ -26,6 +32,8 @@ type Probe struct {
 	Space    Space
 	// Unreadable says why a voter gave no linearizable read.
 	Unreadable string
+	// TookPassword is set if the member did not know the caller by its certificate.
+	TookPassword bool
 	// Members is a voter's list, current if the read succeeded. Only what etcd lists is filled in.
 	Members []Member
 	// ClusterVersion and Downgrade come from the leader only.

@@ -22,6 +22,9 @@ type ProcessConfig struct {
 	PeerTrust []certs.Fingerprint `json:"peer_trust,omitempty"`
 	// OtherPeerNames are the common names that the peer port accepts besides our own, with commas between, or AnyGuest.
 	OtherPeerNames string `json:"guests,omitempty"`
+	OtherAddresses
+	// PasswordClients is set if the client port asks for no certificate, and so knows clients by password alone.
+	PasswordClients bool `json:"password_clients,omitempty"`
 }
 
 // PeerCAs are the CAs that the peer port trusts.
@@ -41,22 +44,28 @@ func (c ProcessConfig) AllCAs() []certs.Fingerprint {
 
 // On places the configuration on a host, under a name.
 func (c ProcessConfig) On(name string, h Host) ProcessConfig {
-	c.Name, c.BinaryDir, c.Address = name, h.BinaryDir, h.Address
+	c.Name, c.BinaryDir, c.Address, c.OtherAddresses = name, h.BinaryDir, h.Address, h.OtherAddresses
 	c.ClientPort, c.PeerPort, c.MetricsPort = h.ClientPort, h.PeerPort, h.MetricsPort
 	return c
 }
 
-// Ports lists the ports on which the member listens.
-func (c ProcessConfig) Ports() []int {
-	return Host{ClientPort: c.ClientPort, PeerPort: c.PeerPort, MetricsPort: c.MetricsPort}.Ports()
+// Host has the addresses and ports of the process, and nothing else.
+// While a change is under way, they differ from those of its etcd_host.
+func (c ProcessConfig) Host() Host {
+	return Host{
+		Address: c.Address, OtherAddresses: c.OtherAddresses,
+		ClientPort: c.ClientPort, PeerPort: c.PeerPort, MetricsPort: c.MetricsPort,
+	}
 }
 
-// ClientAddress is the address and port for clients.
-func (c ProcessConfig) ClientAddress() string { return hostPort(c.Address, c.ClientPort) }
+// Ports lists the ports on which the member listens.
+func (c ProcessConfig) Ports() []int { return c.Host().Ports() }
 
 // EndpointVia is where a member with this configuration is asked, by way of its host.
 func (c ProcessConfig) EndpointVia(h Host) Endpoint {
-	return Endpoint{Address: c.ClientAddress(), Via: h}
+	at := c.Host().Endpoint()
+	at.Via = h
+	return at
 }
 
 // Changes says what a restart from l to next would change. A new name alone is not worth one.
@@ -70,11 +79,16 @@ func (c ProcessConfig) Changes(next ProcessConfig) []string {
 	if !maps.Equal(c.Flags, next.Flags) {
 		changes = append(changes, "new flags")
 	}
-	if c.Address != next.Address || !slices.Equal(c.Ports(), next.Ports()) {
+	if c.Host() != next.Host() {
 		changes = append(changes, "a new address or port")
 	}
 	if !c.TrustsAlike(next) {
 		changes = append(changes, "a new set of trusted CAs")
+	}
+	if c.PasswordClients != next.PasswordClients && next.PasswordClients {
+		changes = append(changes, "logins by password in the place of client certificates")
+	} else if c.PasswordClients != next.PasswordClients {
+		changes = append(changes, "client certificates required")
 	}
 	if c.OtherPeerNames != next.OtherPeerNames && next.OtherPeerNames == "" {
 		changes = append(changes, "its peer port closed to all but the provider's members")

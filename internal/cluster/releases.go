@@ -21,6 +21,8 @@ var (
 	AdmitsLearnerWithVoterDown = Fix{{5, 30}, {6, 11}}
 	// UpdateKeepsLearner: before, giving a learner another peer URL also makes it a voter.
 	UpdateKeepsLearner = Fix{{5, 31}, {6, 12}}
+	// GuardsEveryRequest: before, a client with no login can compact, raise alarms, revoke leases and list members.
+	GuardsEveryRequest = Fix{{5, 28}, {6, 9}}
 	// upgradesToNextMinor is where etcd supports an upgrade to begin.
 	upgradesToNextMinor = Fix{{5, 32}, {6, 11}}
 )

@@ -60,6 +60,8 @@ type Settings struct {
 	MetricsListeners []string `json:"metrics_listeners,omitempty"`
 	// TargetGroups are IDs, sorted.
 	TargetGroups []string `json:"target_groups,omitempty"`
+	// PasswordClients lets clients in by password, with no certificate.
+	PasswordClients bool `json:"password_clients,omitempty"`
 }
 
 // LoopbackNames go in a member's certificate unasked, for people who run etcdctl on its host.
@@ -69,7 +71,7 @@ func LoopbackNames() []string { return []string{"localhost", "127.0.0.1", "::1"}
 // ServerNames are the names in a member's certificate for clients, sorted.
 // A forbidden loopback name is left out, unless the user asks for it.
 func (s Settings) ServerNames(h Host, forbiddenLoopback ...string) []string {
-	names := slices.Concat([]string{h.Address}, lists.Without(LoopbackNames(), forbiddenLoopback), s.ExtraSANs)
+	names := slices.Concat(h.OwnNames(), lists.Without(LoopbackNames(), forbiddenLoopback), s.ExtraSANs)
 	if name, _, err := net.SplitHostPort(s.StableEndpoint); err == nil {
 		names = append(names, name)
 	}
@@ -126,6 +128,10 @@ func CheckMembers(specs []MemberSpec) error {
 				problems = append(problems, fmt.Errorf(
 					"%q and %q both use address %s and port %d: give each host its own address, "+
 						"or its own client_port and peer_port", other.Name, spec.Name, spec.Host.Address, port))
+			} else if spec.Host.ClientPort != 0 && spec.Host.ClientAddress() == other.Host.ClientAddress() {
+				problems = append(problems, fmt.Errorf(
+					"%q and %q would both advertise %s to clients: give each host its own client_address, "+
+						"and put a name that they share in stable_endpoint", other.Name, spec.Name, spec.Host.ClientURL()))
 			} else if spec.Host.Location() == other.Host.Location() {
 				problems = append(problems, fmt.Errorf(
 					"%q and %q both use data_dir %s on one machine: give each host its own",

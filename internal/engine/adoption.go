@@ -83,12 +83,12 @@ func (r *run) handBack(ctx context.Context, t step.Target) error {
 	if err := r.Adoption.HandBack(ctx, t.Host); err != nil {
 		return err
 	}
-	at := cluster.Endpoint{Address: t.Host.ClientAddress(), Via: t.Host}
+	at := t.Host.Endpoint()
 	old := lists.Find(r.observed.Roster.Adoption.Old, func(m cluster.OldMember) bool {
 		return m.ID == t.Member
 	})
 	if old != nil {
-		at.Address = strings.TrimPrefix(old.ClientURL, "https://")
+		at.Address, at.Socket = strings.TrimPrefix(old.ClientURL, "https://"), ""
 	}
 	var size int64
 	for _, m := range r.observed.Members {

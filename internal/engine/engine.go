@@ -21,6 +21,7 @@ type Engine struct {
 	Recovery    Recovery
 	Adoption    Adoption
 	Agents      Agents
+	Logins      Logins
 	Volumes     Volumes
 	Space       Space
 	Cloud       cloud.Cloud
@@ -44,7 +45,7 @@ type Engine struct {
 func (e *Engine) world() survey.World {
 	return survey.World{
 		Hosts: e.Hosts, Etcd: e.Etcd, Alarms: e.Maintenance, Adoption: e.Adoption, Cloud: e.Cloud, Clock: e.Clock,
-		GoneMachines: e.GoneMachines, LastSeen: e.LastSeen,
+		Auth: e.Logins, GoneMachines: e.GoneMachines, LastSeen: e.LastSeen,
 	}
 }
 

@@ -58,6 +58,16 @@ func (r *run) execute(ctx context.Context, s step.Step) error {
 	case step.AwaitEndpoint:
 		return r.awaitEndpoint(ctx, s)
 
+	// Logins
+	case step.AddLogins:
+		return onEach(ctx, s.Targets, func(ctx context.Context, t step.Target) error {
+			return askLeader(ctx, r, r.Logins.AddLogin, t.Host)
+		})
+	case step.EnableAuth:
+		return r.withLeader(ctx, r.Logins.EnableAuth)
+	case step.RemoveLogins:
+		return r.removeLogins(ctx, s)
+
 	// Versions
 	case step.Snapshot:
 		return r.snapshot(ctx, s)

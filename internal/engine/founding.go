@@ -11,7 +11,9 @@ import (
 
 // found starts the founders. If one fails it stops them all, so that a failed create leaves no cluster running.
 func (r *run) found(ctx context.Context, s step.Found) error {
-	if err := onEach(ctx, s.Targets, r.checkFirstStart); err != nil {
+	if err := onEach(ctx, s.Targets, func(ctx context.Context, t step.Process) error {
+		return r.checkFounder(ctx, t, s.Hosts())
+	}); err != nil {
 		return err
 	}
 	err := r.startFounders(ctx, s)

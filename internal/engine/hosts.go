@@ -18,7 +18,7 @@ func (r *run) stage(ctx context.Context, t step.Process) error {
 
 // checkFirstStart is not left to staging, which a host that has the release already goes without.
 func (r *run) checkFirstStart(ctx context.Context, t step.Process) error {
-	key := fmt.Sprint(t.Host.Location(), t.Config.Version, t.Config.Flags)
+	key := fmt.Sprint(t.Host.Location(), t.Config.Version, t.Config.Flags, t.Config.Host())
 	if _, accepted := r.acceptedConfigs.Load(key); accepted {
 		return nil
 	}
@@ -80,4 +80,16 @@ func (r *run) moveData(ctx context.Context, s step.MoveData) error {
 	default:
 		return err
 	}
+}
+
+// removeLogins deletes the users first. While a host still has its login, the next run looks for them again.
+func (r *run) removeLogins(ctx context.Context, s step.RemoveLogins) error {
+	for _, user := range s.Users {
+		if err := askLeader(ctx, r, r.Logins.RemoveUser, user); err != nil {
+			return err
+		}
+	}
+	return onEach(ctx, s.Targets, func(ctx context.Context, t step.Target) error {
+		return r.Logins.ForgetLogin(ctx, t.Host)
+	})
 }

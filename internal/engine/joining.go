@@ -17,6 +17,14 @@ func (r *run) addLearner(ctx context.Context, s step.AddLearner) error {
 	if err := r.checkFirstStart(ctx, s.Process); err != nil {
 		return err
 	}
+	if s.OnNewHost {
+		if err := r.checkMachine(ctx, s.Process, r.hostsOfVoters(0)); err != nil {
+			return err
+		}
+	}
+	if err := r.checkFirewalls(ctx, r.routesOfNewcomer(s.Host)); err != nil {
+		return err
+	}
 	return askLeader(ctx, r, r.Etcd.AddLearner, s.Host.PeerURL())
 }
 
@@ -85,13 +93,17 @@ func (r *run) followAddress(ctx context.Context, t step.Target) {
 // checkPeerPort looks for a peer port that is blocked on the way in. Such a member follows the leader over
 // the connections that it opens itself, and so looks healthy until it needs a snapshot or a vote.
 func (r *run) checkPeerPort(ctx context.Context, t step.Target) error {
-	var voters []cluster.Host
+	return r.reachedBy(ctx, t.Host, r.hostsOfVoters(t.Member))
+}
+
+// hostsOfVoters lists the hosts whose voters serve, but for one member's.
+func (r *run) hostsOfVoters(except cluster.ID) (voters []cluster.Host) {
 	for _, status := range r.observed.Hosts {
-		if m := r.observed.Member(status.AnswersAs); m != nil && m.ServingVoter() && m.ID != t.Member {
+		if m := r.observed.Member(status.AnswersAs); m != nil && m.ServingVoter() && m.ID != except {
 			voters = append(voters, status.Host)
 		}
 	}
-	return r.reachedBy(ctx, t.Host, voters)
+	return voters
 }
 
 func (r *run) reachedBy(ctx context.Context, h cluster.Host, others []cluster.Host) error {

@@ -41,7 +41,10 @@ type Hosts interface {
 	// Log gives the end of what the member has logged.
 	Log(ctx context.Context, h cluster.Host) cluster.Log
 	// Reaches fails if the host is known to be unable to connect to the address.
+	// The failure is cluster.ErrNothingListens if the connection was refused.
 	Reaches(ctx context.Context, from cluster.Host, address string) error
+	// Measure looks at the machine's clock, and times a few writes in the member's folder.
+	Measure(ctx context.Context, h cluster.Host) (cluster.Fitness, error)
 }
 
 // Etcd is etcd's API, one member at a time.
@@ -70,6 +73,17 @@ type Maintenance interface {
 	// Compact returns once the member has freed the history before a revision, whoever asked for that.
 	Compact(ctx context.Context, at cluster.Endpoint, revision int64) error
 	Defragment(ctx context.Context, at cluster.Endpoint) error
+}
+
+// Logins manages the hosts' users, in a cluster that lets clients in by password alone.
+type Logins interface {
+	survey.Auth
+	// AddLogin gives the host a login if it has none, and makes that a user with the role root.
+	AddLogin(ctx context.Context, at cluster.Endpoint, h cluster.Host) error
+	// ForgetLogin deletes the login from the host, and RemoveUser deletes a user from etcd.
+	ForgetLogin(ctx context.Context, h cluster.Host) error
+	RemoveUser(ctx context.Context, at cluster.Endpoint, name string) error
+	EnableAuth(ctx context.Context, at cluster.Endpoint) error
 }
 
 // Space tells of a host's free disk space.

@@ -49,6 +49,11 @@ var meanings = map[string]error{
 	rpctypes.ErrInvalidAuthToken.Error(): ErrStaleToken,
 	rpctypes.ErrAuthOldRevision.Error():  ErrStaleToken,
 
+	// etcd's maintenance service passes these on unconverted.
+	"auth: user name is empty": ErrAnonymous,
+	"auth: permission denied":  ErrDenied,
+	"auth: invalid auth token": ErrStaleToken,
+
 	"auth: authentication failed, password was given for no password user": ErrPasswordless,
 }
 
@@ -145,7 +150,7 @@ func (c Caller) Probe(ctx context.Context) (MemberStatus, error) {
 			return nil
 		}
 		// etcd checks the permission after it has waited for the quorum.
-		if probe.Leader == 0 {
+		if knowsItsStatus := probe.Version.Minor != 0; knowsItsStatus && probe.Leader == 0 {
 			probe.Unreadable = noLeader
 		} else if why := conn.read(ctx).failure; !strings.HasSuffix(why, rpctypes.ErrPermissionDenied.Error()) {
 			probe.Unreadable = why
@@ -159,18 +164,28 @@ func (c Caller) look(
 	ctx context.Context, more func(context.Context, *connection, *cluster.Probe) error,
 ) (seen MemberStatus, err error) {
 	err = c.call(ctx, func(ctx context.Context, conn *connection) error {
-		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
-		if err != nil {
+		if seen.Probe, err = conn.statusForAnyUser(ctx); err != nil {
 			return err
 		}
 		if served := conn.served.Load(); served != nil {
 			seen.CertificateExpiry = served.NotAfter
 		}
-		seen.Probe = fromStatus(reply)
 		return more(ctx, conn, &seen.Probe)
 	})
 	if err == nil {
 		err = c.checkCluster(seen.ClusterID)
 	}
 	return seen, err
+}
+
+// statusForAnyUser allows for the releases in which Status is for root only: 3.5.28 to 3.5.31, and 3.6.0 to 3.6.11.
+// There, the header of the member list says which member this is. Its version, its leader and its size stay unknown.
+func (conn *connection) statusForAnyUser(ctx context.Context) (cluster.Probe, error) {
+	reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
+	if !hasMessage(err, "permission denied") {
+		return fromStatus(reply), err
+	}
+	list, err := pb.NewClusterClient(conn.grpc).MemberList(ctx, &pb.MemberListRequest{})
+	header := list.GetHeader()
+	return cluster.Probe{ClusterID: cluster.ID(header.GetClusterId()), MemberID: cluster.ID(header.GetMemberId())}, err
 }

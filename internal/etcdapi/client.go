@@ -7,8 +7,10 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,11 +35,28 @@ type Client struct {
 	transport Transport
 	mu        sync.Mutex
 	open      map[cluster.Endpoint]*connection
+	loginsMu  sync.Mutex
+	logins    map[cluster.Endpoint]*passwordLogin
 }
 
 // New returns a client with no connections yet.
 func New(transport Transport) *Client {
-	return &Client{transport: transport, open: map[cluster.Endpoint]*connection{}}
+	return &Client{
+		transport: transport, open: map[cluster.Endpoint]*connection{}, logins: map[cluster.Endpoint]*passwordLogin{},
+	}
+}
+
+// Introduce names members at which the client may log in on behalf of a learner. It connects to nothing yet.
+func (c *Client) Introduce(voters ...cluster.Endpoint) {
+	for _, at := range voters {
+		_, _ = c.shared(at) // a request to that member would report the failure
+	}
+}
+
+func (c *Client) connections() []*connection {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.open))
 }
 
 // Close ends every connection.
@@ -70,7 +89,7 @@ func (c *Client) connect(at cluster.Endpoint, tuning ...grpc.DialOption) (*conne
 	}}}
 	var err error
 	// The dialer does the TLS handshake, so gRPC adds none.
-	conn.grpc, err = grpc.NewClient("passthrough:///"+at.Address, append(tuning,
+	conn.grpc, err = grpc.NewClient("passthrough:///"+at.Address, append(slices.Concat(tuning, c.loginAt(at).options()),
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			secured, err := c.dialTLS(ctx, at, "h2")

@@ -49,6 +49,7 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 		asking.Wait()
 		return err
 	})
+	probe.TookPassword = c.loginAt(at).inUse()
 	return probe, err
 }
 

@@ -21,6 +21,8 @@ type Findings struct {
 	CAs []pki.CA
 	// Admin is a PEM file with a certificate and key for the user root, or nil.
 	Admin []byte
+	// Login is zero unless the host has one.
+	Login cluster.Login
 }
 
 // sections is a script's output, by the names that it gave to the parts.
@@ -78,6 +80,8 @@ func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	if applied, err := record.AppliedTrust.Decode([]byte(found["applied-trust"])); err == nil {
 		findings.AppliedTrust = &applied
 	}
+	findings.Login, _ = record.Login.Decode([]byte(found["login"])) // a damaged one is replaced
+	findings.LoginUser = findings.Login.User
 	findings.readMarker(found)
 	findings.readData(found)
 	findings.readCertificates(found, known)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -15,9 +16,9 @@ import (
 )
 
 func busyPorts(h cluster.Host, found sections) []int {
-	own := netip.MustParseAddr(cluster.ListenAddress(h.Address))
 	listeners := parseListeners(found["listeners"])
 	return slices.DeleteFunc(h.Ports(), func(port int) bool {
+		own := h.ListensAt(port)
 		if h.IsLocal() {
 			return !bindFails(netip.AddrPortFrom(own, uint16(port)))
 		}
@@ -66,10 +67,21 @@ func parseSocket(text string) (netip.AddrPort, bool) {
 
 // connectWithBash passes when the machine has no bash, since nothing else on it can tell.
 const connectWithBash = `command -v bash >/dev/null || exit 0
-timeout 5 bash -c 'exec 3<>"/dev/tcp/$1/$2"' bash "$1" "$2" 2>/dev/null || fail 'no connection within 5s'`
+said=$(LC_ALL=C timeout 5 bash -c 'exec 3<>"/dev/tcp/$1/$2"' bash "$1" "$2" 2>&1) ||
+fail "$(printf '%s\n' "${said:-no connection within 5s}" | head -n 1)"`
 
 // Reaches fails if this machine is known to be unable to connect to an address.
 func (n *Node) Reaches(ctx context.Context, address string) error {
+	err := n.connect(ctx, address)
+	// sshd and bash pass on only the text of the error. A transient one is about the way to this machine.
+	isRefusal := err != nil && strings.Contains(strings.ToLower(err.Error()), "connection refused")
+	if isRefusal && !errors.Is(err, cluster.ErrTransient) {
+		return fmt.Errorf("%w: %w", cluster.ErrNothingListens, err)
+	}
+	return err
+}
+
+func (n *Node) connect(ctx context.Context, address string) error {
 	conn, err := n.machine.Dial(ctx, address)
 	if err == nil {
 		_ = conn.Close()

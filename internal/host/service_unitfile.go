@@ -33,6 +33,9 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		"TimeoutStopSec=30",
 		"LimitNOFILE=65536",
 		"OOMScoreAdjust=-900",
+		// A member that waits for the disk or the CPU misses heartbeats. The first two are from etcd's tuning guide.
+		// Weights stand in for Nice=, which keeps a service from starting in a container that may not use it.
+		"IOSchedulingClass=best-effort", "IOSchedulingPriority=0", "IOWeight=1000", "CPUWeight=1000",
 		"ReadWritePaths=" + unitfile.QuotePath(u.path("data")),
 	}
 	service = append(service, unitfile.Sandbox...)
@@ -57,10 +60,22 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		general = append(general, "ConditionPathIsMountPoint="+strings.ReplaceAll(u.host.DataDir, "%", "%%")+"/")
 		service = append(service, "ExecStartPre="+mount.Check(u.host))
 	}
+	if process.BinaryDir == "" {
+		service = append(service, u.labelProgram(argv[0]))
+	}
 	return unitfile.Render(
 		unitfile.Section("Unit", general...),
 		unitfile.Section("Service", service...),
 		unitfile.Section("Install", "WantedBy=multi-user.target"))
+}
+
+// labelProgram gives a program its SELinux label before each start. Without the label systemd may not run it,
+// and it is lost when the machine is relabelled, or never set when a volume comes from a machine without SELinux.
+func (f folder) labelProgram(program string) string {
+	if f.host.Volume.Exists() {
+		program = f.path("programs") // the way to it leads through a link there
+	}
+	return `ExecStartPre=-+/bin/sh -c 'chcon -hR -t bin_t "$$0" 2>/dev/null' ` + unitfile.QuoteArgument(program)
 }
 
 // needsLowPort goes by the process and not by the host, whose ports are others while a change is being undone.

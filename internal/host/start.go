@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/logtail"
@@ -29,6 +31,7 @@ const prepareData = `mkdir -p "$dir/data"
 chmod 700 "$dir/data"
 [ -z "$user" ] || chown -hR "$user:" "$dir/data"
 [ -z "$user" ] || chown -h "$user:" "$dir/tls/server.pem" "$dir/tls/peer.pem" "$dir/tls/admin.pem"
+[ -z "$user" ] || [ ! -e "$dir/tls/login.json" ] || chown -h "$user:" "$dir/tls/login.json"
 trust=$1 peer_trust=${5-}
 `
 
@@ -93,7 +96,32 @@ func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) 
 		source = "etcd in binary_dir"
 	}
 	args := append([]string{n.service.user(), process.Version.String(), source, etcd}, n.arguments(process)...)
-	return n.do(ctx, script("closed")+script("check-process"), nil, args...)
+	return n.do(ctx, script("closed")+checkAddresses(process)+script("check-process"), nil, args...)
+}
+
+// checkAddresses is a piece of script that fails unless the machine has the addresses that the member would bind.
+func checkAddresses(process cluster.ProcessConfig) string {
+	text := script("check-address")
+	need := func(l cluster.Listener, advice string) {
+		if address := l.At.Addr(); !address.IsUnspecified() && !address.IsLoopback() {
+			text += "need_address " + shellescape.QuoteCommand([]string{address.String(), advice}) + "\n"
+		}
+	}
+	advice := "If it is a floating or NAT address, set listen_address in the etcd_host, " +
+		"to the machine's own address or to 0.0.0.0"
+	if process.ToListenOn != "" {
+		advice = "Correct listen_address"
+	}
+	need(process.PeerListener(), advice)
+	clients, metrics := process.Listeners()
+	for _, l := range slices.Concat(clients, metrics) {
+		if l.At.Addr() == process.Host().ListensAt(process.ClientPort) {
+			need(l, advice)
+		} else {
+			need(l, "Every member gets the extra listeners, so give them a loopback address or 0.0.0.0")
+		}
+	}
+	return text
 }
 
 const checkV2 = `[ -x "$1" ] || fail "$1 is missing"
@@ -114,7 +142,7 @@ func (n *Node) CheckV2Data(ctx context.Context, process cluster.ProcessConfig) e
 
 // Snapshot saves a snapshot of the running member in its own folder, and returns the path.
 func (n *Node) Snapshot(ctx context.Context, process cluster.ProcessConfig) (string, error) {
-	return n.snapshot(ctx, process, "https://"+process.ClientAddress(), trustFile(process.Trust), process.Version)
+	return n.snapshot(ctx, process, "https://"+process.Host().ClientAddress(), trustFile(process.Trust), process.Version)
 }
 
 // snapshot uses the etcdctl of process on the etcd at url, which has a version and is verified by the CAs in caFile.
@@ -125,7 +153,21 @@ func (n *Node) snapshot(
 	if err != nil {
 		return "", err
 	}
-	return n.run(ctx, script("snapshot"), nil, etcdctl, url, n.path(caFile), version.String())
+	// Behind NAT, a machine may be unable to reach itself at the address that it advertises.
+	urls := []string{url}
+	if socket := process.Host().Endpoint().Socket; socket != "" {
+		urls = []string{"https://" + socket, url}
+	}
+	var user string
+	if process.PasswordClients {
+		login, err := n.readLogin(ctx)
+		if err != nil {
+			return "", err
+		}
+		user = login.User + ":" + login.Password
+	}
+	return n.run(ctx, script("snapshot"), strings.NewReader(user+"\n"),
+		append([]string{etcdctl, n.path(caFile), version.String()}, urls...)...)
 }
 
 // program finds one of a release's programs on the machine.

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,27 +16,26 @@ import (
 
 // arguments gives etcd its whole configuration as flags, the only form in which a mistake is always fatal.
 func (f folder) arguments(process cluster.ProcessConfig) []string {
-	url := func(scheme, address string, port int) string {
-		return scheme + "://" + net.JoinHostPort(address, strconv.Itoa(port))
-	}
 	clients, metrics := process.Listeners()
 	flags := withDefaults(process.Flags, process.Version)
 	maps.Copy(flags, cluster.Flags{
 		"name":                        process.Name,
 		"data-dir":                    f.path("data"),
 		"listen-client-urls":          joinListeners(clients),
-		"advertise-client-urls":       url("https", process.Address, process.ClientPort),
-		"listen-peer-urls":            url("https", cluster.ListenAddress(process.Address), process.PeerPort),
-		"initial-advertise-peer-urls": url("https", process.Address, process.PeerPort),
+		"advertise-client-urls":       process.Host().ClientURL(),
+		"listen-peer-urls":            process.PeerListener().String(),
+		"initial-advertise-peer-urls": process.Host().PeerURL(),
 		"cert-file":                   f.path(record.ServerFile),
 		"key-file":                    f.path(record.ServerFile),
-		"trusted-ca-file":             f.path(trustFile(process.Trust)),
-		"client-cert-auth":            "true",
 		"peer-cert-file":              f.path(record.PeerFile),
 		"peer-key-file":               f.path(record.PeerFile),
 		"peer-trusted-ca-file":        f.path(trustFile(process.PeerCAs())),
 		"peer-client-cert-auth":       "true",
 	})
+	// Either flag makes etcd demand a certificate of every client.
+	if !process.PasswordClients {
+		flags["trusted-ca-file"], flags["client-cert-auth"] = f.path(trustFile(process.Trust)), "true"
+	}
 	for _, name := range []string{cluster.ClientRevocationFlag, cluster.PeerRevocationFlag} {
 		if _, own := flags[name]; !own {
 			flags[name] = f.path(revocationList)

@@ -45,7 +45,9 @@ func (s *operation) route(ctx context.Context, r Request) (admin.Route, error) {
 	if refusal := safety.CheckOneHistory(safety.ExamineAsItStands(observed)); refusal != nil {
 		return admin.Route{}, cluster.Transient(refusal)
 	}
-	route := admin.Route{ClusterID: observed.ClusterID, RestoredAt: observed.Roster.RevisionFloor}
+	route := admin.Route{
+		ClusterID: observed.ClusterID, RestoredAt: observed.Roster.RevisionFloor, NeedsAuth: observed.UsesLogins(),
+	}
 	if restoring := observed.Roster.Restoring; restoring != nil && restoring.Switched {
 		route.RestoredAt = restoring.Seed.Revision
 	}
@@ -55,7 +57,7 @@ func (s *operation) route(ctx context.Context, r Request) (admin.Route, error) {
 	}
 	var learning sync.WaitGroup
 	for _, status := range serving {
-		route.Voters = append(route.Voters, cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host})
+		route.Voters = append(route.Voters, status.Endpoint())
 		// The ref's CA may be sealed or out of date, and the host has a certificate. A failure shows in the request.
 		learning.Go(func() { _, _ = s.Inspect(ctx, status.Host) })
 	}

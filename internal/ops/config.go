@@ -5,16 +5,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
-
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 )
 
@@ -28,6 +28,8 @@ type Config struct {
 	AWS          AWSConfig
 	// SnapshotIdentities decrypt snapshots.
 	SnapshotIdentities []age.Identity
+	// Login is for members that know their clients by password, as long as no host has a login there. It may be zero.
+	Login cluster.Login
 	// RequestPatience is how long a request about keys, users or roles is repeated.
 	RequestPatience time.Duration
 	// Progress receives what an operator wants to see while a change runs.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
@@ -57,6 +58,15 @@ func (s EndpointSettings) Resolve(getenv func(string) string) (e admin.Endpoints
 		}
 	}
 	return e, err
+}
+
+// Login is the username and password alone. It is zero unless both are given.
+func (s EndpointSettings) Login(getenv func(string) string) cluster.Login {
+	identity, err := s.identity(getenv)
+	if err != nil {
+		return cluster.Login{}
+	}
+	return cluster.Login{User: identity.Username, Password: identity.Password}
 }
 
 func (s EndpointSettings) identity(getenv func(string) string) (admin.Identity, error) {

@@ -61,10 +61,10 @@ func (op *Operator) begin(ctx context.Context, authority *pki.Authority) *operat
 	s = remote.Open(remote.Config{
 		Machines: op.machines, Rosters: op.rosters, Unverified: op.unverified,
 		Releases: op.config.Releases, Agents: embedded.Source{}, Snapshots: op.snapshots,
-		Authority: authority, Progress: progress,
+		Authority: authority, Login: op.config.Login, Progress: progress,
 	})
 	return &operation{Operator: op, Session: s, engine: &engine.Engine{
-		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s,
+		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s, Logins: s,
 		Etcd: s.Client, Maintenance: s.Client, Cloud: op.cloud,
 		Clock: wait.SystemClock{}, GoneMachines: op.config.GoneMachines,
 		Progress: progress, Trace: func(line string) { op.config.Trace(ctx, line) },

@@ -40,7 +40,7 @@ func (op *Operator) TakeSnapshot(ctx context.Context, r Request, order SnapshotO
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
-	at := cluster.Endpoint{Address: status.Process.ClientAddress(), Via: status.Host}
+	at := status.Endpoint()
 	begun := time.Now()
 	ctx = progress.To(ctx, s.engine.Progress)
 	s.engine.Trace("step started: take a snapshot")

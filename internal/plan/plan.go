@@ -5,7 +5,7 @@
 //
 //	machines   instances, volumes and their protection
 //	members    founding, repair, membership, rolling restarts, versions, and where clients are sent
-//	records    the roster, markers, certificates and their revocation
+//	records    the roster, markers, certificates and their revocation, and hosts' logins
 //	recovery   restores
 //	adoption   clusters that another tool runs
 //	backups    the backup agent
@@ -74,6 +74,7 @@ var checkTheRequest = rule.Check(
 	adoption.CheckLosses,
 	safety.CheckVersionChange,
 	safety.CheckQuota,
+	safety.CheckVersionGuardsPasswords,
 	safety.CheckPKI,
 	safety.CheckRevocationsAreRead,
 )
@@ -111,6 +112,7 @@ var getAQuorum = rule.FirstOf(
 
 // finishWhatWasBegun removes the dead, and completes whatever is halfway, before anything new begins.
 var finishWhatWasBegun = rule.FirstOf(
+	records.SecureLogins,
 	adoption.TakeOver,
 	adoption.RetireDead,
 	members.RemoveDead,
@@ -142,6 +144,7 @@ var tidyUp = rule.FirstOf(
 	recovery.CompareHashes,
 	members.UpdateBalancers,
 	adoption.RetireOld,
+	records.RemoveLogins,
 	backups.CheckLast,
 	backups.Schedule,
 	upkeep.ScheduleDefrag,

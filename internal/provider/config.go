@@ -88,6 +88,7 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 	patience, _ := tfkit.ParseDuration(m.RequestTimeout.ValueString())
 	config.RequestPatience = cmp.Or(patience, defaultRequestTimeout)
 	data.Endpoints = m.open(ctx, config.RequestPatience, diags)
+	config.Login = m.settings().Login(os.Getenv)
 	m.addSnapshotSettings(ctx, &config, diags)
 	m.addAWSSettings(ctx, &config, diags)
 	m.addProgressLog(&config, diags)

@@ -57,7 +57,8 @@ func endpointsAttributes() map[string]schema.Attribute {
 			Optional: true,
 			MarkdownDescription: "The etcd user as which the provider logs in at `endpoints`. Defaults to " +
 				"`ETCDCTL_USER` (`name` or `name:password`), and then to `ETCDCTL_USERNAME`. With no user name, the " +
-				"provider acts as the common name of `cert`.",
+				"provider acts as the common name of `cert`. The provider also uses this login to adopt a cluster " +
+				"that knows its clients by password alone.",
 		},
 		"password": schema.StringAttribute{
 			Optional: true, Sensitive: true,
@@ -78,12 +79,7 @@ func (m endpointsModel) open(
 		m.PreviousPassword) {
 		return configured.Endpoints{Unknown: true}
 	}
-	endpoints, err := ops.EndpointSettings{
-		Endpoints: tfkit.StringsOf(m.Endpoints.Elements()), EndpointsGiven: !m.Endpoints.IsNull(),
-		CACert: m.CACert.ValueStringPointer(), Cert: m.Cert.ValueStringPointer(), Key: m.Key.ValueStringPointer(),
-		SkipVerify: m.SkipVerify.ValueBoolPointer(), Username: m.Username.ValueStringPointer(),
-		Password: m.Password.ValueString(), PreviousPassword: m.PreviousPassword.ValueString(),
-	}.Resolve(os.Getenv)
+	endpoints, err := m.settings().Resolve(os.Getenv)
 	if err == nil {
 		return configured.Endpoints{Direct: endpoints.Open(patience)}
 	}
@@ -91,4 +87,13 @@ func (m endpointsModel) open(
 		diags.AddError("Cannot use the provider's endpoints", tfkit.Sentence(err))
 	}
 	return configured.Endpoints{Problem: err}
+}
+
+func (m endpointsModel) settings() ops.EndpointSettings {
+	return ops.EndpointSettings{
+		Endpoints: tfkit.StringsOf(m.Endpoints.Elements()), EndpointsGiven: !m.Endpoints.IsNull(),
+		CACert: m.CACert.ValueStringPointer(), Cert: m.Cert.ValueStringPointer(), Key: m.Key.ValueStringPointer(),
+		SkipVerify: m.SkipVerify.ValueBoolPointer(), Username: m.Username.ValueStringPointer(),
+		Password: m.Password.ValueString(), PreviousPassword: m.PreviousPassword.ValueString(),
+	}
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
@@ -40,6 +41,15 @@ var AppliedTrust = File[certs.AppliedTrust]{
 	Name: TLSFolder + "/applied.json", version: 1, ending: "\n",
 	complete:   func(a certs.AppliedTrust) bool { return len(a.CAs) > 0 },
 	incomplete: errors.New("it names no format or no CA"),
+}
+
+// Login holds the host's own user and password, in a cluster that lets clients in by password alone.
+var Login = File[cluster.Login]{
+	Name: TLSFolder + "/login.json", version: 1, ending: "\n",
+	complete: func(l cluster.Login) bool {
+		return strings.HasPrefix(l.User, cluster.HostLoginPrefix) && l.Password != ""
+	},
+	incomplete: errors.New("it names no format, user or password"),
 }
 
 // StartedProcess is how the member was last started. Drift is measured against this, not against a fresh

@@ -25,7 +25,7 @@ var ErrTooLarge = fmt.Errorf("it is larger than %d bytes", MaxSize)
 
 // Content is what a file can hold.
 type Content interface {
-	cluster.Marker | cluster.Declaration | certs.AppliedTrust | StartedProcess | ProcessOutline |
+	cluster.Marker | cluster.Declaration | certs.AppliedTrust | cluster.Login | StartedProcess | ProcessOutline |
 		Setup | Status | Outcome | DefragSetup | cluster.DefragStatus
 }
 

@@ -9,7 +9,7 @@
 //	May this data start, or go?     data.go and corruption.go
 //	Is this one history?            existence.go, history.go and dispute.go
 //	May this restore go ahead?      restore.go
-//	Do members and clients get in?  trust.go
+//	Do members and clients get in?  trust.go and passwords.go
 //	May this cluster be adopted?    adoption.go
 //	May the engine act, or finish?  run.go
 //

@@ -55,7 +55,7 @@ func TestATakeOverThatFailsIsHandedBack(t *testing.T) {
 			ClusterID: r.established.id, MemberID: f.data.id, Running: true, Unit: "etcd.service", Flags: cluster.Flags{"trusted-ca-file": "/ca.pem"},
 		}}
 		r.provider.Hosts, r.provider.Adoption = tool, tool
-		r.wanted.Adopt = &cluster.Adopt{Endpoints: []string{f.launch.ClientAddress()}, Drop: []string{"auto-compaction-retention"}}
+		r.wanted.Adopt = &cluster.Adopt{Endpoints: []string{f.launch.Host().ClientAddress()}, Drop: []string{"auto-compaction-retention"}}
 		_, err := r.provider.Create(r.t.Context(), r.wanted)
 		if r.requireFailure(err, "the unit is masked"); !tool.old.Running || tool.handover {
 			r.t.Errorf("the old member runs: %t; the handover is still open: %t", tool.old.Running, tool.handover)

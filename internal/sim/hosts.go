@@ -202,9 +202,16 @@ func (s *session) Reaches(ctx context.Context, from cluster.Host, address string
 	name, _, _ := net.SplitHostPort(address)
 	return s.read(ctx, "reach "+address+" from", from, func(*folder) error {
 		listens := slices.ContainsFunc(s.processes(), func(p *process) bool { return peerURL(p.launch) == "https://"+address })
-		if !listens || s.machineAt(name).peerBlocked {
-			return errors.New("connection refused")
+		switch {
+		case !listens:
+			return cluster.ErrNothingListens
+		case s.machineAt(name).peerBlocked:
+			return errors.New("the connection timed out")
 		}
 		return nil
 	})
+}
+
+func (s *session) Measure(ctx context.Context, h cluster.Host) (cluster.Fitness, error) {
+	return cluster.Fitness{}, s.read(ctx, "measure", h, func(*folder) error { return nil })
 }

@@ -147,7 +147,7 @@ func (w *world) processes() []*process {
 }
 
 func (w *world) listener(clientAddress string) *process {
-	return find(w.processes(), func(p *process) bool { return p.launch.ClientAddress() == clientAddress })
+	return find(w.processes(), func(p *process) bool { return p.launch.Host().ClientAddress() == clientAddress })
 }
 
 func (m *machine) folder(path string) *folder {

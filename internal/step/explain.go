@@ -107,6 +107,9 @@ func (s Restart) costs(before cluster.Observed) []string {
 	if s.Undo != nil && len(lists.Without(s.Undo.Trust, s.Config.Trust)) > 0 {
 		costs = append(costs, "it then refuses certificates of the old CA")
 	}
+	if s.Undo != nil && s.Undo.PasswordClients && !s.Config.PasswordClients {
+		costs = append(costs, "it then refuses clients that have only a password")
+	}
 	return costs
 }
 

@@ -9,7 +9,12 @@ import (
 // The steps in this file change etcd's member list, or who leads.
 
 // AddLearner lists a new learner. Its host has to accept the configuration first.
-type AddLearner struct{ Process }
+type AddLearner struct {
+	Process
+	// OnNewHost asks for a look at the machine's clock and disk. A host that the cluster has already is spared that,
+	// so that a slow disk never stands in the way of a repair.
+	OnNewHost bool
+}
 
 func (s AddLearner) String() string { return "add " + s.who() + " as a learner" }
 

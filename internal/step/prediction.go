@@ -120,6 +120,7 @@ func (p *Prediction) writeMarker(t MarkerWrite) {
 	status.BrokenRevocationList = false
 	if id := p.Roster.ClusterID; id != 0 && id != p.ClusterID { // a restore has switched over
 		p.ClusterID, p.Members, p.Leader, p.ClusterVersion, p.Downgrade = id, nil, 0, 0, 0
+		p.Auth = cluster.Auth{}
 	}
 	p.LastSeen = p.LastSeen.Including(p.Observed)
 }

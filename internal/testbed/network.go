@@ -145,6 +145,13 @@ func (h *Host) Heal(t testing.TB) {
 	must(t, h.firewall("delete table inet testbed\n"))
 }
 
+// RunInNetwork runs a script with this machine's programs and rights, in the host's network namespace.
+func (h *Host) RunInNetwork(t testing.TB, script string, args ...string) {
+	t.Helper()
+	_, err := run("", "nsenter", append([]string{"--net=/run/netns/" + h.id, "sh", "-ec", script, "sh"}, args...)...)
+	must(t, err)
+}
+
 func dropIncoming(match string) string {
 	return "add rule inet testbed input iifname eth0 " + match + " drop\n"
 }

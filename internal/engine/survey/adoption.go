@@ -72,6 +72,9 @@ func (s *Survey) tryEndpoints(ctx context.Context, o *cluster.Observed) []answer
 		if a.err == nil {
 			return cluster.Contact{Address: a.at.Address, ClusterID: a.ClusterID}
 		}
+		if strings.Contains(a.err.Error(), cluster.LoginNeeded) {
+			return cluster.Contact{Address: a.at.Address, Barrier: cluster.NoLogin, Problem: a.err.Error()}
+		}
 		// Once one of ours runs, the endpoints have proved themselves, and a diagnosis would only cost time.
 		if !slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool { return status.Running }) {
 			if contact := s.Adoption.Diagnose(ctx, a.at); contact.Barrier != "" {

@@ -42,6 +42,7 @@ func (s *Survey) probeAll(ctx context.Context, o *cluster.Observed) {
 		return
 	}
 	answers := s.probeMembers(ctx, o, toOld)
+	s.addAuth(ctx, o)
 	s.audit(ctx, o)
 	s.addLogs(ctx, o, answers)
 }
@@ -255,6 +256,7 @@ func (s *Survey) judge(
 	}
 	a := answers[i]
 	m.Version, m.Storage, m.Applied, m.Alarms, m.Space = a.Version, a.Storage, a.Applied, a.Alarms, a.Space
+	m.TookPassword = a.TookPassword
 	switch {
 	case !m.Learner && a.Learner:
 		m.Problem = "it does not yet know that it was promoted"

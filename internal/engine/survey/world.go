@@ -16,6 +16,7 @@ type World struct {
 	Etcd     Etcd
 	Alarms   Alarms
 	Adoption Adoption
+	Auth     Auth
 	Cloud    cloud.Cloud
 	Clock    wait.Clock
 	// GoneMachines are the machines that the user says will never run again.
@@ -42,6 +43,11 @@ type Etcd interface {
 // Alarms lists the members that an alarm names, as a quorum knows it. etcd may name member zero.
 type Alarms interface {
 	Alarms(ctx context.Context, at cluster.Endpoint, alarm string) ([]cluster.ID, error)
+}
+
+// Auth asks a voter whether auth is enabled, and which hosts have users.
+type Auth interface {
+	Auth(ctx context.Context, at cluster.Endpoint, mayHave34 bool) (cluster.Auth, error)
 }
 
 // Adoption looks at members that another tool runs.

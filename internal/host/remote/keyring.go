@@ -26,6 +26,7 @@ type keyring struct {
 	cas     map[certs.Fingerprint]pki.CA
 	issued  *tls.Certificate
 	admins  map[cluster.Location]*tls.Certificate
+	logins  map[cluster.Location]cluster.Login
 }
 
 // operatorValidity outlasts any apply.
@@ -37,6 +38,7 @@ func newKeyring(authority *pki.Authority, revoked func(certs.Serial) bool) *keyr
 		revoked:   revoked,
 		cas:       map[certs.Fingerprint]pki.CA{},
 		admins:    map[cluster.Location]*tls.Certificate{},
+		logins:    map[cluster.Location]cluster.Login{},
 	}
 	if authority == nil {
 		return k
@@ -69,6 +71,7 @@ func (k *keyring) learn(h cluster.Host, found host.Findings) {
 	defer k.mu.Unlock()
 	k.addCAs(found.CAs)
 	k.admins[h.Location()] = keyPair(found.Admin)
+	k.logins[h.Location()] = found.Login
 }
 
 // issuers are the CAs to try first for a member's certificates.

@@ -163,6 +163,11 @@ func (s *Session) Reaches(ctx context.Context, from cluster.Host, address string
 	return runWith(ctx, s, from, (*host.Node).Reaches, address)
 }
 
+// Measure implements engine.Hosts.
+func (s *Session) Measure(ctx context.Context, h cluster.Host) (cluster.Fitness, error) {
+	return query(ctx, s, h, (*host.Node).Measure)
+}
+
 // ReadLog implements engine.Hosts.
 func (s *Session) ReadLog(ctx context.Context, h cluster.Host, index uint64) (cluster.RaftLog, error) {
 	segment, err := ask(ctx, s, h, func(n *host.Node) (wal.Segment, error) { return n.Segment(ctx, index) })

@@ -36,6 +36,8 @@ type Config struct {
 	Snapshots  SnapshotAccess
 	// Authority is nil where the CA's key is not needed and not at hand.
 	Authority *pki.Authority
+	// Login is the user's own, for members that know their clients by password and no host's login. It may be zero.
+	Login cluster.Login
 	// Progress receives what the user should know of a step besides its outcome.
 	Progress func(line string)
 }
@@ -59,7 +61,10 @@ var (
 	_ engine.Adoption   = (*Session)(nil)
 	_ engine.Recovery   = (*Session)(nil)
 	_ engine.Agents     = (*Session)(nil)
+	_ engine.Logins     = (*Session)(nil)
 	_ etcdapi.Transport = (*Session)(nil)
+
+	_ etcdapi.PasswordSource = (*Session)(nil)
 )
 
 // Open connects to nothing yet. Close ends the connections to etcd.
@@ -78,7 +83,7 @@ func (s *Session) Dial(ctx context.Context, at cluster.Endpoint) (net.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	if conn, err := m.Dial(ctx, at.Address); !errors.Is(err, machine.ErrForwardingDisabled) {
+	if conn, err := m.Dial(ctx, at.FromItsMachine()); !errors.Is(err, machine.ErrForwardingDisabled) {
 		return conn, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)

@@ -19,6 +19,7 @@ show launch "$dir/launch.json"
 for name in server peer admin; do
 	show "$name" "$dir/tls/$name.pem"
 done
+show login "$dir/tls/login.json"
 show revoked "$dir/tls/revoked.crl"
 show applied-trust "$dir/tls/applied.json"
 section cas

@@ -2,7 +2,7 @@
 start=$1 member=etcd-member-$volume_suffix.service
 if [ ! -e "/etc/systemd/system/$member" ]; then
 	# The user's number may differ from the last machine's.
-	for owned in "$dir/data" "$dir/tls/server.pem" "$dir/tls/peer.pem" "$dir/tls/admin.pem"; do
+	for owned in "$dir/data" "$dir/tls/server.pem" "$dir/tls/peer.pem" "$dir/tls/admin.pem" "$dir/tls/login.json"; do
 		[ ! -e "$owned" ] || chown -hR "$user:" "$owned"
 	done
 fi

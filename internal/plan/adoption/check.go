@@ -76,6 +76,8 @@ func checkEndpoints(v *view.View) *cluster.Refusal {
 			return cluster.Refuse(cluster.Unsupported,
 				"%s refuses a client certificate from the CA in pki (%s). Its --trusted-ca-file has to hold that CA.",
 				at.Address, at.Problem)
+		case at.Barrier == cluster.NoLogin:
+			return cluster.Refuse(cluster.Unsupported, "cannot adopt the cluster at %s: %s.", at.Address, at.Problem)
 		case at.Barrier == cluster.BadCertificate:
 			return cluster.Refuse(cluster.Unsupported,
 				"the certificate of %s cannot be accepted: %s. "+
@@ -114,11 +116,8 @@ func checkMembers(v *view.View) *cluster.Refusal {
 			return cluster.Refuse(cluster.Unsupported,
 				"cannot adopt a cluster that has a learner, %q at %s. Promote it, or run: etcdctl member remove %s",
 				v.NameOf(m), m.PeerURL, m.ID)
-		case strings.Contains(m.Problem, "user name is empty"):
-			return cluster.Refuse(cluster.Unsupported,
-				"the cluster has authentication enabled, and member %q does not take a "+
-					"certificate's name as the user, so the provider cannot act as root. "+
-					"Have the old tool restart each member with --client-cert-auth first.", v.NameOf(m))
+		case strings.Contains(m.Problem, cluster.LoginNeeded):
+			return cluster.Refuse(cluster.Unsupported, "cannot adopt member %q: %s.", v.NameOf(m), m.Problem)
 		}
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-const trustFlag = "trusted-ca-file"
+const trustFlag, certificateFlag = "trusted-ca-file", "client-cert-auth"
 
 // losses collects what the old members have and ours would lack, by the argument that keeps it.
 type losses struct {
@@ -29,6 +29,7 @@ type losses struct {
 	// hostLines and pkiLines belong in other resources.
 	hostLines, pkiLines []string
 	backup, defragment  bool
+	passwordClients     bool
 }
 
 // CheckLosses refuses an adoption that would change the cluster in a way that the configuration does not ask for.
@@ -39,8 +40,10 @@ func CheckLosses(v *view.View) *cluster.Refusal {
 		return nil
 	}
 	l := &losses{settings: v.Settings(), adopt: *cmp.Or(v.Wanted.Adopt, &cluster.Adopt{}), flags: cluster.Flags{}}
+	l.compareLogins(v.OldMembers())
 	for _, n := range inPlace {
 		l.compareFlags(n.Predecessor.Flags, v.OldMemberOn(n).Version)
+		n = l.withAddressesOfOldMember(n)
 		l.compareListeners(n, process.First(v, n))
 		l.compareCertificates(n, v.Wanted.Members)
 		l.compareDependents(n.Predecessor.Dependents)
@@ -147,21 +150,31 @@ func (l *losses) compareDefaults(old []cluster.Member, flagsKnown bool) {
 	}
 }
 
+// compareLogins keeps the clients that log in with a password alone, whom members that demand certificates would refuse.
+func (l *losses) compareLogins(old []cluster.Member) {
+	byPassword := slices.ContainsFunc(old, func(m cluster.Member) bool { return m.TookPassword })
+	l.passwordClients = byPassword && !l.settings.PasswordClients && l.lose(certificateFlag,
+		"clients would need certificates (%s), and the old members know them by password alone", certificateFlag)
+}
+
 func (l *losses) compareCertificates(n *view.Node, specs []cluster.MemberSpec) {
 	old, kept := n.Predecessor, l.settings.ServerNames(n.Host)
 	for _, name := range old.ServerNames {
 		_, err := cluster.ParseSAN(name)
 		// Some tools give every member the addresses of all. No client reaches one member at another's.
-		anothers := slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool { return spec.Host.Address == name })
+		anothers := slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool {
+			return slices.Contains(spec.Host.OwnNames(), name)
+		})
 		isLost := err == nil && !anothers && !slices.Contains(kept, name)
 		if isLost && l.lose(name, "the certificate name %s would be dropped", name) {
 			l.names = append(l.names, name)
 		}
 	}
-	asksForNoCertificate := old.Flags[trustFlag] == "" && !old.Flags.IsOn("client-cert-auth")
-	if asksForNoCertificate && l.lose("client-cert-auth",
+	asksForNoCertificate := old.Flags[trustFlag] == "" && !old.Flags.IsOn(certificateFlag)
+	staysSo := l.settings.PasswordClients || l.passwordClients
+	if asksForNoCertificate && !staysSo && l.lose(certificateFlag,
 		"clients would need certificates, which the old members do not ask for: give them some first") {
-		l.drops = append(l.drops, "client-cert-auth")
+		l.drops = append(l.drops, certificateFlag)
 	}
 	if len(old.OtherCAs) > 0 && l.lose(trustFlag, "clients of the CA %s would be refused",
 		words.Quoted(old.OtherCAs[:min(5, len(old.OtherCAs))])) {

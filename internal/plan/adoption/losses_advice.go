@@ -28,6 +28,9 @@ func (l *losses) advice() string {
 		hclList("extra_client_listeners", l.settings.ClientListeners, l.clients),
 		hclList("extra_metrics_listeners", l.settings.MetricsListeners, l.metrics),
 	)
+	if l.passwordClients {
+		lines = append(lines, `client_auth = "password"`)
+	}
 	if l.backup {
 		lines = append(lines, "backup {", `  destination = "/var/backups/etcd-member" # better: `+cloud.ExampleBucket,
 			"}")

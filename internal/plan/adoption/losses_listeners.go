@@ -13,9 +13,7 @@ import (
 
 func (l *losses) compareListeners(n *view.Node, config cluster.ProcessConfig) {
 	clients, metrics := config.Listeners()
-	peers := cluster.MergeListeners(cluster.Host{
-		Address: cluster.ListenAddress(n.Host.Address), PeerPort: n.Host.PeerPort,
-	}.PeerURL())
+	peers, own := []cluster.Listener{config.PeerListener()}, n.Host.ListensAt(n.Host.ClientPort)
 	for _, text := range uncovered(n.Predecessor.Flags["listen-peer-urls"], peers) {
 		// Peers use the listed URL alone.
 		old, err := cluster.ParseListener(text)
@@ -32,7 +30,7 @@ func (l *losses) compareListeners(n *view.Node, config cluster.ProcessConfig) {
 		case err != nil || clashes:
 			l.loseForGood(text, "the old members listen for clients on %s", text)
 		case !l.lose(text, "the listener %s would be dropped", text):
-		case old.TLS && old.At.Addr().String() == n.Host.Address:
+		case old.TLS && old.At.Addr() == own:
 			l.moveOrAdd(n, "client_port", old, &l.clients)
 		default:
 			l.clients = append(l.clients, onEveryHost(old))
@@ -43,7 +41,7 @@ func (l *losses) compareListeners(n *view.Node, config cluster.ProcessConfig) {
 		case err != nil:
 			l.loseForGood(text, "the old members serve metrics on %s", text)
 		case !l.lose(text, "the metrics listener %s would be dropped", text):
-		case !old.TLS && old.At.Addr().String() == n.Host.Address:
+		case !old.TLS && old.At.Addr() == own:
 			l.moveOrAdd(n, "metrics_port", old, &l.metrics)
 		default:
 			l.metrics = append(l.metrics, onEveryHost(old))
@@ -53,11 +51,11 @@ func (l *losses) compareListeners(n *view.Node, config cluster.ProcessConfig) {
 
 // moveOrAdd keeps a listener on the host's own address by the host's port, unless that port already keeps another.
 func (l *losses) moveOrAdd(n *view.Node, attribute string, old cluster.Listener, extra *[]string) {
-	flag, own := cluster.ClientListenersFlag, n.Host.ClientURL()
+	flag, port := cluster.ClientListenersFlag, n.Host.ClientPort
 	if attribute == "metrics_port" {
-		flag, own = cluster.MetricsListenersFlag,
-			fmt.Sprintf("http://%s", netip.AddrPortFrom(old.At.Addr(), uint16(n.Host.MetricsPort)))
+		flag, port = cluster.MetricsListenersFlag, n.Host.MetricsPort
 	}
+	own := cluster.Listener{TLS: old.TLS, At: netip.AddrPortFrom(old.At.Addr(), uint16(port))}.String()
 	line := fmt.Sprintf("%s = %d # for %q", attribute, old.At.Port(), n.Name)
 	taken := slices.ContainsFunc(l.hostLines, func(other string) bool {
 		return strings.HasPrefix(other, attribute) && strings.HasSuffix(other, strconv.Quote(n.Name))

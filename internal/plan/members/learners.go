@@ -1,6 +1,8 @@
 package members
 
 import (
+	"slices"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/process"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
@@ -25,7 +27,9 @@ func hasRoomForLearner(v *view.View) bool {
 
 // addLearner refuses, with the way out, what etcd would refuse or the newcomer could not get past.
 func addLearner(v *view.View, n *view.Node) rule.Decision {
-	add := step.AddLearner{Process: n.RunningWith(process.First(v, n))}
+	add := step.AddLearner{
+		Process: n.RunningWith(process.First(v, n)), OnNewHost: !slices.Contains(v.Wanted.Applied, n.Host.ID),
+	}
 	for _, m := range v.Members {
 		switch {
 		case m.PeerURL == n.Host.PeerURL():

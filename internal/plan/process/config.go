@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 )
 
@@ -15,6 +16,7 @@ func fromSettings(v *view.View, n *view.Node) cluster.ProcessConfig {
 	return cluster.ProcessConfig{
 		Version: settings.Version, Flags: settings.ProcessFlags(),
 		Trust: TrustedCAs(v), PeerTrust: TrustedPeerCAs(v), OtherPeerNames: otherPeerNames(v, n),
+		PasswordClients: settings.PasswordClients && safety.MayAcceptPasswords(v, n),
 	}.On(n.Name, n.Host)
 }
 
@@ -34,6 +36,7 @@ func First(v *view.View, n *view.Node) cluster.ProcessConfig {
 	config := fromSettings(v, n)
 	switch oldest, exists := oldestServing(v); {
 	case exists && !v.OwnsSettings():
+		oldest.PasswordClients = config.PasswordClients
 		return oldest.On(n.Name, n.Host)
 	case exists && oldest.Version.Minor > config.Version.Minor:
 		config.Version, config.Flags = oldest.Version, oldest.Flags

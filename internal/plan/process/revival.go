@@ -33,6 +33,7 @@ func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
 	if n.Host.BinaryDir == "" || slices.Contains(n.Staged, last.Version) {
 		config.Version, config.Flags = last.Version, last.Flags
 	}
+	config.PasswordClients = config.PasswordClients && last.PasswordClients
 	if !v.OwnsSettings() { // only the cluster retires a CA
 		if len(config.PeerTrust)+len(last.PeerTrust) > 0 {
 			config.PeerTrust = lists.Union(config.PeerCAs(), last.PeerCAs())
@@ -51,6 +52,7 @@ func DataOwner(v *view.View, n *view.Node) step.Target {
 // it is what the serving voters run, or without any, what is wanted.
 func Revival(v *view.View, n *view.Node) step.Revival {
 	config, fallback := AsLastRun(v, n), First(v, n)
+	fallback.PasswordClients = config.PasswordClients
 	proven, anyServes := oldestServing(v)
 	if anyServes {
 		fallback.Version, fallback.Flags = proven.Version, proven.Flags

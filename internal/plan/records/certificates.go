@@ -49,7 +49,7 @@ func Certify(v *view.View) rule.Decision {
 func certificateNames(v *view.View, n *view.Node) []string {
 	names := v.Settings().ServerNames(n.Host, v.Wanted.Trust.ForbiddenLoopback...)
 	if n.Running && n.Process != nil {
-		names = append(names, n.Process.Address)
+		names = append(names, n.Process.Host().OwnNames()...)
 	}
 	if n.HoldsMember() {
 		if listed, err := url.Parse(n.Member.PeerURL); err == nil {

@@ -70,6 +70,7 @@ func Of(wanted cluster.Wanted, observed cluster.Observed) cluster.Report {
 		r.noteAlarms()
 		r.noteDefragmentation()
 		r.noteRevocations()
+		r.noteDisabledAuth()
 	}
 	return r.report
 }
@@ -187,5 +188,15 @@ func (r *reporter) noteRevocations() {
 			"The host of %s cannot be reached, and an earlier release of the provider did not record "+
 				"its certificates. If it leaves without having answered, they work until they expire. "+
 				"Destroy its disk, or rotate the CA and retire the old one.", unrecorded.Names()))
+	}
+}
+
+// noteDisabledAuth tells of members that ask neither for a certificate nor for a password.
+func (r *reporter) noteDisabledAuth() {
+	open := r.Where(func(n *view.Node) bool { return n.Serving() && n.Process != nil && n.Process.PasswordClients })
+	authWasRead := len(r.Auth.HostUsers) > 0
+	if len(open) > 0 && authWasRead && !r.Auth.Enabled {
+		r.noteFault("is open to every client", `It has client_auth = "password", but someone has disabled auth. `+
+			"Whoever can connect can read and change every key. An apply enables auth again.")
 	}
 }

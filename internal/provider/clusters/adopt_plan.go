@@ -29,7 +29,8 @@ func (r *clusterResource) previewAdoption(
 	authorities := r.provider.AuthoritiesFor(handles.AuthorityFrom(ctx, plan.PKI, diags))
 	argumentsKnown := !plan.Members.IsUnknown() &&
 		tfkit.Known(ctx, plan.settingValues(ctx, forAdoption, plan.Name, plan.Adopt)...)
-	if len(authorities) == 0 || r.provider.SSHUnknown || !argumentsKnown {
+	providerKnown := !r.provider.SSHUnknown && !r.provider.Endpoints.Unknown
+	if len(authorities) == 0 || !providerKnown || !argumentsKnown {
 		diags.AddWarning("Cannot look at the cluster to adopt yet",
 			"Some of the arguments are not known until the apply, which makes every check before it touches anything.")
 		return
@@ -53,7 +54,7 @@ func existingMachines(ctx context.Context, members types.Map) []string {
 		plainMachine := !object.IsUnknown() && h.Group.IsNull() && h.Volume.IsNull()
 		if plainMachine &&
 			tfkit.Known(ctx, h.Address, h.MachineID, h.ClientPort, h.PeerPort, h.MetricsPort, h.DataDir, h.BinaryDir,
-				h.SSH, h.Local) {
+				h.ClientAddress, h.ListenAddress, h.SSH, h.Local) {
 			names = append(names, name)
 		}
 	}

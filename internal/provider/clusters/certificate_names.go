@@ -40,8 +40,8 @@ func (n certificateName) refuse(cause error, diags *diag.Diagnostics) {
 
 func addressesIn(argument string, specs []cluster.MemberSpec) (names []certificateName) {
 	for _, spec := range specs {
-		if spec.Host.Address != "" {
-			names = append(names, certificateName{name: spec.Host.Address, argument: argument, forPeers: true})
+		for _, name := range lists.Without(spec.Host.OwnNames(), []string{""}) {
+			names = append(names, certificateName{name: name, argument: argument, forPeers: name == spec.Host.Address})
 		}
 	}
 	return names

@@ -28,6 +28,7 @@ var everySetting = cluster.Settings{
 	Replacement:         cluster.DestroyBeforeCreate,
 	CertificateValidity: 90 * time.Minute,
 	TargetGroups:        []string{"arn:a", "arn:b"},
+	PasswordClients:     true,
 	ClientListeners:     []string{"https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"},
 	Backup: &cluster.Backup{
 		Destination: "s3://backups/main",

@@ -35,6 +35,7 @@ type settingsModel struct {
 	TargetGroupARNs     types.Set    `tfsdk:"target_group_arns"`
 	CertificateValidity types.String `tfsdk:"certificate_validity"`
 	HostReplacement     types.String `tfsdk:"host_replacement"`
+	ClientAuth          types.String `tfsdk:"client_auth"`
 	Backup              types.Object `tfsdk:"backup"`
 	Defragment          types.Object `tfsdk:"defragment"`
 }
@@ -166,6 +167,25 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			write:             func(order cluster.Replacement) types.String { return types.StringValue(string(order)) },
 			ignoredByAdoption: true,
 		},
+		setting[types.String, bool]{
+			name: "client_auth", argument: &m.ClientAuth, field: &s.PasswordClients,
+			attribute: schema.StringAttribute{
+				Optional: true, Validators: []validator.String{stringvalidator.OneOf(byCertificate, byPassword)},
+				MarkdownDescription: "What clients need to get in. With `certificate`, the default, every client " +
+					"needs a certificate from the `etcd_pki`. With `password`, clients verify the members over TLS " +
+					"and log in as an `etcd_user` with a password, and no client is known by its certificate. " +
+					"The provider then enables auth before any member stops asking for certificates, and keeps it " +
+					"enabled. A change restarts the members one at a time.",
+			},
+			read: func(value types.String) bool { return value.ValueString() == byPassword },
+			write: func(passwords bool) types.String {
+				if passwords {
+					return types.StringValue(byPassword)
+				}
+				return types.StringNull()
+			},
+			shapesCreation: true,
+		},
 		setting[types.Object, *cluster.Backup]{
 			name: "backup", argument: &m.Backup, field: &s.Backup,
 			block: blocks.Backup(),
@@ -187,6 +207,9 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 		},
 	}
 }
+
+// The values of client_auth.
+const byCertificate, byPassword = "certificate", "password"
 
 // shortestValidity leaves an apply the time to finish before the certificates that it issued are due again.
 const shortestValidity = 30 * time.Second

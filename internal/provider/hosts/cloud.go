@@ -198,6 +198,12 @@ func (m Model) checkCloud(ctx context.Context, diags *diag.Diagnostics) {
 			"remove the ec2 block")
 	case given(m.Group) && m.Address.IsNull() && given(m.ssh(ctx).Address):
 		refuse("ssh", "ssh.address can lead to only one instance at a time, so it needs a fixed address too")
+	case given(m.Group) && given(m.ClientAddress):
+		refuse("client_address", "each of a group's instances serves clients at its own address. "+
+			"For a name that stays, set stable_endpoint in the etcd_cluster")
+	case given(m.Group) && given(m.ListenAddress):
+		refuse("listen_address", "each of a group's instances listens at its own address. "+
+			"To listen on more, set extra_client_listeners in the etcd_cluster")
 	case m.Group.IsNull() && m.Address.IsNull():
 		refuse("address", "it is required, unless the host has an autoscaling_group")
 	case given(m.Local) && hasCloudBlock:

@@ -75,6 +75,8 @@ func ModelOf(h cluster.Host) Model {
 	}
 	return Model{
 		ID: types.StringValue(h.ID), Address: tfkit.StringOrNull(h.Address), MachineID: tfkit.StringOrNull(h.MachineID),
+		ClientAddress: tfkit.StringOrNull(h.ForClients),
+		ListenAddress: tfkit.StringOrNull(h.ToListenOn),
 		ClientPort:    tfkit.Int64OrNull(h.ClientPort),
 		PeerPort:      tfkit.Int64OrNull(h.PeerPort),
 		MetricsPort:   tfkit.Int64OrNull(h.MetricsPort),

@@ -20,6 +20,8 @@ import (
 type Model struct {
 	ID               types.String `tfsdk:"id"`
 	Address          types.String `tfsdk:"address"`
+	ClientAddress    types.String `tfsdk:"client_address"`
+	ListenAddress    types.String `tfsdk:"listen_address"`
 	MachineID        types.String `tfsdk:"machine_id"`
 	ClientPort       types.Int64  `tfsdk:"client_port"`
 	PeerPort         types.Int64  `tfsdk:"peer_port"`
@@ -72,6 +74,10 @@ func (m Model) host(ctx context.Context, at path.Path, diags *diag.Diagnostics) 
 		PeerPort:    int(m.PeerPort.ValueInt64()),
 		MetricsPort: int(m.MetricsPort.ValueInt64()),
 		Address:     tfkit.ParseAt(diags, at.AtName("address"), m.Address, cluster.ParseAddress),
+		OtherAddresses: cluster.OtherAddresses{
+			ForClients: tfkit.ParseAt(diags, at.AtName("client_address"), m.ClientAddress, cluster.ParseAddress),
+			ToListenOn: tfkit.ParseAt(diags, at.AtName("listen_address"), m.ListenAddress, cluster.ParseListenAddress),
+		},
 		DataDir: tfkit.ParseAt(diags, at.AtName("data_dir"), m.DataDir,
 			tfkit.ThenCheck(readPath, ops.CheckDataDir)),
 		BinaryDir: tfkit.ParseAt(diags, at.AtName("binary_dir"), m.BinaryDir,

@@ -25,11 +25,24 @@ func (*hostResource) Schema(ctx context.Context) schema.Schema {
 				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
 				MarkdownDescription: "The IPv4 address, IPv6 address or DNS name at which clients and other members " +
 					"reach this member. etcd listens on that address, or on every interface if you give a name. " +
+					"`client_address` and `listen_address` override it for clients and for listening. " +
 					"Required, except with `autoscaling_group`. If the host has no `machine_id`, changing the " +
 					"address replaces the host.\n\n" +
 					"  With `autoscaling_group`, it defaults to the instance's private address. Set it there only if " +
 					"each instance takes over the address of the one before. The old instance is then terminated " +
 					"before the new one starts.",
+			},
+			"client_address": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseAddress),
+				MarkdownDescription: "The IP address or DNS name at which clients reach this member, if they use " +
+					"another network than the members do. The client and metrics ports listen there. Defaults to " +
+					"`address`. A change restarts the member.",
+			},
+			"listen_address": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseListenAddress),
+				MarkdownDescription: "The IP address on which all of the member's ports listen, or `0.0.0.0` for " +
+					"every interface. Set it if `address` or `client_address` is a floating or NAT address, which " +
+					"the machine does not have itself. A change restarts the member.",
 			},
 			"machine_id": schema.StringAttribute{
 				Optional: true, Validators: tfkit.CheckedBy(ops.CheckNotBlank),
@@ -144,6 +157,8 @@ func InputAttributes() map[string]schema.Attribute {
 	}
 	return map[string]schema.Attribute{
 		"id": text, "address": text, "data_dir": text, "client_port": number, "peer_port": number,
+		"client_address":     text,
+		"listen_address":     text,
 		"machine_id":         text,
 		"binary_dir":         text,
 		"zone":               text,

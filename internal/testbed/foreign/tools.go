@@ -145,3 +145,21 @@ var Company = Tool{DataDir: "/var/lib/etcd", Unit: "etcd.service", install: func
 	write("/etc/systemd/system/etcd.service", UnitFile("EnvironmentFile=/etc/etcd/etcd.env", "ExecStart=/opt/bin/etcd"))
 	upload(t, m.Host, testbed.Binary(t, mirror.V35, "etcd"), "/opt/bin/etcd")
 }}
+
+// ForPatroni runs etcd 3.5 as many Patroni sites do: TLS with no client certificates, and clients on a network of their own.
+// The caller enables auth.
+var ForPatroni = Tool{DataDir: "/var/lib/etcd", Unit: "etcd.service", install: func(t testing.TB, c *Cluster, m *Member, f flags) {
+	t.Helper()
+	write := writerOn(t, m.Host)
+	for _, prefix := range []string{"", "peer-"} {
+		f.secure(prefix, write, "/etc/etcd/"+prefix+"member", c.CA.Issue(t, m.Name, m.Address, m.Host.IPv6), c.CA.CertPEM)
+	}
+	delete(f, "trusted-ca-file")
+	delete(f, "client-cert-auth")
+	forClients := c.url("["+m.Host.IPv6+"]", 2379)
+	c.Client.Endpoints[slices.Index(c.Members, m)] = forClients
+	f["advertise-client-urls"], f["listen-client-urls"] = forClients, forClients
+	write("/etc/etcd/etcd.env", f.environment())
+	write("/etc/systemd/system/etcd.service", UnitFile("EnvironmentFile=/etc/etcd/etcd.env", "ExecStart=/opt/bin/etcd"))
+	upload(t, m.Host, testbed.Binary(t, mirror.V35, "etcd"), "/opt/bin/etcd")
+}}

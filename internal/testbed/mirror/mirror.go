@@ -24,8 +24,14 @@ const (
 	V37         = "3.7.5"
 )
 
+// Early releases, which lack fixes that the provider has to allow for. Only the soak builds them.
+const (
+	V35Early = "3.5.9"
+	V36Early = "3.6.0"
+)
+
 // Versions returns every tested version, the most used first.
-func Versions() []string { return append(Minors(), V36Previous) }
+func Versions() []string { return append(Minors(), V36Previous, V35Early, V36Early) }
 
 // Minors returns one version of each minor, which is all that the quick suite needs.
 func Minors() []string { return []string{V36, V37, V35} }

@@ -29,8 +29,11 @@ type Cluster struct {
 	// Endpoints are URLs, or host:port.
 	Endpoints []string
 	CAPEM     string
-	CertPEM   string
-	KeyPEM    string
+	// CertPEM and KeyPEM are empty for a client that shows no certificate.
+	CertPEM string
+	KeyPEM  string
+	// Username and Password are used only by Client.
+	Username, Password string
 }
 
 // FromOutputs reads the outputs endpoints, ca_pem, cert_pem and key_pem.
@@ -51,17 +54,26 @@ func (c Cluster) At(endpoints ...string) Cluster {
 	return c
 }
 
-// TLS returns the client's side of mutual TLS.
+// ByPassword returns a client of the same cluster that has no certificate. With no username, it is anonymous.
+func (c Cluster) ByPassword(username, password string) Cluster {
+	return Cluster{Endpoints: c.Endpoints, CAPEM: c.CAPEM, Username: username, Password: password}
+}
+
+// TLS returns the client's side of TLS.
 func (c Cluster) TLS() (*tls.Config, error) {
+	config := &tls.Config{RootCAs: x509.NewCertPool()}
+	if !config.RootCAs.AppendCertsFromPEM([]byte(c.CAPEM)) {
+		return nil, errors.New("the CA bundle holds no certificate")
+	}
+	if c.CertPEM == "" {
+		return config, nil
+	}
 	certificate, err := tls.X509KeyPair([]byte(c.CertPEM), []byte(c.KeyPEM))
 	if err != nil {
 		return nil, fmt.Errorf("client certificate: %w", err)
 	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM([]byte(c.CAPEM)) {
-		return nil, errors.New("the CA bundle holds no certificate")
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: roots}, nil
+	config.Certificates = []tls.Certificate{certificate}
+	return config, nil
 }
 
 // Client returns etcd's own client, which is closed when the test ends.
@@ -69,7 +81,9 @@ func (c Cluster) Client(t testing.TB) *clientv3.Client {
 	t.Helper()
 	config, err := c.TLS()
 	must(t, err)
-	client, err := clientv3.New(clientv3.Config{Endpoints: c.Endpoints, TLS: config, Logger: zap.NewNop()})
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: c.Endpoints, TLS: config, Username: c.Username, Password: c.Password, Logger: zap.NewNop(),
+	})
 	must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
