@@ -138,6 +138,8 @@ func folderFact(status *cluster.HostStatus, f fact) (known bool) {
 		status.Enabled = f.word == "enabled"
 	case "no-data":
 		status.Data = cluster.NoData
+	case "partial-data":
+		status.Data = cluster.PartialData
 	case "has-data":
 		status.Data = cluster.WholeData
 	case "no-process":

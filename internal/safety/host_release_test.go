@@ -51,6 +51,7 @@ func TestMayHostGo(t *testing.T) {
 		{"a stopped member has data", "but b stopped", "pinned"},
 		{"a member runs without its marker", "but b unmarked", "pinned"},
 		{"a stopped member has data, but no marker", "but b stopped unmarked", "pinned"},
+		{"a stopped member has damaged data, and no marker", "but b stopped unmarked; b: partial-data", "pinned"},
 		{"a member runs with neither marker nor data", "but b wiped-live unmarked", "pinned"},
 		{"neither marker nor data is left", "but b blank", allowed},
 		{"that member is a newer etcd_host's", "but b unmarked; b: id=older", allowed},

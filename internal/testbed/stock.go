@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cli"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
 )
 
@@ -50,8 +51,23 @@ var programFolders = sync.OnceValues(func() (map[string]string, error) {
 // stockLayer goes over the image of a stocked host.
 var stockLayer = sync.OnceValues(func() (string, error) {
 	layer := filepath.Join(scratch, "stock")
-	return layer, stock(filepath.Join(layer, "opt", "etcd-member"), func(from, to string) error {
+	root := filepath.Join(layer, "opt", "etcd-member")
+	err := stock(root, func(from, to string) error {
 		_, err := run("", "cp", from, to)
 		return err
 	})
+	if err != nil {
+		return "", err
+	}
+	return layer, stockAgent(filepath.Join(root, "etcd-agent-2379"))
 })
+
+// stockAgent puts the agent where the provider would upload it for a member on the usual port.
+func stockAgent(program string) error {
+	built, err := cli.Agent(context.Background())
+	if err != nil {
+		return err
+	}
+	_, err = run("", "install", "-D", built, program)
+	return err
+}

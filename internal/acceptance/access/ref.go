@@ -157,6 +157,7 @@ output "second" { value = etcd_cluster.second.endpoints[0] }
 `
 
 func TestAccessFollowsItsRef(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	if !testbed.Soak() {
 		t.Skip("part of the soak")
 	}

@@ -76,6 +76,7 @@ func TestAWSGroupsRollBehindABalancer(t *testing.T) {
 }
 
 func TestAWSGroupIsPinnedAndWatched(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := newGroupFixture(t, withVolume)
 	f.NoLifecycle = true

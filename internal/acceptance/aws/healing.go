@@ -213,6 +213,7 @@ func TestHealingNeedsNoApply(t *testing.T) {
 }
 
 func TestHealingLeavesAloneWhatAnApplyDecides(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	if !testbed.Soak() {
 		t.Skip("it runs in `make soak`")
 	}

@@ -60,6 +60,7 @@ func TestAnApplyFailsUnlessTheHostsCanStoreABackup(t *testing.T) {
 }
 
 func TestADestinationThatIsDownKeepsLiveMachinesAndAllowsRepairs(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.NewWithBackups(t, "a", "b", "c")
 	bucket := fixture.NewBackupBucket(t, "down")

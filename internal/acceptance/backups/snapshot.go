@@ -93,6 +93,7 @@ func TestSnapshotInAFolder(t *testing.T) {
 }
 
 func TestSnapshotInS3(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	moto, err := url.Parse(testbed.Moto(t))
 	fixture.NoError(t, err)

@@ -70,6 +70,7 @@ func TestCAWithNameConstraints(t *testing.T) {
 }
 
 func TestPeerCAWithNameConstraints(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	onlyCorp := func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"corp.test"} }
 	forPeers := strings.NewReplacer("ca_cert_pem", "peer_ca_cert_pem", "ca_key_pem", "peer_ca_key_pem").

@@ -46,6 +46,7 @@ func TestExpiredCALeavesTheStopToTheUser(t *testing.T) {
 }
 
 func TestExpiredPeerCALeavesTheStopToTheUser(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	forPeers := func(ca *fixture.CompanyCA) string {
 		return strings.NewReplacer("ca_cert_pem", "peer_ca_cert_pem", "ca_key_pem", "peer_ca_key_pem").Replace(ca.Arguments(t))

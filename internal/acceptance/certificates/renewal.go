@@ -90,6 +90,7 @@ func TestExpiredCertificatesAreRepaired(t *testing.T) {
 }
 
 func TestShortLivedCertificatesExpireAndAreRepaired(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	if !testbed.Soak() {
 		t.Skip("waits for the clock: part of make soak")

@@ -59,6 +59,7 @@ func TestAHostThatLeavesLosesItsCertificates(t *testing.T) {
 }
 
 func TestAHostThatLeavesPoweredOffLosesItsCertificates(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a", "b", "c")
 	f.Apply()
@@ -71,6 +72,7 @@ func TestAHostThatLeavesPoweredOffLosesItsCertificates(t *testing.T) {
 }
 
 func TestRevocationSurvivesKillsOldDisksAndRestores(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.StartCluster()
@@ -213,6 +215,7 @@ func startWithoutLists(f *fixture.Fixture, names ...string) {
 }
 
 func TestMembersWithoutAListRestartOnlyForARevocation(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c", "d")
 	f.ExtraHCL = materialOutput

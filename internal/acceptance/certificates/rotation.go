@@ -16,6 +16,7 @@ import (
 func TestCARotatesAndRetires(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
+	f.SealKeys(true)
 	f.ExtraHCL = fixture.FollowerHCL
 	f.StartWatched()
 	everyMember := f.Cluster().Endpoints
@@ -42,6 +43,7 @@ func TestCARotatesAndRetires(t *testing.T) {
 }
 
 func TestRetiringAfterAReturnShutsOutTheAbandonedCA(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.Apply()
@@ -72,6 +74,7 @@ var rotationPhases = []rotationPhase{
 }
 
 func TestKilledRotation(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	const sample = "certificates are reissued, state lost, replace"
 	for _, phase := range rotationPhases {

@@ -93,6 +93,7 @@ func changeHostKey(t *testing.T, h *testbed.Host, key testbed.Key) {
 }
 
 func TestBastionThatComesLaterIsPinned(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
 	f.Apply()
@@ -154,6 +155,7 @@ func TestHostKeysAreAlwaysChecked(t *testing.T) {
 }
 
 func TestProgramsAlreadyOnTheHost(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	const dir = "/usr/local/etcd 100%n"
 	f := fixture.New(t, machines.SSH, "a")

@@ -61,6 +61,7 @@ func TestAMemberIsNotRebuiltBeneathItsMissingMount(t *testing.T) {
 }
 
 func TestASoleMemberWaitsForItsMount(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	testbed.RequireHosts(t) // for the right to mount
 	f := fixture.New(t, machines.Local, "a")
@@ -103,6 +104,7 @@ func TestADeclaredMountComesBeforeTheFirstMember(t *testing.T) {
 }
 
 func TestASoleMemberThatStartsBeneathItsMountIsNotAccepted(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
 	f.HostHCL = `data_dir = "/srv/etcd"`

@@ -130,6 +130,7 @@ output "events" { value = etcd_cluster.events.endpoints }`
 }
 
 func TestHardenedHostsWithAwkwardAddressesAndPaths(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	const (
 		folder = `/srv/my "etcd" it's $HOME ${PATH} 100%n \x41 $(id) ; & * é/member`

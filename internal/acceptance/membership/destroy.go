@@ -51,6 +51,7 @@ func TestDestroyAsksForGoneMachines(t *testing.T) {
 }
 
 func TestDestroyWithDeadHosts(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	for name, dead := range map[string][]string{"one": {"a"}, "no quorum": {"a", "b"}, "all": {"a", "b", "c"}} {
 		t.Run(name, func(t *testing.T) {

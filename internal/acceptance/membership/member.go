@@ -102,6 +102,7 @@ func TestMemberJoinsAndLeavesInTurn(t *testing.T) {
 }
 
 func TestMemberIsPinned(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	const address = `etcd_member.extra["x"]`
 	f := fixture.New(t, machines.Local, "a")

@@ -61,6 +61,7 @@ func TestPinningWithoutCreateBeforeDestroy(t *testing.T) {
 }
 
 func TestPinningWithFixedAddresses(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	addresses := map[string]string{}
@@ -171,6 +172,7 @@ func TestPinningAgainstReplacement(t *testing.T) {
 }
 
 func TestPinningThroughRefactoring(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.StartCluster()
@@ -210,6 +212,7 @@ func TestPinningThroughRefactoring(t *testing.T) {
 }
 
 func TestPinningWithABadMachine(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	for _, way := range []string{"retry", "revert"} {
 		t.Run(way, func(t *testing.T) {

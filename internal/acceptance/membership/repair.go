@@ -73,6 +73,7 @@ func TestRepairStoppedWipedAndDeadMembers(t *testing.T) {
 }
 
 func TestRepairCorruptMembers(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	fixture.OnMinors(t, mirror.V36, func(t *testing.T, version string) {
 		f := fixture.New(t, machines.Local, "a", "b", "c")

@@ -67,6 +67,7 @@ func TestSurpriseHostsOutOfReach(t *testing.T) {
 }
 
 func TestSurpriseMembersChangedByHand(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.StartCluster()

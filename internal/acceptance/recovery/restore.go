@@ -154,6 +154,7 @@ func TestBadSnapshotChangesNothing(t *testing.T) {
 }
 
 func TestKilledRestoreResumes(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	points := []string{"prepare restored data", "take a snapshot", `stop "a"`, `give "a" the restored data`, `start "a"`, `add "b"`, `promote "c"`}
 	if !testbed.Soak() {
@@ -196,6 +197,7 @@ func TestKilledRestoreResumes(t *testing.T) {
 }
 
 func TestRestoreWithBadFlagsStopsNobody(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	saved := filepath.Join(t.TempDir(), "saved.db")
 	f := fixture.New(t, machines.Local, "a")

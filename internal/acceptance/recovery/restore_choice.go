@@ -58,6 +58,7 @@ func TestRestoreGoesBackToBeforeTheAccident(t *testing.T) {
 }
 
 func TestRestoreDoesNotGuessWhoseSnapshotIsMeant(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	folder := t.TempDir()
 	lost := fixture.New(t, machines.Local, "a")

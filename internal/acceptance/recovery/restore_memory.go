@@ -52,6 +52,7 @@ func TestUsedIDsAndRevisionsOutliveEveryMachine(t *testing.T) {
 }
 
 func TestTheWayBackOutlivesTheMachines(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.Apply()
@@ -96,6 +97,7 @@ func TestTheWayBackOutlivesTheMachines(t *testing.T) {
 }
 
 func TestAMachineFromBeforeARestoreLeavesTheBackupsAlone(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	const destination = "s3://returning/main/"
 	f := fixture.NewWithBackups(t, "a")

@@ -79,6 +79,7 @@ func TestASplitBrainIsNamedAndSettledByTheUser(t *testing.T) {
 }
 
 func TestTheNewerDataOutlivesAFounderThatBootsFromItsOldDisk(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
 	f.Login += "\nconnect_timeout = \"3s\""
@@ -137,6 +138,7 @@ func TestARolledBackMajorityIsNeitherStartedNorRebuiltFrom(t *testing.T) {
 
 // No log marks its last write as committed, so nothing proves this rollback.
 func TestTheLastWriteOutlivesARollbackOfTheOthers(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.Apply()
@@ -216,6 +218,7 @@ func TestARestoreByHandIsAcceptedWithNoOutage(t *testing.T) {
 }
 
 func TestOneStoppedMemberThatWasRestoredByHandRegrowsTheCluster(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b")
 	f.Apply()
@@ -239,6 +242,7 @@ func TestOneStoppedMemberThatWasRestoredByHandRegrowsTheCluster(t *testing.T) {
 }
 
 func TestAFailedRebuildNeverAdvisesMovingTheOnlyCopy(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b")
 	f.Apply()
@@ -290,6 +294,7 @@ func TestTwoHistoriesUnderOneLeaderAreFoundByTheirHashes(t *testing.T) {
 }
 
 func TestMembersRestoredByHandFromDifferentSnapshotsStayUnhealthy(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.Apply()
@@ -317,6 +322,7 @@ func TestMembersRestoredByHandFromDifferentSnapshotsStayUnhealthy(t *testing.T) 
 }
 
 func TestDataFromBeforeARestoreIsNotTakenForARestoreByHand(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b")
 	f.Apply()

@@ -80,6 +80,7 @@ func TestARollGoesBackWhenWritesStop(t *testing.T) {
 }
 
 func TestAChangeStopsAtTheFirstNewcomerThatRefusesWrites(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.Apply()
@@ -97,6 +98,7 @@ func TestAChangeStopsAtTheFirstNewcomerThatRefusesWrites(t *testing.T) {
 }
 
 func TestARestoreThatFillsTheQuotaFailsUntilItIsRaised(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.Apply()

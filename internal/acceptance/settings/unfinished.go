@@ -37,6 +37,7 @@ func TestAnApplyThatCannotStartAMemberFails(t *testing.T) {
 }
 
 func TestLowPortsOutlastAChangeThatIsUndone(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
 	f.HostHCL = "metrics_port = 81"

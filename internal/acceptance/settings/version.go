@@ -72,6 +72,7 @@ func TestMinorVersionsUpAndDown(t *testing.T) {
 }
 
 func TestKilledChangeOfVersion(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	type scenario struct {
 		from, to string
@@ -108,6 +109,7 @@ func TestKilledChangeOfVersion(t *testing.T) {
 }
 
 func TestNewVersionOnNewMachines(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	changes, names := [][2]string{{mirror.V35, mirror.V36}}, fixture.SizeBySoak()
 	if testbed.Soak() {

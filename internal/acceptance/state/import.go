@@ -12,7 +12,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
 // oddlySpelt holds arguments that the roster keeps in another form, or not at all.
@@ -56,6 +55,7 @@ func authorityInState(f *fixture.Fixture) string {
 func TestImportLeavesAnEmptyPlan(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
+	f.SealKeys(true)
 	f.Version = "v" + f.Version
 	usual := fixture.FollowerHCL + fixture.SnapshotHCL("./snapshots/", "")
 	f.ClusterHCL, f.ExtraHCL = oddlySpelt, usual
@@ -128,6 +128,7 @@ func moveToNewCA(f *fixture.Fixture, old traffic.Cluster, imports string) (steps
 func TestImportAfterTheCAKeyIsLost(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
+	f.SealKeys(true)
 	f.ExtraHCL = fixture.FollowerHCL
 	f.Apply()
 	old, clusterID := f.Cluster(), f.OutputString("cluster_id")
@@ -171,10 +172,7 @@ func TestImportOfAnOwnCA(t *testing.T) {
 	for name, key := range map[string]string{"readable": "ca_key_pem", "sealed": "ca_key_pem_wo"} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.New(t, machines.Local, "a")
-			if name == "readable" {
-				f.Unsetenv(workspace.StateKeyVariable)
-				f.ProviderHCL = "allow_readable_keys = true"
-			}
+			f.SealKeys(name == "sealed")
 			for _, file := range []string{"ca", "peer", "other"} {
 				ca := fixture.NewCompanyCA(t, "company "+file, nil)
 				f.WriteFile(file+".pem", ca.CertPEM())

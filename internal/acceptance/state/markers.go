@@ -12,6 +12,7 @@ import (
 )
 
 func TestClusterWithNoReadableMarkerIsLeftAlone(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.Apply()

@@ -126,6 +126,7 @@ func TestResumptionAfterAFailedCreate(t *testing.T) {
 }
 
 func TestResumptionWhenStateNamesOnlyMembersThatLeft(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
 	f.StartCluster()
@@ -149,6 +150,7 @@ func TestResumptionWhenStateNamesOnlyMembersThatLeft(t *testing.T) {
 }
 
 func TestResumptionWithTwoAppliesAndAnOrphan(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.StartCluster()

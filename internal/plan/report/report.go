@@ -111,8 +111,7 @@ func (r *reporter) noteHealth(troubled view.Nodes) {
 	case !r.HasQuorum() && anyCanStart && recovery.RepairMayBringQuorum(r.View):
 		r.noteFault("has stopped members and no quorum", r.Describe(troubled)+"\nAn apply starts them on their data.")
 	case !r.HasQuorum():
-		r.noteFault("has no quorum", advice.NoQuorum(r.View).Message+
-			"\n\nThis is how the cluster was before the plan. If you have added a restore block already, keep yours.")
+		r.noteFault("has no quorum", advice.NoQuorumBeforePlan(r.View))
 	case len(troubled) > 0:
 		// What is wrong goes into the title, since Terraform shows only the first of the warnings that share one.
 		wrong := lists.Map(troubled, func(n *view.Node) string {

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -15,6 +16,15 @@ func NoQuorum(v *view.View) *cluster.Refusal {
 	return cluster.Refuse(cluster.NoQuorum,
 		"cluster %q has no quorum, as far as the provider can see:\n%s\n%s",
 		v.Roster.Name, v.Describe(listed), wayToQuorum(v))
+}
+
+// NoQuorumBeforePlan is NoQuorum for a refresh, which cannot see whether the configuration has a restore block by now.
+func NoQuorumBeforePlan(v *view.View) string {
+	message := NoQuorum(v).Message
+	if strings.HasSuffix(message, restore(v)) {
+		message += "\n\nThis is how the cluster was before the plan. If you have added a restore block already, keep yours."
+	}
+	return message
 }
 
 func wayToQuorum(v *view.View) string {

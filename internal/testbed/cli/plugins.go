@@ -40,7 +40,7 @@ func (p Provider) Build(ctx context.Context) (plugins string, err error) {
 	}
 	err = cache.Locked(dir+".lock", func() error {
 		if p == Etcd {
-			if err := cache.Build(ctx, repository, nil, "go", "run", "./internal/agent/pack", "-quick"); err != nil {
+			if _, err := Agent(ctx); err != nil {
 				return err
 			}
 		}
@@ -57,6 +57,21 @@ func (p Provider) Build(ctx context.Context) (plugins string, err error) {
 		return errors.Join(p.install(binary, plugins), os.Chtimes(plugins, time.Now(), time.Now()), pruneUnused(dir))
 	})
 	return plugins, err
+}
+
+// Agent builds etcd-agent for this machine, has the provider embed it from now on, and returns its path.
+func Agent(ctx context.Context) (string, error) {
+	repository, err := cache.Repository()
+	if err != nil {
+		return "", err
+	}
+	dir, err := cache.Dir("agent")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, "etcd-agent-"+runtime.GOARCH), cache.Locked(dir+".lock", func() error {
+		return cache.Build(ctx, repository, nil, "go", "run", "./internal/agent/pack", "-quick")
+	})
 }
 
 // BuildLauncher is Build with a script in the provider's place, which starts it. The CLI
