@@ -38,11 +38,21 @@ func TestCertificateWithoutACommonNameLogsInThroughTheGateway(t *testing.T) {
 	access.TestCertificateWithoutACommonNameLogsInThroughTheGateway(t)
 }
 
+func TestPasswordClientsNeverFindTheClusterOpen(t *testing.T) {
+	access.TestPasswordClientsNeverFindTheClusterOpen(t)
+}
+
+func TestPasswordClientsThroughARestoreAnUpgradeAndBack(t *testing.T) {
+	access.TestPasswordClientsThroughARestoreAnUpgradeAndBack(t)
+}
+
 func TestAuthLocksOutNeitherProviderNorAgent(t *testing.T) {
 	access.TestAuthLocksOutNeitherProviderNorAgent(t)
 }
 
 func TestAccessFollowsItsRef(t *testing.T) { access.TestAccessFollowsItsRef(t) }
+
+func TestAdoptionOfAnEarly35(t *testing.T) { adoption.TestAdoptionOfAnEarly35(t) }
 
 func TestAdoptionInPlaceOfDebiansPackage(t *testing.T) {
 	adoption.TestAdoptionInPlaceOfDebiansPackage(t)
@@ -77,6 +87,10 @@ func TestAdoptionOntoNewHostsKilledAtEachStep(t *testing.T) {
 func TestAdoptionOntoNewHostsIsGivenUp(t *testing.T) { adoption.TestAdoptionOntoNewHostsIsGivenUp(t) }
 
 func TestPeerCAIsSetChangedAndRemoved(t *testing.T) { adoption.TestPeerCAIsSetChangedAndRemoved(t) }
+
+func TestAdoptionKeepsPasswordLoginsAndTheClientNetwork(t *testing.T) {
+	adoption.TestAdoptionKeepsPasswordLoginsAndTheClientNetwork(t)
+}
 
 func TestAgentGoesUpOnlyWhenAsked(t *testing.T) { aws.TestAgentGoesUpOnlyWhenAsked(t) }
 
@@ -258,6 +272,10 @@ func TestWhereverTerraformMakesTheMachinesTheyAreBehindAGate(t *testing.T) {
 	examples.TestWhereverTerraformMakesTheMachinesTheyAreBehindAGate(t)
 }
 
+func TestMembersBehindNAT(t *testing.T) { hosts.TestMembersBehindNAT(t) }
+
+func TestClientsMoveToANetworkOfTheirOwn(t *testing.T) { hosts.TestClientsMoveToANetworkOfTheirOwn(t) }
+
 func TestMemberOnANamedDevice(t *testing.T) { hosts.TestMemberOnANamedDevice(t) }
 
 func TestEveryWayToLogIn(t *testing.T) { hosts.TestEveryWayToLogIn(t) }
@@ -306,6 +324,10 @@ func TestDestroyWithDeadHosts(t *testing.T) { membership.TestDestroyWithDeadHost
 
 func TestNewcomerThatCannotJoinLeavesTheClusterAsItWas(t *testing.T) {
 	membership.TestNewcomerThatCannotJoinLeavesTheClusterAsItWas(t)
+}
+
+func TestUnfitMachinesAreRefusedBeforeTheyJoin(t *testing.T) {
+	membership.TestUnfitMachinesAreRefusedBeforeTheyJoin(t)
 }
 
 func TestMembersOnBrokenDisksCanBeReplaced(t *testing.T) {
@@ -507,6 +529,8 @@ func TestFlagsAndTheirDefaults(t *testing.T) { settings.TestFlagsAndTheirDefault
 func TestPortsFolderAndAddressMove(t *testing.T) { settings.TestPortsFolderAndAddressMove(t) }
 
 func TestEditedUnitsAndMaintenance(t *testing.T) { settings.TestEditedUnitsAndMaintenance(t) }
+
+func TestAnEarly36(t *testing.T) { settings.TestAnEarly36(t) }
 
 func TestFlagsThatWouldFailClientsAreRefusedInThePlan(t *testing.T) {
 	settings.TestFlagsThatWouldFailClientsAreRefusedInThePlan(t)

@@ -111,7 +111,7 @@ func TestWhoseKeyItIsWhenTheClusterChanges(t *testing.T) {
 		if c.writeOnly {
 			claim.Value = nil
 		}
-		if m := (member{etcdapi.Caller{ClusterID: c.idNow}, c.uidNow, c.restoredAt}); m.ownsKey(claim, c.key) != c.owned {
+		if m := (member{etcdapi.Caller{ClusterID: c.idNow}, c.uidNow, c.restoredAt, false}); m.ownsKey(claim, c.key) != c.owned {
 			t.Errorf("%s: owned should be %t", name, c.owned)
 		}
 	}

@@ -49,15 +49,13 @@ func HostBackupName(from string) (name string, onHosts bool) {
 // Equal compares two schedules, either of which may be nil.
 func (b *Backup) Equal(other *Backup) bool { return reflect.DeepEqual(b, other) }
 
-// BackupState is the agent on one host.
+// BackupState is the scheduled backups of one host.
 type BackupState struct {
 	// Schedule is what the agent was set up with, at Since.
 	Schedule Backup    `json:"schedule"`
 	Since    time.Time `json:"since"`
-	// Broken is set when its program, unit or timer is missing, edited or off.
+	// Broken is set when the schedule cannot be read.
 	Broken bool `json:"broken,omitempty"`
-	// Outdated is set when its program or units are those of another release of the provider.
-	Outdated bool `json:"outdated,omitempty"`
 	// Moved is set when it was set up on another machine, from which the volume has come.
 	Moved bool `json:"moved,omitempty"`
 	// LastSuccess is the cluster's last backup, as far as this host knows.

@@ -63,6 +63,8 @@ type Roster struct {
 	FormerIDs []ID `json:"former_ids,omitempty"`
 	// LastRestore is the last one that replaced the data.
 	LastRestore RestoreRecord `json:"last_restore,omitzero"`
+	// RegrownByHand is set from a restore on a host until the next apply. Meanwhile agents record who rejoins.
+	RegrownByHand bool `json:"regrown_by_hand,omitempty"`
 	// BalancerTargets are the only targets that the provider ever takes out of a target group,
 	// besides those of its present hosts.
 	BalancerTargets []cloud.BalancerTarget `json:"listings,omitempty"`

@@ -73,7 +73,15 @@ type Inspection struct {
 	DeclaredMount string `json:"declared_mount,omitempty"`
 	// RestoredFor is the cluster for which a restore made the data in the folder, or zero.
 	RestoredFor ID `json:"seeded,omitempty"`
-	// Backup is nil where no agent is set up.
+	// Agent is nil where none is installed. CannotRunAgent is then set if there is no build for the machine.
+	Agent          *AgentState `json:"agent,omitempty"`
+	CannotRunAgent bool        `json:"cannot_run_agent,omitempty"`
+	// Updates are the machine's host updates.
+	// Updating is set while one runs or waits for its turn, for any cluster, and while the agent reboots the machine.
+	Updates       UpdateHistory `json:"updates,omitzero"`
+	Updating      bool          `json:"updating,omitempty"`
+	UpdateOutcome UpdateOutcome `json:"-"`
+	// Backup is nil where no backups are scheduled.
 	Backup *BackupState `json:"backup,omitempty"`
 	// Defrag is nil where no defragmentation is scheduled.
 	Defrag *DefragState      `json:"defrag,omitempty"`

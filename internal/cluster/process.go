@@ -112,3 +112,21 @@ type Bootstrap struct {
 	Token string
 	Peers []Peer
 }
+
+// Joining lists every peer URL of every member, since etcd turns a newcomer away whose list differs from its own.
+// The others go by their IDs, since an old and a new member may share a name.
+func Joining(members []Member, newcomer ID, newcomersName string) (b Bootstrap) {
+	for _, m := range members {
+		name, urls := "member-"+m.ID.String(), m.ListedPeerURLs
+		if m.ID == newcomer {
+			name = newcomersName
+		}
+		if len(urls) == 0 {
+			urls = []string{m.PeerURL}
+		}
+		for _, url := range urls {
+			b.Peers = append(b.Peers, Peer{Name: name, URL: url})
+		}
+	}
+	return b
+}

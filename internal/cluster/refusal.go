@@ -52,6 +52,8 @@ const (
 	LearnerLimit Cause = "learner-limit"
 	// UnmanagedMember: the change needs a member that the provider does not run.
 	UnmanagedMember Cause = "unmanaged-member"
+	// WouldPause: a cluster of one or two voters would stop serving, and nobody has allowed that.
+	WouldPause Cause = "would-pause"
 	// TooFewVoters: the cluster is too small to do without a voter, even with all of them serving.
 	TooFewVoters Cause = "too-few-voters"
 )

@@ -12,6 +12,9 @@ const FromSurvivor = "survivor"
 // FromHosts accepts the data that is on the hosts now, after somebody restored it by hand or rolled every disk back.
 const FromHosts = "hosts"
 
+// DefaultBump is more writes than a busy cluster takes in a week.
+const DefaultBump = 1_000_000_000
+
 // Restore is the user's request to replace a cluster's data, once.
 type Restore struct {
 	ID string

@@ -18,6 +18,8 @@ type RunMemory struct {
 	HashesAgree      bool
 	DeferredFailures []DeferredFailure
 	Action           ActionProgress
+	// UpdatedAHost is set once this run has begun a host update, or waited for one, while all hosts answered.
+	UpdatedAHost bool
 }
 
 // DeferredFailure is a step that failed on one host, and that the run leaves until it has started the other members.

@@ -25,13 +25,11 @@ func (d Defrag) Worthwhile(s Space) bool {
 	return passesThresholds || avertsNoSpace
 }
 
-// DefragState is the defragmentation timer on one host.
+// DefragState is the scheduled defragmentation of one host.
 type DefragState struct {
 	Schedule Defrag `json:"schedule"`
-	// Broken is set when its program, unit or timer is missing, edited or off.
+	// Broken is set when the schedule cannot be read.
 	Broken bool `json:"broken,omitempty"`
-	// Outdated is set when its program or units are those of another release of the provider.
-	Outdated bool `json:"outdated,omitempty"`
 	DefragStatus
 }
 

@@ -59,7 +59,13 @@ type Settings struct {
 	ClientListeners  []string `json:"client_listeners,omitempty"`
 	MetricsListeners []string `json:"metrics_listeners,omitempty"`
 	// TargetGroups are IDs, sorted.
-	TargetGroups []string `json:"target_groups,omitempty"`
+	TargetGroups []string    `json:"target_groups,omitempty"`
+	HostUpdate   *HostUpdate `json:"host_update,omitempty"`
+	Reboots      *Reboots    `json:"reboots,omitempty"`
+	// RebootWait is read through RebootPatience.
+	RebootWait time.Duration `json:"reboot_wait_ns,omitempty"`
+	// AgentMetricsPort is where each agent serves its gauges. Zero is nowhere.
+	AgentMetricsPort int `json:"agent_metrics_port,omitempty"`
 	// PasswordClients lets clients in by password, with no certificate.
 	PasswordClients bool `json:"password_clients,omitempty"`
 }
@@ -99,6 +105,8 @@ type Wanted struct {
 	Adopt *Adopt
 	// MayChangePKI allows a move to an etcd_pki that the members do not know, or back to an older state of their own.
 	MayChangePKI bool
+	// InstallsAgent is set if this provider has an agent, and the hosts are of a kind that runs one.
+	InstallsAgent bool
 	// MayFound is set only by Create, so that blank hosts never found a second cluster.
 	MayFound bool
 	// Applied lists the host IDs of the last successful apply. These may be unreachable without failing this one.

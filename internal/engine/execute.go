@@ -108,6 +108,20 @@ func (r *run) execute(ctx context.Context, s step.Step) error {
 	case step.Disarm:
 		return r.disarm(ctx, s.Alarm)
 
+	// The agent, and machines' turns
+	case step.InstallAgent:
+		return onEach(ctx, s.Targets, func(ctx context.Context, t step.Target) error {
+			return r.Agents.InstallAgent(ctx, t.Host, s.Settings.AgentMetricsAt(t.Host))
+		})
+	case step.UpdateHost:
+		return r.updateHost(ctx, s)
+	case step.AwaitHostUpdate:
+		return r.awaitHostUpdate(ctx, s)
+	case step.StopForTurn:
+		return onEach(ctx, s.Targets, func(ctx context.Context, t step.Target) error {
+			return r.Hosts.Stop(ctx, t.Host, false)
+		})
+
 	// Adoption
 	case step.TakeOver:
 		return r.takeOver(ctx, s.Process, s.Unit)

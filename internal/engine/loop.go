@@ -179,6 +179,9 @@ func (r *run) attempt(ctx context.Context, decision plan.Decision) error {
 		progress.Waiting(ctx, fmt.Errorf("the trouble may pass by itself, so the next step is put off for %s", silencePatience))
 		return r.pause(ctx)
 	}
+	if decision.WithoutLocks {
+		return r.take(ctx, s)
+	}
 	if stale, err := r.locks.takeMissing(ctx, r.observed); err != nil || stale {
 		r.advanced = r.Clock.Now()
 		return err
@@ -211,6 +214,9 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 	r.reportDone(ctx, s)
 	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
+	if _, onlyWaits := s.(step.AwaitHostUpdate); onlyWaits {
+		return nil // there may be one for each machine of each cluster
+	}
 	identity := step.Identity(s)
 	if r.repeats[identity]++; r.repeats[identity] > maxRepeats {
 		return fmt.Errorf(

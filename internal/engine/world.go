@@ -103,6 +103,10 @@ type Volumes interface {
 
 // Agents sets up what runs on hosts between applies.
 type Agents interface {
+	// InstallAgent fails unless the agent runs, and serves its gauges at metricsAt if that is given.
+	InstallAgent(ctx context.Context, h cluster.Host, metricsAt string) error
+	// BeginUpdate has the agent run a host update when the machine's turn comes. An inspection tells how that goes.
+	BeginUpdate(ctx context.Context, h cluster.Host, update cluster.HostUpdate) error
 	// CheckBackup fails unless the host's agent could store a backup. It leaves the present schedule as it is.
 	CheckBackup(ctx context.Context, h cluster.Host, backup cluster.Backup) error
 	// CarryBackup says where the keeper has the newest backup, or nothing if there is none.

@@ -92,10 +92,7 @@ func (n *Node) Clear(ctx context.Context, marker cluster.Marker, erase bool) err
 	if err := n.service.stop(ctx, remove); err != nil {
 		return err
 	}
-	if err := n.defragJob().remove(ctx); err != nil {
-		return err
-	}
-	if err := n.backupJob().remove(ctx); err != nil {
+	if err := n.removeAgent(ctx); err != nil {
 		return err
 	}
 	if err := n.do(ctx, script("clear"), nil, strconv.FormatBool(erase), marker.Roster.Name); err != nil {

@@ -52,8 +52,7 @@ func (s sections) has(name string) bool {
 // Inspect looks at the node in one round trip, and changes nothing. Known CAs are tried first as issuers.
 func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	args := append([]string{n.host.BinaryDir}, n.service.programRoots()...)
-	text := script("inspect") + n.mountsInspectScript() + inspectSeeded +
-		n.backupJob().inspectScript() + n.defragJob().inspectScript()
+	text := script("inspect") + n.mountsInspectScript() + inspectSeeded + n.agentInspectScript()
 	found, err := n.sections(ctx, text+"\n"+n.service.inspectScript(), args...)
 	if err != nil {
 		return Findings{}, err
@@ -73,7 +72,9 @@ func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 		BusyPorts:      busyPorts(n.host, found),
 	}}
 	findings.RestoredFor, findings.Backup = readSeeded(found), n.readBackups(found)
-	findings.Defrag, findings.Volume = n.readDefrag(found), n.readVolume(found)
+	findings.Defrag, findings.Volume = readDefrag(found), n.readVolume(found)
+	findings.Agent, findings.CannotRunAgent = n.readAgent(found), n.cannotRunAgent(found)
+	findings.readUpdates(found)
 	findings.LeftBehindMarker, findings.Neighbours = readLeftBehindMarker(found), n.readNeighbours(found)
 	findings.Mount, findings.DeclaredMount = readMounts(found)
 	// The next successful apply replaces a record that cannot be read.

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
 )
 
@@ -52,7 +53,7 @@ const measureForReplay = `work=$dir
 need_room $(($(du -sk "$dir/data" | cut -f 1) + $1))
 wc -c <"$dir/data/member/snap/db" || echo 0`
 
-// CheckReplayRoom fails unless Replay has room here, and returns the size of the database.
+// CheckReplayRoom fails unless WithReplayed has room here, and returns the size of the database.
 func (n *Node) CheckReplayRoom(ctx context.Context) (int64, error) {
 	size, err := n.run(ctx, restoreScript(measureForReplay), nil, kibibytes(logRoom))
 	if err != nil {
@@ -74,8 +75,8 @@ type Replayed struct {
 	Revision int64 `json:"revision"`
 }
 
-// Replay makes a database from a copy of the stopped member's data. ReadReplayed gives it out, once.
-func (n *Node) Replay(ctx context.Context, process cluster.ProcessConfig) (Replayed, error) {
+// replay makes a database from a copy of the stopped member's data.
+func (n *Node) replay(ctx context.Context, process cluster.ProcessConfig) (Replayed, error) {
 	etcd, err := n.program(ctx, process, "etcd")
 	if err != nil {
 		return Replayed{}, err
@@ -103,10 +104,37 @@ func (n *Node) Replay(ctx context.Context, process cluster.ProcessConfig) (Repla
 	return replayed, nil
 }
 
-// ReadReplayed streams the database that Replay made, and removes the copy.
-func (n *Node) ReadReplayed(ctx context.Context, read func(io.Reader) error) error {
-	return n.stream(ctx, `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE
-cat "$dir/restore/replay/data/member/snap/db"`, read)
+// WithReplayed streams the stopped member's database with its whole log applied,
+// and adds the trailer that makes it a snapshot.
+func (n *Node) WithReplayed(
+	ctx context.Context, process cluster.ProcessConfig, use func(source SeedSource, revision int64) error,
+) error {
+	replayed, err := n.replay(ctx, process)
+	if err != nil {
+		return err
+	}
+	return n.stream(ctx, readReplayed, func(database io.Reader) error {
+		sum := sha256.New()
+		trailer := &lazyReader{open: func() io.Reader { return bytes.NewReader(sum.Sum(nil)) }}
+		return use(SeedSource{
+			Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size,
+		}, replayed.Revision)
+	})
+}
+
+const readReplayed = `trap 'rm -rf "$dir/restore/replay"' EXIT; trap 'exit 1' HUP PIPE
+cat "$dir/restore/replay/data/member/snap/db"`
+
+type lazyReader struct {
+	open   func() io.Reader
+	opened io.Reader
+}
+
+func (l *lazyReader) Read(p []byte) (int, error) {
+	if l.opened == nil {
+		l.opened = l.open()
+	}
+	return l.opened.Read(p)
 }
 
 // SeedSource is a snapshot: a file on the member's own machine, or a stream.
@@ -194,11 +222,21 @@ func (n *Node) PrepareSeed(
 }
 
 // InstallSeed sets the stopped member's data aside, and puts the prepared data in its place.
-// The backup agent goes too: the restored cluster gets this release's,
-// which is sure to record the new lineage in its manifests.
+// The schedule of backups goes too, and with it an earlier release's agent,
+// which might not record the new lineage in its manifests.
 func (n *Node) InstallSeed(ctx context.Context, seed cluster.Seed) error {
-	if err := n.backupJob().remove(ctx); err != nil {
+	if err := n.Schedule(ctx, nil); err != nil {
 		return err
 	}
-	return n.do(ctx, script("restore-install"), nil, seed.ClusterID.String())
+	return n.do(ctx, script("restore-install"), nil, seed.ClusterID.String(), record.Process.Name)
+}
+
+// SwapInSeed is InstallSeed for a member that is to run, and be backed up, as it was before.
+func (n *Node) SwapInSeed(ctx context.Context, seed cluster.Seed) error {
+	return n.do(ctx, script("restore-install"), nil, seed.ClusterID.String(), "")
+}
+
+// SetDataAside leaves the stopped member with no data, and deletes nothing. The label becomes part of the folder's name.
+func (n *Node) SetDataAside(ctx context.Context, label string) error {
+	return n.do(ctx, `need_volume; [ -z "$(ls -A "$dir/data" 2>/dev/null)" ] || set_aside "$dir/data" "$1"`, nil, label)
 }

@@ -36,6 +36,7 @@ func (u unit) definition(process cluster.ProcessConfig, argv []string) string {
 		// A member that waits for the disk or the CPU misses heartbeats. The first two are from etcd's tuning guide.
 		// Weights stand in for Nice=, which keeps a service from starting in a container that may not use it.
 		"IOSchedulingClass=best-effort", "IOSchedulingPriority=0", "IOWeight=1000", "CPUWeight=1000",
+		"ProtectSystem=strict",
 		"ReadWritePaths=" + unitfile.QuotePath(u.path("data")),
 	}
 	service = append(service, unitfile.Sandbox...)

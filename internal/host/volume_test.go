@@ -7,14 +7,13 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/unitfile"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 )
 
@@ -184,9 +183,9 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		t.Errorf("with its unit disabled: %+v", got)
 	}
 	succeed(t, p.Mount(ctx, "/dev/sdf"))
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".timer", unitfile.Timer("Backups", "1s", record.Tick(time.Hour)), 0o644)
-	nitro.WriteFile(t, "/etc/systemd/system/"+p.backupJob().name+".service", unitfile.Render(unitfile.Section("Service", "ExecStart=/bin/true")), 0o644)
-	_, err := p.run(ctx, `systemctl enable --quiet --now "$1"; keep_units`, nil, p.backupJob().name+".timer")
+	nitro.WriteFile(t, "/etc/systemd/system/"+scripts.AgentUnit(p.host.DataDir)+".timer", unitfile.Render(unitfile.Section("Timer", "OnActiveSec=1h"), unitfile.Section("Install", "WantedBy=timers.target")), 0o644)
+	nitro.WriteFile(t, "/etc/systemd/system/"+scripts.AgentUnit(p.host.DataDir)+".service", unitfile.Render(unitfile.Section("Service", "ExecStart=/bin/true")), 0o644)
+	_, err := p.run(ctx, `systemctl enable --quiet --now "$1"; keep_units`, nil, scripts.AgentUnit(p.host.DataDir)+".timer")
 	succeed(t, err)
 	before := inspect(t, p)
 
@@ -221,7 +220,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 	if after.Machine = before.Machine; !reflect.DeepEqual(after, before) {
 		t.Errorf("after the revival:\n got %+v\nwant %+v", after, before)
 	}
-	xen.Run(t, `test -e "$1/original"; test "$(stat -c %u "$1/data" "$1/tls/peer.pem" | uniq)" = 555; systemctl is-active "$2"`, dir, p.backupJob().name+".timer")
+	xen.Run(t, `test -e "$1/original"; test "$(stat -c %u "$1/data" "$1/tls/peer.pem" | uniq)" = 555; systemctl is-active "$2"`, dir, scripts.AgentUnit(p.host.DataDir)+".timer")
 	xen.Reboot(t)
 	p = onVolume(nodeOn(t, xen), volume, dir)
 	awaitInspection(t, p, running)

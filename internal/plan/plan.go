@@ -8,8 +8,8 @@
 //	records    the roster, markers, certificates and their revocation, and hosts' logins
 //	recovery   restores
 //	adoption   clusters that another tool runs
-//	backups    the backup agent
-//	upkeep     alarms, space and actions
+//	backups    scheduled backups
+//	upkeep     alarms, space, actions, the agent, and the turns that machines take
 //
 // They share the folders rule and process. The folders forecast and report turn them into what Terraform shows.
 package plan
@@ -58,6 +58,7 @@ func decide(v *view.View, rules ...rule.Rule) Decision {
 // reachTheData gets every member a machine with its volume mounted. Until then, its marker cannot be read.
 var reachTheData = rule.FirstOf(
 	rule.Check(safety.CheckStateIsCurrent),
+	upkeep.AwaitHostUpdate,
 	rule.Check(adoption.CheckEarly),
 	machines.DiscardUnfitInstance,
 	machines.AwaitInstances,
@@ -148,5 +149,7 @@ var tidyUp = rule.FirstOf(
 	backups.CheckLast,
 	backups.Schedule,
 	upkeep.ScheduleDefrag,
+	upkeep.InstallAgent,
+	upkeep.UpdateHosts,
 	rule.Check(safety.CheckRotationIsComplete, safety.CheckRevocationIsComplete),
 )

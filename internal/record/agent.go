@@ -6,14 +6,18 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 )
 
-// The agent's two jobs have a folder each, so that one can come and go without the other.
+// The agent's service and its two scheduled jobs have a folder each, so that one can come and go without the others.
 const (
-	BackupFolder = "agent"
-	DefragFolder = "defrag"
+	ServiceFolder = "service"
+	BackupFolder  = "agent"
+	DefragFolder  = "defrag"
 )
 
 // The files through which the provider and the agent speak to each other.
 var (
+	AgentInstallation = agentFile[Installation](ServiceFolder + "/installed.json")
+	LastReboot        = agentFile[RebootStatus](ServiceFolder + "/reboot.json")
+
 	BackupSetup   = agentFile[Setup](BackupFolder + "/setup.json")
 	BackupStatus  = agentFile[Status](BackupFolder + "/status.json")
 	SafetyOutcome = agentFile[Outcome](BackupFolder + "/safety.json")
@@ -25,17 +29,36 @@ var (
 	DefragStatus   = agentFile[cluster.DefragStatus](DefragFolder + "/status.json")
 )
 
+// The files of host updates lie outside the member's folder, which may move to another machine.
+var (
+	// UpdateHistory lies in MachineFolder.
+	UpdateHistory = agentFile[cluster.UpdateHistory]("host-updates.json")
+	// UpdateRequest and UpdateOutcome lie in a folder in memory.
+	UpdateRequest = agentFile[cluster.HostUpdate]("request.json")
+	UpdateOutcome = agentFile[cluster.UpdateOutcome]("outcome.json")
+)
+
+// MachineFolder holds what belongs to a machine, and not to any one member.
+const MachineFolder = "/etc/etcd-member"
+
+// RebootStatus is when the agent last rebooted its machine unasked.
+type RebootStatus struct {
+	At time.Time `json:"at"`
+}
+
 func agentFile[T Content](name string) File[T] {
 	return File[T]{Name: name, version: 1, nested: true, indented: true, ending: "\n"}
 }
 
-// Installation is the program and units that the provider installed for a job. Drift is measured against it.
+// Installation is the agent's program and unit, as the provider installed them. Drift is measured against it.
 type Installation struct {
-	// ProgramSHA256 tells this release's agent from another's. 0.1.0 did not record it.
-	ProgramSHA256 string `json:"program_sha256,omitempty"`
-	Program       string `json:"program"`
+	Program string `json:"program"`
+	// ProgramSHA256 tells this release's agent from another's.
+	ProgramSHA256 string `json:"program_sha256"`
 	ProgramSize   int64  `json:"program_size"`
-	UnitsSHA256   string `json:"units_sha256"`
+	UnitSHA256    string `json:"unit_sha256"`
+	// MetricsAt is the address and port at which it serves its gauges, if it does.
+	MetricsAt string `json:"metrics_at,omitempty"`
 }
 
 // Setup is what the provider installed for backups.
@@ -43,13 +66,11 @@ type Setup struct {
 	Schedule    cluster.Backup `json:"schedule"`
 	Since       time.Time      `json:"since"`
 	MetricsFile string         `json:"metrics_file"`
-	Installation
 }
 
 // DefragSetup is what the provider installed for defragmentation.
 type DefragSetup struct {
 	Schedule cluster.Defrag `json:"schedule"`
-	Installation
 }
 
 // Status is what the agent knows of the cluster's scheduled backups.
@@ -59,6 +80,14 @@ type Status struct {
 	// Failure is cleared by the next success. FailedAt stays.
 	Failure  string    `json:"failure,omitempty"`
 	FailedAt time.Time `json:"failed_at,omitzero"`
+	// LastOwn is the latest backup that this host took itself.
+	LastOwn Effort `json:"last_own,omitzero"`
+}
+
+// Effort is what a backup took.
+type Effort struct {
+	Bytes    int64         `json:"bytes"`
+	Duration time.Duration `json:"duration_ns"`
 }
 
 // Outcome is the result of a safety snapshot or a check.

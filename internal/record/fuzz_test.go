@@ -12,7 +12,7 @@ import (
 
 func FuzzDecode(f *testing.F) {
 	noon := time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
-	f.Add(encode(f, BackupSetup, Setup{Schedule: cluster.Backup{Destination: "s3://backups/main", Every: time.Hour}, Since: noon, Installation: Installation{Program: "/opt/agent", ProgramSize: 7}}))
+	f.Add(encode(f, BackupSetup, Setup{Schedule: cluster.Backup{Destination: "s3://backups/main", Every: time.Hour}, Since: noon}))
 	f.Add(encode(f, BackupStatus, Status{LastSuccess: noon, Failure: "denied", FailedAt: noon}))
 	f.Add(encode(f, SafetyOutcome, Outcome{URL: "s3://backups/one.db"}))
 	f.Add(encode(f, DefragStatus, cluster.DefragStatus{Postponed: "no quorum", DueSince: noon}))

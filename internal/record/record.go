@@ -26,7 +26,8 @@ var ErrTooLarge = fmt.Errorf("it is larger than %d bytes", MaxSize)
 // Content is what a file can hold.
 type Content interface {
 	cluster.Marker | cluster.Declaration | certs.AppliedTrust | cluster.Login | StartedProcess | ProcessOutline |
-		Setup | Status | Outcome | DefragSetup | cluster.DefragStatus
+		Installation | Setup | Status | Outcome | DefragSetup | cluster.DefragStatus | RebootStatus |
+		cluster.HostUpdate | cluster.UpdateHistory | cluster.UpdateOutcome
 }
 
 // File is one file in a member's folder, and its format.

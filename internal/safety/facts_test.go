@@ -95,6 +95,10 @@ func clusterFact(t *testing.T, s *scenario.Scenario, f fact) {
 		s.Quota(int64(f.number) * scenario.MiB)
 	case "no-members":
 		o.Members = nil
+	case "strangers-down":
+		for i, m := range o.Members {
+			o.Members[i].Serving = m.Serving && slices.Contains(roster.Voters(), m.ID)
+		}
 	case "no-leader":
 		o.Leader = 0
 	case "creates":

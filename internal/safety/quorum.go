@@ -47,7 +47,8 @@ func CheckUnaskedPause(v *view.View, s step.Step, allowed bool) *cluster.Refusal
 	}
 	return cluster.Refuse(cluster.Unsupported,
 		"cannot %s: a cluster of %s serves nobody meanwhile. Set allow_pause = true to accept that.",
-		s, words.Count(v.Tally().Voters, "voter"))
+		s, words.Count(v.Tally().Voters, "voter")).
+		Because(cluster.WouldPause)
 }
 
 // CheckUnattendedStop is for an agent that is about to stop its member for a moment. Nobody watches an agent,
@@ -60,7 +61,8 @@ func CheckUnattendedStop(v *view.View, s step.Step, pauseIsAllowed bool) *cluste
 		return cluster.Refuse(cluster.Unsupported, "the cluster has a CORRUPT alarm")
 	case CheckUnaskedPause(v, s, pauseIsAllowed) != nil:
 		return cluster.Refuse(cluster.Unsupported,
-			"a cluster of one or two voters would pause, and allow_pause is not set")
+			"a cluster of one or two voters would pause, and allow_pause is not set").
+			Because(cluster.WouldPause)
 	}
 	return nil
 }
@@ -73,7 +75,7 @@ func CheckFitForUpkeep(v *view.View) *cluster.Refusal {
 	case v.Alarmed(cluster.CorruptAlarm):
 		return cluster.Refuse(cluster.Unsupported,
 			"cluster %q has a CORRUPT alarm, so some member's data cannot be trusted. Apply the cluster first.",
-			v.Wanted.Name)
+			v.Roster.Name)
 	}
 	return nil
 }

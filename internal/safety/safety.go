@@ -3,7 +3,7 @@
 //
 // A rule named Check... returns a refusal, or nil if all is well. A rule named May... answers yes or no.
 //
-//	May this step run?              gate.go, and for particular steps quorum.go, machines.go and versions.go
+//	May this step run?              gate.go, and for particular steps quorum.go, machines.go, turns.go and versions.go
 //	May this host go?               host_release.go and destroy.go
 //	May this host take a member?    folders.go and mounts.go
 //	May this data start, or go?     data.go and corruption.go

@@ -139,3 +139,9 @@ func (s *session) CarryBackup(context.Context, engine.CarryOrder) (string, error
 var errNoBackups = errors.New("the model has no scheduled backups")
 
 func (d store) revision() int64 { return d.group.firstRevision + int64(d.applied) }
+
+func (s *session) InstallAgent(context.Context, cluster.Host, string) error { return errNoBackups }
+
+func (s *session) BeginUpdate(context.Context, cluster.Host, cluster.HostUpdate) error {
+	return errNoBackups
+}

@@ -39,20 +39,19 @@ func (s CarryBackup) predict(p *Prediction) {
 	p.ThisRun.Backups = p.ThisRun.Backups.WithCarried(s.Locations())
 }
 
-// ScheduleBackups sets up or removes the agent that takes backups.
+// ScheduleBackups has the agent take backups, or no longer.
 type ScheduleBackups struct {
 	disruptsNobody
 	Targets[Target]
 	// Backup is nil to end backups.
 	Backup *cluster.Backup
-	Why    string
 }
 
 func (s ScheduleBackups) String() string {
 	if s.Backup == nil {
 		return "end the backups on " + s.who()
 	}
-	return because("schedule backups on "+s.who(), s.Why)
+	return "schedule backups on " + s.who()
 }
 
 func (s ScheduleBackups) predict(p *Prediction) {

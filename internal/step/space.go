@@ -54,20 +54,19 @@ func (s Disarm) predict(p *Prediction) {
 	}
 }
 
-// ScheduleDefrag sets up or removes the agent that defragments.
+// ScheduleDefrag has the agent defragment its member, or no longer.
 type ScheduleDefrag struct {
 	disruptsNobody
 	Targets[Target]
 	// Defrag is nil to end scheduled defragmentation.
 	Defrag *cluster.Defrag
-	Why    string
 }
 
 func (s ScheduleDefrag) String() string {
 	if s.Defrag == nil {
 		return "end the scheduled defragmentation on " + s.who()
 	}
-	return because("schedule defragmentation on "+s.who(), s.Why)
+	return "schedule defragmentation on " + s.who()
 }
 
 func (s ScheduleDefrag) predict(p *Prediction) {

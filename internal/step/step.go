@@ -89,7 +89,7 @@ func because(action, why string) string { return strings.TrimSpace(action + " " 
 // An apply fails if its plan listed such a step, and the host then went out of reach.
 func StartsOrStops(s Step) []string {
 	switch s.(type) {
-	case Start, Restart, Stop:
+	case Start, Restart, Stop, UpdateHost:
 		return lists.Map(s.On(), func(t Target) string { return t.Host.ID })
 	}
 	return nil

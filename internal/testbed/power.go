@@ -138,6 +138,11 @@ func (h *Host) spawn() (*boot, error) {
 	go func() {
 		_ = cmd.Wait() // Pulling the plug makes it fail.
 		close(b.exited)
+		// With this status, systemd-nspawn asks to be started again for a host that has rebooted itself.
+		const rebooted = 133
+		if cmd.ProcessState.ExitCode() == rebooted && h.running.Load() == b {
+			_ = h.powerOn() // a test that waits for the host reports that it is not back
+		}
 	}()
 	return b, nil
 }

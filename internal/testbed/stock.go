@@ -59,7 +59,7 @@ var stockLayer = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return layer, stockAgent(filepath.Join(root, "etcd-agent-2379"))
+	return layer, stockAgent(filepath.Join(root, "agent-2379", "etcd-agent"))
 })
 
 // stockAgent puts the agent where the provider would upload it for a member on the usual port.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
@@ -32,4 +33,15 @@ func Numbered(lines []string) []string {
 		numbered[i] = fmt.Sprintf("%d. %s", i+1, line)
 	}
 	return numbered
+}
+
+// Table lines cells up in columns, and ends each row with a line break.
+func Table(rows [][]string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t")) // it writes to memory
+	}
+	_ = columns.Flush()
+	return text.String()
 }

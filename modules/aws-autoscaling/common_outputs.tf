@@ -10,6 +10,11 @@ output "endpoints" {
   value       = etcd_cluster.this.endpoints
 }
 
+output "scrape_targets" {
+  description = "Where Prometheus can scrape from monitoring_cidrs: the lists etcd and agent, of HOST:PORT."
+  value       = etcd_cluster.this.scrape_targets
+}
+
 output "pki" {
   description = "The cluster's CA. Pass it as the pki argument of etcd_client_certificate."
   value       = etcd_pki.this.authority

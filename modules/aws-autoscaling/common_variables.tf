@@ -64,6 +64,13 @@ variable "client_cidrs" {
   default     = []
 }
 
+variable "monitoring_cidrs" {
+  description = "The IPv4 ranges that may scrape the members and their agents, which ask for no login. With none, the agents do not listen."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
 variable "backup" {
   description = "The schedule, retention and encryption of the backups. The attributes are those of the backup block of etcd_cluster."
   type = object({
@@ -83,6 +90,24 @@ variable "defragment" {
     window             = optional(string)
     min_unused_mib     = optional(number)
     min_unused_percent = optional(number)
+  })
+  default = null
+}
+
+variable "host_update" {
+  description = "Patches the instances one at a time, once for each new id. The attributes are those of the host_update block of etcd_cluster."
+  type = object({
+    id      = string
+    command = optional(string)
+    reboot  = optional(bool)
+  })
+  default = null
+}
+
+variable "reboots" {
+  description = "Lets the instances reboot in turn when their operating system asks for it. Give {} for any time of day. The attribute is that of the reboots block of etcd_cluster."
+  type = object({
+    window = optional(string)
   })
   default = null
 }

@@ -8,6 +8,8 @@ module "shared" {
   bucket       = var.bucket
   tags         = var.tags
   heals        = true
+
+  monitoring_cidrs = var.monitoring_cidrs
 }
 
 # A member is a volume and an address. Its group only supplies the instance that has them at the moment.

@@ -34,6 +34,7 @@ resource "etcd_cluster" "this" {
   stable_endpoint     = module.shared.endpoint
   target_group_arns   = [module.shared.target_group_arn]
   deletion_protection = var.deletion_protection
+  agent_metrics_port  = length(var.monitoring_cidrs) > 0 ? module.shared.agent_metrics_port : null
 
   backup {
     destination = module.shared.backups
@@ -50,6 +51,22 @@ resource "etcd_cluster" "this" {
       window             = defragment.value.window
       min_unused_mib     = defragment.value.min_unused_mib
       min_unused_percent = defragment.value.min_unused_percent
+    }
+  }
+
+  dynamic "host_update" {
+    for_each = var.host_update[*]
+    content {
+      id      = host_update.value.id
+      command = host_update.value.command
+      reboot  = host_update.value.reboot
+    }
+  }
+
+  dynamic "reboots" {
+    for_each = var.reboots[*]
+    content {
+      window = reboots.value.window
     }
   }
 

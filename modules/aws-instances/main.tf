@@ -7,6 +7,8 @@ module "shared" {
   client_cidrs = var.client_cidrs
   bucket       = var.bucket
   tags         = var.tags
+
+  monitoring_cidrs = var.monitoring_cidrs
 }
 
 # It names neither disable_api_termination nor disable_api_stop: those belong to its etcd_host.

@@ -27,6 +27,8 @@ locals {
     { for cidr in toset(var.ssh_cidrs) : "ssh from ${cidr}" => { to = "members", cidr = cidr, port = 22 } },
     { for cidr in toset(var.client_cidrs) : "clients in ${cidr}" => { to = "balancer", cidr = cidr, port = local.client_port } },
     { for cidr in toset(var.client_cidrs) : "direct clients in ${cidr}" => { to = "members", cidr = cidr, port = local.client_port } },
+    { for cidr in toset(var.monitoring_cidrs) : "metrics of etcd from ${cidr}" => { to = "members", cidr = cidr, port = local.metrics_port } },
+    { for cidr in toset(var.monitoring_cidrs) : "metrics of the agent from ${cidr}" => { to = "members", cidr = cidr, port = local.agent_metrics_port } },
   )
 }
 

@@ -27,3 +27,4 @@ output "metrics_port" { value = local.metrics_port }
 output "backups" { value = "s3://${var.bucket}/${local.backups}/" }
 output "agent" { value = "s3://${var.bucket}/${local.agent}" }
 output "tags" { value = local.tags }
+output "agent_metrics_port" { value = local.agent_metrics_port }

@@ -3,6 +3,7 @@ variable "vpc_id" { type = string }
 variable "subnets" { type = map(string) }
 variable "ssh_cidrs" { type = list(string) }
 variable "client_cidrs" { type = list(string) }
+variable "monitoring_cidrs" { type = list(string) }
 variable "bucket" { type = string }
 variable "tags" { type = map(string) }
 
@@ -13,9 +14,10 @@ variable "heals" {
 }
 
 locals {
-  client_port  = 2379
-  peer_port    = 2380
-  metrics_port = 2381
+  client_port        = 2379
+  peer_port          = 2380
+  metrics_port       = 2381
+  agent_metrics_port = 2382
 
   backups = "${var.name}/backups"
   agent   = "${var.name}/agent"

@@ -3,9 +3,9 @@ package aws
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/awsbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
@@ -197,9 +197,7 @@ func TestHealingNeedsNoApply(t *testing.T) {
 	for _, g := range h.groups {
 		host := g.Instance().Host()
 		h.awaitAgent(host, "the member is started")
-		if timers := host.Run(t, "systemctl list-units --plain --no-legend --state=active 'etcd-*.timer'"); strings.Count(timers, ".timer") != 2 {
-			t.Errorf("the timers on %s are:\n%s", g.Name, timers)
-		}
+		host.Run(t, "systemctl is-active --quiet 'etcd-agent-*.service'")
 	}
 	h.awaitServing()
 	writer.Check(t)

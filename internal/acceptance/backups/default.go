@@ -20,9 +20,10 @@ const (
 // backUpNow makes a host forget its backups, take one, and name it.
 func backUpNow(t *testing.T, h *testbed.Host) string {
 	t.Helper()
-	return h.Run(t, `systemctl stop etcd-agent-2379.timer etcd-agent-2379.service
+	return h.Run(t, `systemctl stop etcd-agent-2379
 rm -f "$1"/backups/* "$1/agent/status.json"
-systemctl start etcd-agent-2379.service etcd-agent-2379.timer
+etcd-agent job backup "$1" 2>/dev/null
+systemctl start etcd-agent-2379
 cd "$1/backups" && ls *.db`, memberFolder)
 }
 
@@ -62,9 +63,7 @@ func TestAClusterWithoutABackupBlockCanBeRestored(t *testing.T) {
 	f.ClusterHCL = "backup { enabled = false }\ntimeouts { update = \"1d\" }"
 	f.Apply()
 	h := f.Machines.Named("c").Host
-	if left := h.Run(t, `find /etc/systemd/system /opt/etcd-member -name 'etcd-agent*'`); left != "" {
-		t.Fatalf("left:\n%s", left)
-	}
+	f.RequireExit(0, "c", "etcd-agent status", "backups are disabled")
 	h.Run(t, `test -f "$1/$2"`, hostBackups, newest)
 	f.RequireEmptyPlan()
 }
@@ -75,15 +74,24 @@ func TestAnotherReleasesAgentIsReplacedWithoutARestart(t *testing.T) {
 	f.ClusterHCL = "defragment {\nevery = \"1w\"\nallow_pause = true\n}"
 	f.Apply()
 	h := f.Machines.Named("a").Host
-	const facts = `systemctl show -p MainPID etcd-member-2379; sha256sum /opt/etcd-member/etcd-agent-2379 /opt/etcd-member/etcd-defrag-2379`
+	const facts = `systemctl show -p MainPID etcd-member-2379
+find /etc/systemd/system /opt/etcd-member -name 'etcd-agent*' -o -name 'etcd-defrag*' | sort
+sha256sum "$(command -v etcd-agent)"; cat /var/lib/etcd-member/2379/defrag/setup.json`
 	before := h.Run(t, facts)
-	// Release 0.1.0 recorded no SHA-256. Its program is another one, which here has the same size.
-	h.Run(t, `sed -i /program_sha256/d "$1/agent/setup.json" "$1/defrag/setup.json"
-for program in /opt/etcd-member/etcd-agent-2379 /opt/etcd-member/etcd-defrag-2379; do
-	truncate -r "$program" "$program.old" && chmod 755 "$program.old" && mv "$program.old" "$program"
+	// Release 0.1.0 had a timer, a service and a program for each job.
+	h.Run(t, `cd /etc/systemd/system
+systemctl disable --now --quiet etcd-agent-2379
+rm -r "$1/service" /opt/etcd-member/agent-2379 /usr/bin/etcd-agent
+for job in etcd-agent-2379 etcd-defrag-2379; do
+	cp /bin/true "/opt/etcd-member/$job"
+	printf '# Written by terraform-provider-etcd\n[Service]\nType=oneshot\nExecStart=/opt/etcd-member/%s\n' "$job" >"$job.service"
+	printf '[Timer]\nOnActiveSec=1d\n[Install]\nWantedBy=timers.target\n' >"$job.timer"
+	systemctl enable --now --quiet "$job.timer"
 done`, memberFolder)
 	plan := f.Plan()
-	fixture.RequireText(t, strings.Join(f.Steps(plan), "\n"), `schedule backups on "a" with this release's agent`, `schedule defragmentation on "a" with this release's agent`)
+	if steps := f.Steps(plan); len(steps) != 1 || !strings.Contains(steps[0], `install the agent on "a" in the place of another release's`) {
+		t.Fatalf("the steps are %q", steps)
+	}
 	f.Apply(plan.File)
 	if after := h.Run(t, facts); after != before {
 		t.Fatalf("want the same process and this release's programs:\n%s\ngot:\n%s", before, after)
@@ -113,9 +121,9 @@ func TestBackupsGiveWayToEtcd(t *testing.T) {
 	}
 	// leave fills the disk until so many MiB would be free without the backups.
 	leave := func(mebibytes string) {
-		h.Run(t, `cd "$1"; systemctl stop etcd-agent-2379.timer etcd-agent-2379.service; rm -f filler
+		h.Run(t, `cd "$1"; systemctl stop etcd-agent-2379; rm -f filler
 fallocate -l "$(($(df -k --output=avail . | tail -n 1) + $(du -sk backups | cut -f 1) - $2 * 1024))KiB" filler
-systemctl start etcd-agent-2379.timer`, memberFolder, mebibytes)
+systemctl start etcd-agent-2379`, memberFolder, mebibytes)
 	}
 	await(`[ "$(large)" -ge 3 ]`)
 

@@ -82,13 +82,13 @@ func TestHostsTakeOneBackupAPeriodByThemselves(t *testing.T) {
 	fixture.AwaitNewBackup(f)
 	requireOneAPeriod(3)
 
-	t.Log("a timer that is off, an edited unit and a missing program are drift")
-	f.Machines.Named("a").Host.Run(t, "systemctl disable --now --quiet etcd-agent-2379.timer")
+	t.Log("an agent that is off, an edited unit and a missing program are drift")
+	f.Machines.Named("a").Host.Run(t, "systemctl disable --now --quiet etcd-agent-2379")
 	f.Machines.Named("b").Host.Run(t, "echo Nice=0 >>/etc/systemd/system/etcd-agent-2379.service")
-	f.Machines.Named("c").Host.Run(t, "rm /opt/etcd-member/etcd-agent-2379")
+	f.Machines.Named("c").Host.Run(t, "rm "+fixture.AgentProgram)
 	plan := f.Plan()
 	steps := f.Steps(plan)
-	fixture.RequireText(t, steps[len(steps)-1], "schedule backups", `"a"`, `"b"`, `"c"`)
+	fixture.RequireText(t, steps[len(steps)-1], "install the agent", `"a"`, `"b"`, `"c"`)
 	f.Apply(plan.File)
 	fixture.AwaitNewBackup(f)
 
@@ -170,10 +170,13 @@ func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	}
 	f.Apply()
 	fixture.AwaitBackupMetric(t, h, "last_failure_timestamp_seconds", 1)
-	h.Run(t, "systemctl start etcd-agent-2379 2>/dev/null || true") // waits for the run to end
+	testbed.Eventually(t, func() error {
+		_, err := h.Exec(`grep -q AccessDenied "$1/agent/status.json"`, fixture.UsualFolder)
+		return err
+	})
 	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "has failing backups", "AccessDenied")
 	bucket.RefusesSnapshots.Store(false)
-	h.Run(t, "systemctl start etcd-agent-2379")
+	fixture.RunBackupJob(t, h)
 
 	t.Log("the snapshot before a minor upgrade")
 	f.StartWriter()

@@ -105,6 +105,8 @@ type benchConfig struct {
 	clusters int
 	// bastion is that block of the provider, if any.
 	bastion string
+	// clusterHCL is further lines for each etcd_cluster.
+	clusterHCL string
 }
 
 func newBenchConfig(t testing.TB) *benchConfig {
@@ -130,8 +132,9 @@ resource "etcd_cluster" "c%[1]d" {
   version = %[4]q
   pki     = etcd_pki.main.authority
   members = etcd_host.c%[1]d
+  %[5]s
   lifecycle { create_before_destroy = true }
-}`, i, "\n"+machines, 2379+10*i, c.version)
+}`, i, "\n"+machines, 2379+10*i, c.version, c.clusterHCL)
 	}
 	c.Config(hcl + `
 resource "etcd_client_certificate" "writer" {

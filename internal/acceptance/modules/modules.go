@@ -95,7 +95,7 @@ func TestModulesRetireTheCAAndDefragment(t *testing.T) {
 				t.Error("the first CA is still trusted")
 			}
 			for _, instance := range m.cloud.Instances() {
-				instance.Host().Run(t, "ls /etc/systemd/system/timers.target.wants/*defrag*.timer")
+				instance.Host().Run(t, "ls /var/lib/etcd-member/*/defrag/setup.json")
 			}
 			m.requireSettled()
 		})

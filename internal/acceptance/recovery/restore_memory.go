@@ -121,7 +121,7 @@ func TestAMachineFromBeforeARestoreLeavesTheBackupsAlone(t *testing.T) {
 	f.RequireKey("key", "backed up")
 	present := f.Machines.Named("b").Host
 	fixture.AwaitBackupMetric(t, present, "last_success_timestamp_seconds", time.Now().Unix()+1)
-	present.Run(t, "systemctl stop etcd-agent-2379.timer; systemctl start etcd-agent-2379")
+	fixture.RunBackupJob(t, present)
 	stored := bucket.Keys(t, "returning")
 
 	t.Log("it comes back")

@@ -48,12 +48,12 @@ func TestHostsDefragmentOneAtATime(t *testing.T) {
 	f.ClusterHCL = fixture.QuotaHCL(8) + defragmentHCL()
 	f.StartCluster()
 	u := f.NewUpkeeper()
-	timers := func(verb string) {
+	agents := func(verb string) {
 		for _, name := range all {
-			f.HostOf(name).Run(t, `systemctl "$1" "$2.timer"`, verb, fixture.DefragUnit)
+			f.HostOf(name).Run(t, `systemctl "$1" "$2"`, verb, fixture.AgentUnit)
 		}
 	}
-	timers("stop") // the test ticks for them
+	agents("stop") // the test ticks for them
 	if status := f.TickDefrag("a"); status != "" {
 		t.Fatalf("nothing is worthwhile yet, but: %s", status)
 	}
@@ -87,7 +87,7 @@ func TestHostsDefragmentOneAtATime(t *testing.T) {
 	u.DefragAll(all...)
 	requireDefragInTurn(f, 1, all...)
 	u.RequireNoAlarm()
-	fixture.RequireText(t, f.HostOf(leader).Run(t, `journalctl -u "$1" -o cat; cat "$2"`, fixture.DefragUnit, fixture.HostLockFile), "moved leadership to", "the scheduled defragmentation since")
+	fixture.RequireText(t, f.HostOf(leader).Run(t, `cat "$1" "$2"`, fixture.DefragLog, fixture.HostLockFile), "moved leadership to", "the scheduled defragmentation since")
 
 	t.Log("an alarm that outlasts the last defragmentation is disarmed at a later tick")
 	u.RaiseAlarm(pb.AlarmType_NOSPACE)
@@ -100,19 +100,13 @@ func TestHostsDefragmentOneAtATime(t *testing.T) {
 		return nil
 	})
 
-	t.Log("a failure is a warning; a timer that is off, an edited unit and a missing program are drift")
-	timers("start")
-	f.HostOf("a").Run(t, `cd "$1/../tls"; mv admin.pem kept; systemctl start "$2" 2>/dev/null || true; mv kept admin.pem`, fixture.DefragFolder, fixture.DefragUnit)
-	f.HostOf("a").Run(t, `systemctl disable --now --quiet "$1.timer"`, fixture.DefragUnit)
-	f.HostOf("b").Run(t, `echo Nice=0 >>"/etc/systemd/system/$1.service"`, fixture.DefragUnit)
-	f.HostOf("c").Run(t, `rm "/opt/etcd-member/$1"`, fixture.DefragUnit)
-	plan := f.Plan()
-	fixture.RequireText(t, plan.Output, "is not being defragmented as scheduled", `"a" failed at`, "admin.pem")
-	fixture.RequireSequence(t, f.Steps(plan), `schedule defragmentation on "a", "b", "c"`)
-	f.Apply(plan.File)
+	t.Log("a failure is a warning")
+	agents("start")
+	f.HostOf("a").Run(t, `cd "$1/tls"; mv admin.pem kept; etcd-agent job defrag "$1" 2>/dev/null || true; mv kept admin.pem`, fixture.UsualFolder)
+	fixture.RequireText(t, f.Plan().Output, "is not being defragmented as scheduled", `"a" failed at`, "admin.pem")
 	f.TickDefrag("a")
 
-	t.Log("backups come and go; the timers act by themselves, under a lease and with auth on")
+	t.Log("backups come and go; the agents act by themselves, under a lease and with auth on")
 	f.ExtraHCL = fixture.RootWriterHCL
 	f.ClusterHCL = fixture.QuotaHCL(8) + defragmentHCL() + fixture.BackupHCL("/srv/backups", time.Hour)
 	f.Apply()
@@ -135,7 +129,7 @@ func TestHostsDefragmentOneAtATime(t *testing.T) {
 	f.ClusterHCL = fixture.QuotaHCL(8)
 	f.Apply()
 	for _, name := range all {
-		const find = `find /etc/systemd/system /opt/etcd-member /var/lib/etcd-member -name '*defrag*'; systemctl list-units --all --no-legend 'etcd-defrag*'`
+		const find = `find /etc/systemd/system /opt/etcd-member /var/lib/etcd-member -name '*defrag*'`
 		if left := f.HostOf(name).Run(t, find); left != "" {
 			t.Fatalf("left on %s:\n%s", name, left)
 		}
@@ -167,5 +161,5 @@ func TestASoleMemberIsDefragmentedOnlyIfItMayPause(t *testing.T) {
 	local.ClusterHCL = defragmentHCL(`window = "nightly"`)
 	fixture.RequireText(t, local.PlanError(), "not two times of day")
 	local.ClusterHCL = defragmentHCL()
-	fixture.RequireText(t, local.PlanError(), "Cannot schedule defragmentation", `the host of "a" is local`)
+	fixture.RequireText(t, local.PlanError(), "Cannot use defragment", `the host of "a" is local`)
 }

@@ -47,7 +47,7 @@ func Check() error {
 func For(arch string) (host.AgentBuild, error) {
 	if !slices.Contains(Architectures, arch) {
 		return host.AgentBuild{}, fmt.Errorf("the agent needs a host with %s, and this one has %s. "+
-			"Set enabled = false in the backup block, remove any defragment block, and use etcd_snapshot",
+			"Set enabled = false in the backup block, remove any defragment, reboots or host_update block, and use etcd_snapshot",
 			strings.Join(Architectures, " or "), arch)
 	}
 	packed, err := programs.ReadFile("programs/" + FileName(arch))

@@ -14,14 +14,13 @@ func (w World) ObserveFromHost(ctx context.Context, own cluster.HostStatus) clus
 	o := cluster.Observed{
 		At: w.Clock.Now(), Roster: roster, ClusterID: roster.ClusterID, Hosts: []cluster.HostStatus{own},
 	}
-	s := w.Survey(roster.UID, nil, nil)
-	s.probeMembers(ctx, &o, nil)
 	for _, entry := range roster.Entries {
 		if !own.Is(entry.Host) {
 			o.Hosts = append(o.Hosts,
 				cluster.HostStatus{Host: entry.Host, Unreachable: "an agent sees only its own host"})
 		}
 	}
+	w.Survey(roster.UID, nil, nil).probeMembers(ctx, &o, nil)
 	for i, m := range o.Members {
 		// etcd 3.5 does not tell its quota, and all members have the same flags.
 		o.Members[i].Space.Quota = cmp.Or(m.Space.Quota, own.Process.Flags.Quota())

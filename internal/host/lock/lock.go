@@ -63,3 +63,18 @@ func (l fileLock) Release() {
 	}
 	_ = l.Close()
 }
+
+// Holder names whoever has the lock of a host on this machine, with the step that it is at. It is empty if nobody has.
+func Holder(h cluster.Host) string {
+	name, _ := os.ReadFile(path(h))
+	if len(name) == 0 {
+		return ""
+	}
+	// A holder that was killed leaves its name behind.
+	file := flock.New(path(h))
+	defer func() { _ = file.Close() }()
+	if free, _ := file.TryRLock(); free {
+		return ""
+	}
+	return strings.TrimSpace(string(name))
+}

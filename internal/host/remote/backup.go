@@ -13,7 +13,17 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
-// Schedule implements engine.Recovery.
+// InstallAgent implements engine.Agents.
+func (s *Session) InstallAgent(ctx context.Context, h cluster.Host, metricsAt string) error {
+	return runWith(ctx, s, h, (*host.Node).InstallAgent, metricsAt)
+}
+
+// BeginUpdate implements engine.Agents.
+func (s *Session) BeginUpdate(ctx context.Context, h cluster.Host, update cluster.HostUpdate) error {
+	return runWith(ctx, s, h, (*host.Node).BeginUpdate, update)
+}
+
+// Schedule implements engine.Agents.
 func (s *Session) Schedule(ctx context.Context, h cluster.Host, backup *cluster.Backup) error {
 	return runWith(ctx, s, h, (*host.Node).Schedule, backup)
 }

@@ -1,12 +1,9 @@
 package remote
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -47,30 +44,13 @@ func (s *Session) SeedFromSnapshot(
 	if err != nil {
 		s.config.Progress("the manifests beside the snapshot cannot be read: " + err.Error())
 	}
-	past := pastOf(s.ClusterName, append(beside, found))
+	past := snapshot.PastOf(s.ClusterName, append(beside, found))
 	order.Floor = max(order.Floor, past.HighestRevision)
 	seed, err := withSource(order.Host, local, func(source host.SeedSource) (cluster.Seed, error) {
 		return s.prepareSeed(ctx, order, source, local.Revision)
 	})
 	seed.Source, seed.Floor, seed.EarlierRestores = found.URL, order.Floor, past.Restores
 	return seed, err
-}
-
-// pastOf gathers what manifests remember of a cluster, which is all there is once its hosts and its state are lost.
-// A cluster that is created again has a new UID but the same clients, so it goes by the name.
-func pastOf(name string, snapshots []snapshot.Snapshot) (past snapshot.Lineage) {
-	for _, s := range snapshots {
-		m := s.Manifest
-		if m == nil || m.ClusterName != name {
-			continue
-		}
-		past.HighestRevision = max(past.HighestRevision, m.Plain.Revision)
-		if m.Lineage != nil {
-			past.HighestRevision = max(past.HighestRevision, m.Lineage.HighestRevision)
-			past.Restores = cluster.JoinRestoreIDs(past.Restores, m.Lineage.Restores)
-		}
-	}
-	return past
 }
 
 // withSource offers a snapshot to a host: by its path if the host is this machine, and otherwise as a stream.
@@ -124,36 +104,11 @@ func (s *Session) SeedFromSurvivor(
 	return seed, err
 }
 
-// withReplayed streams a member's database with its whole log applied, and adds the trailer that makes it a snapshot.
 func (s *Session) withReplayed(
 	ctx context.Context, h cluster.Host, process cluster.ProcessConfig,
 	use func(source host.SeedSource, revision int64) error,
 ) error {
-	return s.at(ctx, h, func(n *host.Node) error {
-		replayed, err := n.Replay(ctx, process)
-		if err != nil {
-			return err
-		}
-		return n.ReadReplayed(ctx, func(database io.Reader) error {
-			sum := sha256.New()
-			trailer := &lazyReader{open: func() io.Reader { return bytes.NewReader(sum.Sum(nil)) }}
-			return use(host.SeedSource{
-				Stream: io.MultiReader(io.TeeReader(database, sum), trailer), Size: replayed.Size + sha256.Size,
-			}, replayed.Revision)
-		})
-	})
-}
-
-type lazyReader struct {
-	open   func() io.Reader
-	opened io.Reader
-}
-
-func (l *lazyReader) Read(p []byte) (int, error) {
-	if l.opened == nil {
-		l.opened = l.open()
-	}
-	return l.opened.Read(p)
+	return s.at(ctx, h, func(n *host.Node) error { return n.WithReplayed(ctx, process, use) })
 }
 
 // InstallSeed implements engine.Recovery.

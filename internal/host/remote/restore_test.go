@@ -14,7 +14,7 @@ func TestManifestsRememberOnlyTheirOwnClustersPast(t *testing.T) {
 			Manifest: &snapshot.Manifest{Origin: origin, Plain: snapshot.Contents{Revision: revision}},
 		}
 	}
-	past := pastOf("main", []snapshot.Snapshot{
+	past := snapshot.PastOf("main", []snapshot.Snapshot{
 		of("main", 5, snapshot.Lineage{Restores: []string{"r1"}, HighestRevision: 80}),
 		of("events", 900, snapshot.Lineage{Restores: []string{"theirs"}}),
 	})

@@ -62,6 +62,9 @@ func Suffix(dataDir string) string {
 // MemberUnit is the name of the member's service, without its extension.
 func MemberUnit(dataDir string) string { return "etcd-member-" + Suffix(dataDir) }
 
+// AgentUnit is the name of the agent's service, without its extension.
+func AgentUnit(dataDir string) string { return "etcd-agent-" + Suffix(dataDir) }
+
 // Prelude runs before every script, with the member's folder as the first argument.
 func Prelude(h cluster.Host) string {
 	if !h.Volume.Exists() {

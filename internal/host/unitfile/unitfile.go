@@ -30,7 +30,6 @@ func QuoteArgument(word string) string { return `"` + argumentEscaper.Replace(wo
 // Sandbox is what the units of members and agents give up.
 var Sandbox = []string{
 	"NoNewPrivileges=true",
-	"ProtectSystem=strict",
 	"PrivateDevices=true",
 	"ProtectKernelTunables=true",
 	"ProtectKernelModules=true",
@@ -62,15 +61,6 @@ func Section(name string, assignments ...string) *systemd.UnitSection {
 		section.Entries = append(section.Entries, &systemd.UnitEntry{Name: key, Value: value})
 	}
 	return section
-}
-
-// Timer starts a job after a first delay, and then at every tick. The delay is in systemd's notation.
-func Timer(description, first string, tick time.Duration) string {
-	return Render(
-		Section("Unit", "Description="+description),
-		Section("Timer",
-			"OnActiveSec="+first, "OnUnitInactiveSec="+Milliseconds(tick), "AccuracySec="+Milliseconds(tick/10)),
-		Section("Install", "WantedBy=timers.target"))
 }
 
 // Milliseconds is a duration in systemd's notation.

@@ -8,26 +8,19 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 )
 
-// WithThisAgent is the reason for setting an agent up again after an upgrade of the provider.
-const WithThisAgent = "with this release's agent"
-
 // HostsWithAgents lists the members on whose hosts this run keeps agents in order.
 func HostsWithAgents(v *view.View) view.Nodes {
 	return v.Where(v.Manages).Where(func(n *view.Node) bool { return n.Wanted && n.HoldsMember() && !n.Host.IsLocal() })
 }
 
-// Schedule sets up, repairs or removes the agent. It comes last, so that trouble with it holds up no repair.
+// Schedule sets up or ends the backups. It comes last, so that trouble with it holds up no repair.
 func Schedule(v *view.View) rule.Decision {
 	wanted := v.Settings().Backup
 	differing := HostsWithAgents(v).Where(func(n *view.Node) bool {
 		if n.Backup == nil {
 			return wanted != nil
 		}
-		return n.Backup.Broken || n.Backup.Outdated || !wanted.Equal(&n.Backup.Schedule)
+		return n.Backup.Broken || !wanted.Equal(&n.Backup.Schedule)
 	})
-	schedule := step.ScheduleBackups{Targets: differing.Targets(), Backup: wanted}
-	if differing.Any(func(n *view.Node) bool { return n.Backup != nil && n.Backup.Outdated }) {
-		schedule.Why = WithThisAgent
-	}
-	return rule.TakeIfAny(schedule)
+	return rule.TakeIfAny(step.ScheduleBackups{Targets: differing.Targets(), Backup: wanted})
 }

@@ -79,24 +79,6 @@ func FinishLearner(v *view.View) rule.Decision {
 	}
 	return rule.Take(step.Join{
 		Process:   n.RunningWith(process.First(v, n)),
-		Bootstrap: cluster.Bootstrap{Peers: initialCluster(v, n)}, BlankMarker: blank,
+		Bootstrap: cluster.Joining(v.Members, n.Member.ID, n.Name), BlankMarker: blank,
 	})
-}
-
-// initialCluster lists every peer URL of every member, since etcd turns a newcomer away whose list differs from its own.
-// The others go by their IDs, since an old and a new member may share a name.
-func initialCluster(v *view.View, newcomer *view.Node) (peers []cluster.Peer) {
-	for _, m := range v.Members {
-		name, urls := "member-"+m.ID.String(), m.ListedPeerURLs
-		if m.ID == newcomer.Member.ID {
-			name = newcomer.Name
-		}
-		if len(urls) == 0 {
-			urls = []string{m.PeerURL}
-		}
-		for _, url := range urls {
-			peers = append(peers, cluster.Peer{Name: name, URL: url})
-		}
-	}
-	return peers
 }

@@ -137,7 +137,7 @@ func EntryFor(v *view.View, n *view.Node) cluster.Entry {
 // ownPart is what the resource being planned answers for in a roster. Only a change of that is worth an apply.
 func ownPart(v *view.View, r cluster.Roster) cluster.Roster {
 	r.Epoch, r.Departed, r.Stragglers, r.BalancerTargets = 0, nil, nil, nil
-	r.Adoption, r.Ledger = nil, certs.Ledger{}
+	r.Adoption, r.Ledger, r.RegrownByHand = nil, certs.Ledger{}, false
 	// Earlier releases recorded their default, and a change by the user is an apply anyway.
 	r.Settings.CertificateValidity = 0
 	r.Entries = lists.Filter(r.Entries, func(e cluster.Entry) bool { return e.Owner == v.Wanted.Owner })
@@ -156,6 +156,7 @@ func settleRestore(v *view.View, roster *cluster.Roster) {
 	if restoring := roster.Restoring; restoring != nil && (!restoring.Switched || v.ThisRun.HashesAgree) {
 		roster.Restoring = nil
 	}
+	roster.RegrownByHand = false
 	// With a quorum there is nothing to recover from, now or later.
 	if request := v.PendingRestore(); request != nil && !request.FromSnapshot() && v.HasQuorum() {
 		roster.Restored = append(slices.Clone(roster.Restored), request.ID)

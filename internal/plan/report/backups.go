@@ -28,8 +28,8 @@ func (r *reporter) noteBackups() {
 		// With one destination for all, another host's later success makes up for a failure.
 		stillMatters := schedule.OnHosts() || n.Backup.FailedAt.After(succeeded)
 		switch {
-		case n.Backup.Broken:
-			reasons += fmt.Sprintf("\n  - %q: its agent or timer is missing, edited or off", n.Name)
+		case n.Backup.Broken || n.Agent != nil && n.Agent.Broken:
+			reasons += fmt.Sprintf("\n  - %q: its agent is missing, edited or off", n.Name)
 		case n.Backup.Failure != "" && stillMatters:
 			summary, reasons = "has failing backups", reasons+fmt.Sprintf("\n  - %q: %s", n.Name, n.Backup.Failure)
 		}
@@ -38,7 +38,7 @@ func (r *reporter) noteBackups() {
 	if overdue := r.At.Add(-2 * schedule.Every); succeeded.Before(overdue) && since.Before(overdue) {
 		summary = "has stale backups"
 		reasons = cmp.Or(reasons,
-			"\nNo agent reports a failure: check the hosts' clocks, and the agents' timers and logs.")
+			"\nNo agent reports a failure: check the hosts' clocks, and the agents' logs.")
 	}
 	last := "The last good backup is from " + timestamp(succeeded)
 	if succeeded.IsZero() {

@@ -74,7 +74,7 @@ func corruptionAdvice(v *view.View) string {
 		effect, v.DescribeHashes(), v.NamesOf(verdict.Differing))
 }
 
-// noteDefragmentation tells what the agents could not do. A broken timer is drift, which the plan's steps show.
+// noteDefragmentation tells what the agents could not do. A broken agent is drift, which the plan's steps show.
 func (r *reporter) noteDefragmentation() {
 	var lines []string
 	for _, n := range r.Where(func(n *view.Node) bool { return n.Marked && n.Defrag != nil }) {

@@ -18,6 +18,8 @@ type Decision struct {
 	// WithoutLockMajority is set for a step that has to work when most hosts are lost.
 	// It takes the locks of those that are left.
 	WithoutLockMajority bool
+	// WithoutLocks is set for a step that only waits for whoever has a lock.
+	WithoutLocks bool
 	// NotWorthAnApply is set for a step that is worth taking during an apply, but should not make a plan show a change.
 	NotWorthAnApply bool
 }

@@ -48,20 +48,16 @@ func DisarmNoSpace(v *view.View) rule.Decision {
 	return rule.Take(step.Disarm{Alarm: cluster.NoSpaceAlarm})
 }
 
-// ScheduleDefrag sets up, repairs or removes the agent that defragments.
+// ScheduleDefrag sets up or ends scheduled defragmentation.
 func ScheduleDefrag(v *view.View) rule.Decision {
 	wanted := v.Settings().Defrag
 	differing := backups.HostsWithAgents(v).Where(func(n *view.Node) bool {
 		if n.Defrag == nil || wanted == nil {
 			return n.Defrag != nil || wanted != nil
 		}
-		return n.Defrag.Broken || n.Defrag.Outdated || *wanted != n.Defrag.Schedule
+		return n.Defrag.Broken || *wanted != n.Defrag.Schedule
 	})
-	schedule := step.ScheduleDefrag{Targets: differing.Targets(), Defrag: wanted}
-	if differing.Any(func(n *view.Node) bool { return n.Defrag != nil && n.Defrag.Outdated }) {
-		schedule.Why = backups.WithThisAgent
-	}
-	return rule.TakeIfAny(schedule)
+	return rule.TakeIfAny(step.ScheduleDefrag{Targets: differing.Targets(), Defrag: wanted})
 }
 
 // OwnDefrag is an agent's wish to defragment the member on its own host.

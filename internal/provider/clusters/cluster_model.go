@@ -30,24 +30,27 @@ type clusterModel struct {
 	Adopt              types.Object   `tfsdk:"adopt"`
 	Timeouts           timeouts.Value `tfsdk:"timeouts"`
 
-	ID           types.String `tfsdk:"id"`
-	ClusterID    types.String `tfsdk:"cluster_id"`
-	Endpoints    types.List   `tfsdk:"endpoints"`
-	Healthy      types.Bool   `tfsdk:"healthy"`
-	Problems     types.List   `tfsdk:"problems"`
-	Steps        types.List   `tfsdk:"steps"`
-	Ref          types.Object `tfsdk:"ref"`
-	MemberStatus types.Map    `tfsdk:"member_status"`
-	LastRestore  types.Object `tfsdk:"last_restore"`
-	RestoreIDs   types.List   `tfsdk:"restore_ids"`
+	ID            types.String `tfsdk:"id"`
+	ClusterID     types.String `tfsdk:"cluster_id"`
+	Endpoints     types.List   `tfsdk:"endpoints"`
+	ScrapeTargets types.Object `tfsdk:"scrape_targets"`
+	Healthy       types.Bool   `tfsdk:"healthy"`
+	Problems      types.List   `tfsdk:"problems"`
+	Steps         types.List   `tfsdk:"steps"`
+	Ref           types.Object `tfsdk:"ref"`
+	MemberStatus  types.Map    `tfsdk:"member_status"`
+	LastRestore   types.Object `tfsdk:"last_restore"`
+	RestoreIDs    types.List   `tfsdk:"restore_ids"`
 }
 
 // wanted converts a model whose arguments are all known.
 func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) cluster.Wanted {
 	trust := handles.AuthorityFrom(ctx, m.PKI, diags).Trust(diags)
-	specs := hosts.OfMembers(ctx, m.Members, diags).Specs
+	members := hosts.OfMembers(ctx, m.Members, diags)
+	specs := members.Specs
 	return cluster.Wanted{
-		UID: handles.RefFrom(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
+		InstallsAgent: members.GetAgents(),
+		UID:           handles.RefFrom(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
 		Members: specs, Applied: ops.HostIDs(specs), Settings: m.settings(ctx, cluster.Settings{}, diags),
 		Trust:        trust,
 		StateTrust:   trust,
@@ -74,8 +77,8 @@ func (m clusterModel) describe() string { return "cluster " + m.Name.String() }
 func (m *clusterModel) setAddresses(
 	ctx context.Context, uid string, specs []cluster.MemberSpec, diags *diag.Diagnostics,
 ) {
-	if !tfkit.Known(ctx, m.Endpoints) {
-		m.Endpoints = endpointsOf(specs)
+	if !tfkit.Known(ctx, m.Endpoints, m.ScrapeTargets) {
+		m.setEndpoints(specs)
 	}
 	m.Ref = handles.NewRef(uid, handles.Access{
 		Name:      m.Name.ValueString(),
@@ -101,7 +104,7 @@ func (m *clusterModel) setStatus(report cluster.Report) {
 	if !slices.ContainsFunc(specs, func(spec cluster.MemberSpec) bool {
 		return spec.Host.InGroup() && spec.Host.MachineID == ""
 	}) {
-		m.Endpoints = endpointsOf(specs)
+		m.setEndpoints(specs)
 	}
 	if m.Problems.IsUnknown() {
 		m.Problems = tfkit.StringList(lists.Map(report.NeedingAttention(), func(f cluster.Finding) string {

@@ -46,6 +46,11 @@ func (r *clusterResource) Plan(
 	if !plan.Defragment.Equal(state.Defragment) || !plan.Members.Equal(state.Members) {
 		blocks.CheckDefragment(ctx, plan.Defragment, members, diags)
 	}
+	if !plan.Reboots.Equal(state.Reboots) || !plan.Members.Equal(state.Members) {
+		blocks.CheckReboots(ctx, plan.Reboots, members, diags)
+		blocks.CheckAgentMetricsPort(plan.AgentMetricsPort, members, diags)
+	}
+	blocks.CheckHostUpdate(ctx, plan.HostUpdate, state.HostUpdate, members, diags)
 	if !plan.Members.Equal(state.Members) {
 		warnOfLayout(*plan, members.Specs, diags)
 	}
@@ -81,6 +86,8 @@ func (r *clusterResource) planCreate(
 		Members:  members.Specs,
 		Settings: plan.settings(ctx, cluster.Settings{}, diags),
 		Trust:    ops.WithNewCA(certs.Trust{}),
+
+		InstallsAgent: members.GetAgents(),
 	}
 	var preview ops.Preview
 	restore := r.planFirstRestore(ctx, plan, members, diags)
@@ -97,9 +104,7 @@ func (r *clusterResource) planCreate(
 	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, uncertain, plan.describe(), diags)
 	plan.Problems = noProblems
 	plan.Ref = handles.Ref{ID: types.StringUnknown(), Access: types.StringUnknown()}.Object()
-	if !plan.Members.IsUnknown() {
-		plan.Endpoints = endpointsOf(members.Specs)
-	}
+	plan.planEndpoints(members)
 }
 
 func (r *clusterResource) planUpdate(
@@ -121,6 +126,7 @@ func (r *clusterResource) planUpdate(
 	}
 	preview, uncertain := r.previewUpdate(ctx, *plan, state, private, diags)
 	plan.ID, plan.ClusterID, plan.Endpoints, plan.Ref = state.ID, state.ClusterID, state.Endpoints, state.Ref
+	plan.ScrapeTargets = state.ScrapeTargets
 	plan.Steps = plannedSteps(state.Steps, preview, uncertain || restore.deferred, plan.describe(), diags)
 	if plan.mayRestore(ctx, state, diags) {
 		plan.ClusterID = types.StringUnknown()
@@ -144,10 +150,8 @@ func (r *clusterResource) planUpdate(
 	if !plan.Members.Equal(state.Members) || !plan.PKI.Equal(state.PKI) {
 		plan.Ref = handles.Ref{ID: types.StringValue(before.UID), Access: types.StringUnknown()}.Object()
 	}
-	if plan.Members.IsUnknown() {
-		plan.Endpoints = types.ListUnknown(types.StringType)
-	} else if plan.Healthy.IsUnknown() {
-		plan.Endpoints = endpointsOf(members.Specs)
+	if plan.Members.IsUnknown() || plan.Healthy.IsUnknown() {
+		plan.planEndpoints(members)
 	}
 	warnOfRoll(*plan, members, before.Members, preview, diags)
 	warnOfReplacement(*plan, members, before.Members, diags)

@@ -64,6 +64,7 @@ func (*clusterResource) Schema(ctx context.Context) schema.Schema {
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The client URLs of `members`, ordered by the members' names.",
 			},
+			"scrape_targets": scrapeTargetsAttribute(),
 			"healthy": tfkit.ComputedBool("Whether the cluster was healthy at the last refresh: every host answered, " +
 				"every member served, and no alarm was raised."),
 			"problems": tfkit.ComputedStrings(

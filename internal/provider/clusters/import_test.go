@@ -29,6 +29,10 @@ var everySetting = cluster.Settings{
 	CertificateValidity: 90 * time.Minute,
 	TargetGroups:        []string{"arn:a", "arn:b"},
 	PasswordClients:     true,
+	HostUpdate:          &cluster.HostUpdate{ID: "2027-01", Command: "true", Reboot: true},
+	Reboots:             &cluster.Reboots{Window: cluster.Window{From: time.Hour, Until: 3 * time.Hour}, AllowPause: true},
+	AgentMetricsPort:    2382,
+	RebootWait:          cluster.NoRebootWait,
 	ClientListeners:     []string{"https://127.0.0.1:2379"}, MetricsListeners: []string{"http://127.0.0.1:2381"},
 	Backup: &cluster.Backup{
 		Destination: "s3://backups/main",

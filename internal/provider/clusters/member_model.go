@@ -89,14 +89,16 @@ func (m memberModel) wanted(ctx context.Context, diags *diag.Diagnostics) (clust
 		return cluster.Wanted{}, access
 	}
 	public, _ := access.PKI().Public(diags)
-	specs := m.memberHosts(ctx, diags).Specs
+	members := m.memberHosts(ctx, diags)
+	specs := members.Specs
 	return cluster.Wanted{
-		UID:     ref.ID.ValueString(),
-		Name:    access.Name,
-		Owner:   cluster.Owner(m.ID.ValueString()),
-		Members: specs,
-		Applied: ops.HostIDs(specs),
-		Trust:   ops.TrustOf(public),
+		InstallsAgent: members.GetAgents(),
+		UID:           ref.ID.ValueString(),
+		Name:          access.Name,
+		Owner:         cluster.Owner(m.ID.ValueString()),
+		Members:       specs,
+		Applied:       ops.HostIDs(specs),
+		Trust:         ops.TrustOf(public),
 	}, access
 }
 

@@ -38,6 +38,10 @@ type settingsModel struct {
 	ClientAuth          types.String `tfsdk:"client_auth"`
 	Backup              types.Object `tfsdk:"backup"`
 	Defragment          types.Object `tfsdk:"defragment"`
+	HostUpdate          types.Object `tfsdk:"host_update"`
+	Reboots             types.Object `tfsdk:"reboots"`
+	RebootWait          types.String `tfsdk:"reboot_wait"`
+	AgentMetricsPort    types.Int64  `tfsdk:"agent_metrics_port"`
 }
 
 // settingTable ties each argument in m to its field in s. The schema, the conversion, the detection of a change,
@@ -204,6 +208,34 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			read:           func(block types.Object) *cluster.Defrag { return blocks.DefragFrom(ctx, block, diags) },
 			write:          blocks.DefragToObject,
 			shapesCreation: true,
+		},
+		setting[types.Object, *cluster.HostUpdate]{
+			name: "host_update", argument: &m.HostUpdate, field: &s.HostUpdate,
+			block:          blocks.HostUpdate(),
+			read:           func(block types.Object) *cluster.HostUpdate { return blocks.HostUpdateFrom(ctx, block, diags) },
+			write:          blocks.HostUpdateToObject,
+			shapesCreation: true, ignoredByAdoption: true,
+		},
+		setting[types.Object, *cluster.Reboots]{
+			name: "reboots", argument: &m.Reboots, field: &s.Reboots,
+			block:             blocks.Reboots(),
+			read:              func(block types.Object) *cluster.Reboots { return blocks.RebootsFrom(ctx, block, diags) },
+			write:             blocks.RebootsToObject,
+			ignoredByAdoption: true,
+		},
+		setting[types.String, time.Duration]{
+			name: "reboot_wait", argument: &m.RebootWait, field: &s.RebootWait,
+			attribute:         blocks.RebootWait(),
+			read:              blocks.RebootWaitFrom,
+			write:             blocks.RebootWaitValue,
+			ignoredByAdoption: true,
+		},
+		setting[types.Int64, int]{
+			name: "agent_metrics_port", argument: &m.AgentMetricsPort, field: &s.AgentMetricsPort,
+			attribute:         blocks.AgentMetricsPort(),
+			read:              func(port types.Int64) int { return int(port.ValueInt64()) },
+			write:             blocks.AgentMetricsPortValue,
+			ignoredByAdoption: true,
 		},
 	}
 }

@@ -174,3 +174,8 @@ func (m Model) isWhole() bool {
 	return hasLocation &&
 		!slices.ContainsFunc([]attr.Value{m.ID, m.DataDir, m.ClientPort, m.PeerPort}, attr.Value.IsNull)
 }
+
+// GetAgents reports that some of the hosts run systemd, and that this provider has an agent to install there.
+func (s MemberHosts) GetAgents() bool {
+	return len(s.Local) < len(s.Specs) && ops.CheckEmbeddedAgent() == nil
+}

@@ -142,7 +142,9 @@ var mishaps = map[string]mishap{
 	"backup-fails": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		status.Backup.Failure, status.Backup.FailedAt = "access denied", o.At.Add(time.Minute)
 	},
-	"timer-off": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+	"agent-off": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Agent.Broken = true },
+	"updating":  func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Updating = true },
+	"schedule-damaged": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
 		status.Backup.Broken, o.At = true, o.At.Add(Day)
 	},
 	"edited": func(_ *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) { status.Edited = true },

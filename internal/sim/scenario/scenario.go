@@ -155,6 +155,11 @@ func (s *Scenario) Want(t *testing.T, words []string) {
 			if w.Settings.Backup = nil; value != "none" {
 				w.Settings.Backup = &cluster.Backup{Destination: value, Every: time.Hour}
 			}
+		case key == "agent":
+			w.InstallsAgent = true
+			w.Settings.AgentMetricsPort, _ = strconv.Atoi(value) // any word stands for no port
+		case key == "update":
+			w.Settings.HostUpdate = &cluster.HostUpdate{ID: value, Command: "patch", Reboot: true}
 		case key == "template":
 			for i := range w.Members {
 				w.Members[i].Host.Group.Version, _ = strconv.ParseInt(value, 10, 64)

@@ -230,7 +230,7 @@ func (c *change) start(w *world, i int, t step.Revival) error {
 	default:
 		d.launch = c.launches.plain(t.Config)
 		w.nodes[i].running, w.nodes[i].enabled = true, true
-		m.started, m.name, m.clientURL = true, t.Config.Name, "https://"+t.Config.ClientAddress()
+		m.started, m.name, m.clientURL = true, t.Config.Name, "https://"+t.Config.Host().ClientAddress()
 	}
 	return nil
 }

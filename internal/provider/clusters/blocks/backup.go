@@ -219,7 +219,7 @@ func BackupFrom(
 	ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics,
 ) *cluster.Backup {
 	model, at := tfkit.ObjectAs[backupModel](ctx, object, diags), path.Root("backup")
-	// A local host has no timer to take them.
+	// A local host has no agent to take them.
 	allLocal := len(members.Local) > 0 && len(members.Local) == len(members.Specs)
 	if model.disabled() || object.IsNull() && allLocal {
 		return nil
@@ -259,7 +259,7 @@ func CheckBackup(ctx context.Context, object types.Object, members hosts.MemberH
 	destination, _ := parseBackupFolder(model.Destination.ValueString())
 	for _, spec := range members.Specs {
 		if !object.IsNull() && slices.Contains(members.Local, spec.Name) {
-			refuse(fmt.Errorf("a systemd timer takes them, and the host of %q is local, so it has none. "+
+			refuse(fmt.Errorf("the agent takes them under systemd, and the host of %q is local, so it has none. "+
 				"Remove the backup block, and use etcd_snapshot", spec.Name))
 			return
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/ops"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/hosts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
@@ -127,21 +126,11 @@ func DefragToObject(defrag *cluster.Defrag) types.Object {
 // CheckDefragment refuses a schedule that the hosts, or this build of the provider, cannot keep.
 // The block may hold unknown values.
 func CheckDefragment(ctx context.Context, object types.Object, members hosts.MemberHosts, diags *diag.Diagnostics) {
-	if object.IsNull() {
+	at := path.Root("defragment")
+	if object.IsNull() || !checkAgentRuns(at, members, "Remove the block, and use the etcd_defragment action", diags) {
 		return
 	}
-	at, err := path.Root("defragment"), ops.CheckEmbeddedAgent()
-	if len(members.Local) > 0 {
-		err = fmt.Errorf("a systemd timer does it, and the host of %q is local, so it has none. "+
-			"Remove the defragment block, and use the etcd_defragment action", members.Local[0])
-	}
-	if err != nil {
-		diags.AddAttributeError(at, "Cannot schedule defragmentation", tfkit.Sentence(err))
-		return
-	}
-	allowPause := tfkit.ObjectAs[defragmentModel](ctx, object, diags).AllowPause
-	wouldPause := len(members.Specs) == 1 || len(members.Specs) == 2
-	if wouldPause && tfkit.Known(ctx, object) && !allowPause.ValueBool() {
+	if wouldPause(members) && tfkit.Known(ctx, object) && !tfkit.ObjectAs[defragmentModel](ctx, object, diags).AllowPause.ValueBool() {
 		diags.AddAttributeWarning(at, "Defragmentation will wait for a third voter",
 			"A cluster of one or two voters pauses while a member is defragmented, so the hosts leave it alone. "+
 				"Set allow_pause = true to accept the pause.")

@@ -21,9 +21,7 @@ import (
 )
 
 const (
-	// defaultBump is more writes than a busy cluster takes in a week.
-	defaultBump = 1_000_000_000
-	maxBump     = 1 << 50
+	maxBump = 1 << 50
 )
 
 // RestoreModel is the restore block.
@@ -162,7 +160,7 @@ func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag
 // Request converts what is known. Validators have reported what cannot be parsed.
 func (m RestoreModel) Request() cluster.Restore {
 	request := cluster.Restore{
-		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: defaultBump, Member: m.Member.ValueString(),
+		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: cluster.DefaultBump, Member: m.Member.ValueString(),
 		AllowMissingChecksum: m.AllowMissingChecksum.ValueBool(),
 	}
 	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())

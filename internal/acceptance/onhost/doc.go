@@ -1,0 +1,2 @@
+// Package onhost tests the agent: its command line, recovery with no Terraform, and patching and reboots in turn.
+package onhost

@@ -1,0 +1,100 @@
+// Package backup owns the snapshots that hosts take by themselves: on a schedule, for the provider, and for a person.
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+)
+
+// runLimit ends a run that would otherwise hold up every later one.
+const runLimit = 6 * time.Hour
+
+// Scheduled sees to the current period's backup for the member in dir, and records how things stand.
+func Scheduled(ctx context.Context, dir string) error {
+	setup, err := readSetup(dir, record.BackupSetup)
+	if err != nil {
+		return err
+	}
+	status, _ := record.BackupStatus.Read(dir) // a lost one is rebuilt from the leases
+	before := status
+
+	var taken time.Time
+	m, err := openMember(ctx, dir, setup.Schedule)
+	if err == nil {
+		defer m.Close()
+		limited, cancel := context.WithTimeout(ctx, runLimit)
+		defer cancel()
+		taken, err = m.backUp(limited, status.LastSuccess)
+	}
+	if ctx.Err() != nil {
+		return nil // a shutdown is no failure
+	}
+	status.LastOwn = cmp.Or(m.savedEffort, status.LastOwn)
+	if !taken.IsZero() {
+		status.LastSuccess, status.Failure = taken.UTC(), ""
+	}
+	if err != nil {
+		status.Failure, status.FailedAt = err.Error(), time.Now().UTC()
+	}
+	// On a full disk, one of the two files may still be written.
+	failure := local.MakeFolder(filepath.Dir(setup.MetricsFile))
+	if failure = cmp.Or(failure, local.ReplaceFile(setup.MetricsFile, metrics(m, setup, status, time.Now()))); failure != nil {
+		err = errors.Join(err, fmt.Errorf("writing the metrics: %w", failure))
+		status.Failure, status.FailedAt = err.Error(), time.Now().UTC()
+	}
+	if status == before {
+		return err
+	}
+	return errors.Join(err, local.Write(dir, record.BackupStatus, status))
+}
+
+// Safety takes one snapshot now, and records the outcome for the provider.
+func Safety(ctx context.Context, dir string) error {
+	url, err := takeSafety(ctx, dir)
+	return report(dir, record.SafetyOutcome, url, err)
+}
+
+// report records an outcome for the provider, and passes its failure on.
+func report(dir string, file record.File[record.Outcome], url string, failure error) error {
+	outcome := record.Outcome{URL: url}
+	if failure != nil {
+		outcome.Failure = failure.Error()
+	}
+	return errors.Join(failure, local.Write(dir, file, outcome))
+}
+
+// takeSafety asks for no quorum: what a member holds is worth keeping most when there is none.
+func takeSafety(ctx context.Context, dir string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	defer cancel()
+	setup, err := readSetup(dir, record.BackupSetup)
+	if err != nil {
+		return "", err
+	}
+	m, err := openMember(ctx, dir, setup.Schedule)
+	if err != nil {
+		return "", err
+	}
+	defer m.Close()
+	probe, err := m.Probe(ctx)
+	if err != nil {
+		return "", err
+	}
+	return m.save(ctx, probe, snapshot.Safety, time.Now())
+}
+
+func readSetup(dir string, file record.File[record.Setup]) (record.Setup, error) {
+	setup, err := file.Read(dir)
+	if err != nil {
+		err = fmt.Errorf("reading %s: %w. An apply sets the agent up again", file.Path(dir), err)
+	}
+	return setup, err
+}
