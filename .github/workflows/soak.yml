@@ -38,9 +38,7 @@ jobs:
         with:
           init-shell: none
       # The test hosts are Debian containers, which need root and Debian's keys.
-      - run: |
-          sudo apt-get update -qq
-          sudo apt-get install -qq --no-install-recommends debian-archive-keyring debootstrap systemd-container iproute2 nftables openssh-client procps zip
+      - run: sudo .ci/packages debian-archive-keyring zip
       # Root works in a checkout that the runner's user owns, which git would otherwise refuse.
       - run: sudo --preserve-env git config --system --add safe.directory '*'
       - run: sudo --preserve-env env "PATH=$PATH" go run ./internal/testbed/cmd/image

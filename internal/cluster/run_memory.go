@@ -9,8 +9,9 @@ type RunMemory struct {
 	SnapshotTaken bool
 	// SnapshotOnLeavingHost is set while that snapshot is only on a machine that the apply may destroy.
 	SnapshotOnLeavingHost bool
-	EndpointReached       bool
-	Backups               BackupProgress
+	// EndpointAwaitedFor is the number of voters that the last wait for the stable endpoint was about.
+	EndpointAwaitedFor int
+	Backups            BackupProgress
 	// Seed is the data that this run prepared for a restore.
 	Seed             Seed
 	SeedAt           Location

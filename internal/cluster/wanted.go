@@ -60,6 +60,8 @@ type Settings struct {
 	MetricsListeners []string `json:"metrics_listeners,omitempty"`
 	// TargetGroups are IDs, sorted.
 	TargetGroups []string `json:"target_groups,omitempty"`
+	// StableEndpointDelay is zero for the default. EndpointDelay gives the one in force.
+	StableEndpointDelay time.Duration `json:"stable_endpoint_delay_ns,omitempty"`
 }
 
 // LoopbackNames go in a member's certificate unasked, for people who run etcdctl on its host.

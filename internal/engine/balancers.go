@@ -10,10 +10,8 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 const (
@@ -107,38 +105,4 @@ func (r *run) awaitTargets(
 		}
 		return wait.NotYet(fmt.Errorf("in %s, %s", id, err.Error()))
 	})
-}
-
-// awaitEndpoint asks from here and from the cluster's hosts, since either may be unable to reach a balancer.
-func (r *run) awaitEndpoint(ctx context.Context, s step.AwaitEndpoint) error {
-	address := r.observed.Roster.Settings.StableEndpoint
-	routes := []cluster.Endpoint{{Address: address}, {Address: address, Via: s.Targets[0].Host}}
-	poll := wait.Poll{
-		Clock: r.Clock, Every: retryPause, Patience: trafficPatience, Reserve: survey.ProbeTimeout + time.Second,
-	}
-	return poll.Until(ctx, func() error {
-		misses := lists.InParallel(routes, func(at cluster.Endpoint) error {
-			return r.leadsToOneOf(ctx, at, s.Targets)
-		})
-		if r.memory.EndpointReached = slices.Contains(misses, nil); r.memory.EndpointReached {
-			return nil
-		}
-		return wait.NotYet(fmt.Errorf(
-			"%s does not (%s), so the old members were kept. "+
-				"Point it at the new hosts from resources that the cluster names in depends_on, and apply again",
-			address, misses[0].Error()))
-	})
-}
-
-func (r *run) leadsToOneOf(ctx context.Context, at cluster.Endpoint, members []step.Target) error {
-	ctx, cancel := context.WithTimeout(ctx, survey.ProbeTimeout)
-	defer cancel()
-	clusterID, id, err := r.Etcd.Identify(ctx, at)
-	isOneOfThem := clusterID == r.observed.ClusterID && slices.ContainsFunc(members, func(t step.Target) bool {
-		return t.Member == id
-	})
-	if err == nil && !isOneOfThem {
-		return fmt.Errorf("it leads to member %s", id)
-	}
-	return err
 }

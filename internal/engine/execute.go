@@ -50,7 +50,7 @@ func (r *run) execute(ctx context.Context, s step.Step) error {
 	case step.Promote:
 		return r.promote(ctx, s)
 	case step.Remove:
-		return askLeader(ctx, r, r.Etcd.Remove, s.Member)
+		return r.remove(ctx, s)
 	case step.MoveLeader:
 		return askLeader(ctx, r, r.Etcd.MoveLeader, s.Member)
 	case step.UpdatePeerURL:

@@ -31,6 +31,10 @@ type Hosts interface {
 	Start(ctx context.Context, h cluster.Host, config cluster.ProcessConfig, bootstrap cluster.Bootstrap) error
 	// Stop ends the process. With disable, it also stays stopped after a reboot.
 	Stop(ctx context.Context, h cluster.Host, disable bool) error
+	// Drain tells the member to shut down, and returns at once. Where the host can, it then starts the member again.
+	Drain(ctx context.Context, h cluster.Host) error
+	// Kill ends the process at once, and with it the restart that Drain began.
+	Kill(ctx context.Context, h cluster.Host) error
 	// Clear removes the service and the certificates, erases the data or sets it aside, and then writes the marker.
 	Clear(ctx context.Context, h cluster.Host, marker cluster.Marker, erase bool) error
 	// MoveData gives a stopped member's data to another folder on its machine, all or nothing. It may leave a copy.
@@ -49,6 +53,9 @@ type Etcd interface {
 	survey.Etcd
 	// Identify asks over a new connection, so it shows the certificate that is served now and where a balancer leads.
 	Identify(ctx context.Context, at cluster.Endpoint) (clusterID, memberID cluster.ID, err error)
+	// KeepBusy keeps a request open on a member until the context ends, which delays its shutdown.
+	// The function reports whether the member has begun to send its clients away.
+	KeepBusy(ctx context.Context, at cluster.Endpoint) (sendsClientsAway func() bool, err error)
 	// Nudge adds an entry to the raft log that changes no key.
 	Nudge(ctx context.Context, at cluster.Endpoint) error
 	// TryWrite sends a request that etcd treats as a write, and that changes no key.

@@ -38,6 +38,8 @@ type service interface {
 	definition(process cluster.ProcessConfig, argv []string) string
 	start(ctx context.Context, definition string, argv, bootstrap []string) error
 	stop(ctx context.Context, after afterStop) error
+	drain(ctx context.Context) error
+	kill(ctx context.Context) error
 	log(ctx context.Context) (string, error)
 }
 

@@ -97,6 +97,18 @@ func (p process) stop(ctx context.Context, after afterStop) error {
 	})
 }
 
+func (p process) drain(ctx context.Context) error { return p.signal(ctx, false) }
+
+func (p process) kill(ctx context.Context) error { return p.signal(ctx, true) }
+
+func (p process) signal(ctx context.Context, force bool) error {
+	pid, _, err := findProcess(ctx, p.path("data"))
+	if err != nil || pid == 0 {
+		return err
+	}
+	return terminate(pid, force)
+}
+
 func (p process) log(context.Context) (string, error) {
 	log, err := os.Open(p.path("etcd.log"))
 	if err != nil {

@@ -88,6 +88,10 @@ func (u unit) stop(ctx context.Context, after afterStop) error {
 	return u.do(ctx, u.script("stop-unit"), nil, string(after))
 }
 
+func (u unit) drain(ctx context.Context) error { return u.do(ctx, u.script("drain-unit"), nil) }
+
+func (u unit) kill(ctx context.Context) error { return u.do(ctx, u.script("kill-unit"), nil) }
+
 func (u unit) log(ctx context.Context) (string, error) {
 	return u.run(ctx, u.script("log-unit"), nil, u.runtimeFile("started"))
 }

@@ -81,6 +81,12 @@ func (n *Node) Stop(ctx context.Context, keepStopped bool) error {
 	return n.service.stop(ctx, keep)
 }
 
+// Drain tells the member to shut down, and returns at once. systemd then starts it again, unless Kill comes first.
+func (n *Node) Drain(ctx context.Context) error { return n.service.drain(ctx) }
+
+// Kill ends the member's process at once.
+func (n *Node) Kill(ctx context.Context) error { return n.service.kill(ctx) }
+
 // CheckProcess has etcd read its flags without starting,
 // and checks that its user can get to the program and the folder.
 func (n *Node) CheckProcess(ctx context.Context, process cluster.ProcessConfig) error {

@@ -93,6 +93,13 @@ func (s *session) Identify(ctx context.Context, at cluster.Endpoint) (clusterID,
 	return clusterID, memberID, err
 }
 
+func (s *session) KeepBusy(ctx context.Context, at cluster.Endpoint) (func() bool, error) {
+	return func() bool { return true }, s.look(ctx, "keep busy "+at.Address, func() error {
+		_, err := s.dial(at)
+		return err
+	})
+}
+
 // propose runs a request that needs a quorum.
 func (s *session) propose(at cluster.Endpoint, do func(*process) error) func() error {
 	return func() error {

@@ -151,6 +151,15 @@ func (s *session) Stop(ctx context.Context, h cluster.Host, disable bool) error 
 	return s.change(ctx, "stop for good", h, func(f *folder) { s.stop(f); f.enabled = false })
 }
 
+// Drain is the worst case at once: the member stops, and nothing starts it again.
+func (s *session) Drain(ctx context.Context, h cluster.Host) error {
+	return s.change(ctx, "drain", h, s.stop)
+}
+
+func (s *session) Kill(ctx context.Context, h cluster.Host) error {
+	return s.change(ctx, "kill", h, s.stop)
+}
+
 func (s *session) stop(f *folder) {
 	if f.process != nil {
 		s.checkConcerned(f.process)

@@ -110,8 +110,14 @@ func (s Restart) costs(before cluster.Observed) []string {
 	return costs
 }
 
+func (s Remove) costs(before cluster.Observed) []string {
+	if s.Drains {
+		return []string{"its clients get time to finish their requests, and reconnect"}
+	}
+	return s.dropsClients(before)
+}
+
 func (s Stop) costs(before cluster.Observed) []string     { return s.dropsClients(before) }
-func (s Remove) costs(before cluster.Observed) []string   { return s.dropsClients(before) }
 func (s Unmount) costs(before cluster.Observed) []string  { return s.dropsClients(before) }
 func (s TakeOver) costs(before cluster.Observed) []string { return s.dropsClients(before) }
 func (s MoveData) costs(before cluster.Observed) []string { return s.From.dropsClients(before) }

@@ -2,8 +2,10 @@ package step
 
 import (
 	"slices"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // The steps in this file change etcd's member list, or who leads.
@@ -57,6 +59,8 @@ func (s Promote) predict(p *Prediction) { p.Member(s.Member).Learner = false }
 type Remove struct {
 	Target
 	Why string
+	// Drains has the member send its clients away and finish their requests first. It votes until it is removed.
+	Drains bool
 }
 
 func (s Remove) String() string { return because("remove "+s.who(), s.Why) }
@@ -94,12 +98,25 @@ func (s UpdatePeerURL) String() string { return "update the peer URL of " + s.wh
 
 func (s UpdatePeerURL) predict(p *Prediction) { p.Member(s.Member).PeerURL = s.Host.PeerURL() }
 
-// AwaitEndpoint waits until the stable endpoint reaches one of the targets.
+// AwaitEndpoint waits until the stable endpoint reaches enough of the targets, which are the voters that stay.
 type AwaitEndpoint struct {
 	disruptsNobody
 	Targets[Target]
+	// Delay is the time that clients get after that, for their cached DNS answers to expire.
+	Delay time.Duration
+	// Required is set if the endpoint may know none of the targets. The step then fails unless it is seen to.
+	Required bool
 }
 
-func (s AwaitEndpoint) String() string { return "wait until stable_endpoint reaches one of " + s.who() }
+func (s AwaitEndpoint) String() string {
+	text := "wait until stable_endpoint reaches " + s.who()
+	if len(s.Targets) > 2 {
+		text = "wait until stable_endpoint reaches most of " + s.who()
+	}
+	if s.Delay > 0 {
+		text += ", and " + words.Duration(s.Delay) + " more for clients to follow"
+	}
+	return text
+}
 
-func (AwaitEndpoint) predict(p *Prediction) { p.ThisRun.EndpointReached = true }
+func (s AwaitEndpoint) predict(p *Prediction) { p.ThisRun.EndpointAwaitedFor = len(s.Targets) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
@@ -32,4 +33,9 @@ func Numbered(lines []string) []string {
 		numbered[i] = fmt.Sprintf("%d. %s", i+1, line)
 	}
 	return numbered
+}
+
+// Duration gives "1m" or "1h30m", as a person would write it.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

@@ -104,7 +104,7 @@ func TestAdoptionOntoNewHosts(t *testing.T) {
 	t.Log("they leave only once the stable endpoint leads to ours, the leader last")
 	balancer := traffic.NewBalancer(t, a.Machines.NewAddress(machines.Local)+":2379")
 	balancer.SetBackends(a.old.Members[0].Address + ":2379")
-	a.kept, a.inAdopt = a.kept+fmt.Sprintf("stable_endpoint = %q\n", balancer.URL()), "retire = true"
+	a.kept, a.inAdopt = a.kept+fmt.Sprintf("stable_endpoint = %q\nstable_endpoint_delay = \"1s\"\n", balancer.URL()), "retire = true"
 	a.adopt()
 	apply := a.StartApply()
 	if !apply.AwaitLog("step started: wait until stable_endpoint", 1) {

@@ -77,7 +77,7 @@ func TestReplaceOneThenAllBehindABalancer(t *testing.T) {
 		f := fixture.New(t, machines.Local, "a", "b", "c")
 		balancer := traffic.NewBalancer(t, "127.0.0.1:0")
 		balancer.Follow(f.Machines.Backends(2379))
-		f.Version, f.ClusterHCL = version, fmt.Sprintf("stable_endpoint = %q", balancer.URL())
+		f.Version, f.ClusterHCL = version, fmt.Sprintf("stable_endpoint = %q\nstable_endpoint_delay = \"1s\"", balancer.URL())
 		f.Apply()
 		balancer.CheckWith(f.Cluster())
 		f.Writer = f.Cluster().At(balancer.URL()).StartWriter(t, traffic.WriterOptions{Pinned: true, Watch: true})

@@ -123,6 +123,16 @@ func (s *Session) Stop(ctx context.Context, h cluster.Host, disable bool) error 
 	return runWith(ctx, s, h, (*host.Node).Stop, disable)
 }
 
+// Drain implements engine.Hosts.
+func (s *Session) Drain(ctx context.Context, h cluster.Host) error {
+	return s.at(ctx, h, func(n *host.Node) error { return n.Drain(ctx) })
+}
+
+// Kill implements engine.Hosts.
+func (s *Session) Kill(ctx context.Context, h cluster.Host) error {
+	return s.at(ctx, h, func(n *host.Node) error { return n.Kill(ctx) })
+}
+
 // Clear implements engine.Hosts.
 func (s *Session) Clear(ctx context.Context, h cluster.Host, marker cluster.Marker, erase bool) error {
 	return s.at(ctx, h, func(n *host.Node) error { return n.Clear(ctx, marker, erase) })

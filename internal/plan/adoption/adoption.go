@@ -80,10 +80,10 @@ func RetireOld(v *view.View) rule.Decision {
 		Or(members.Register(v, func(g cloud.TargetGroup, n *view.Node) bool {
 			return g.AnyHealthy() && n.Host.HealthIn(g) != cloud.Healthy
 		}))
-	if members.EndpointIsUnproven(v) {
-		first = first.Or(rule.Take(step.AwaitEndpoint{Targets: v.Where((*view.Node).OwnedAndWanted).Targets()}))
-	}
-	return first.Or(rule.AfterLeaderMoves(v, n, removal(*n.Member)))
+	const required = true // the endpoint may know only old members
+	return first.
+		Or(members.AwaitEndpoint(v, v.Where((*view.Node).OwnedAndWanted), required)).
+		Or(rule.AfterLeaderMoves(v, n, removal(*n.Member)))
 }
 
 // Withdraw comes before a destroy.

@@ -90,7 +90,9 @@ func removeLive(v *view.View, leaving view.Nodes) rule.Decision {
 	if n == nil {
 		return rule.Decision{}
 	}
-	return rule.Refused(safety.CheckAnotherHasTheData(v, n)).Or(AfterClientsMove(v, n, leaving, Removal(v, n)))
+	removal := Removal(v, n)
+	removal.Drains = mayDrain(v, n)
+	return rule.Refused(safety.CheckAnotherHasTheData(v, n)).Or(AfterClientsMove(v, n, leaving, removal))
 }
 
 // NeverFinishedJoining is the reason for removing a learner whose apply was cut short.

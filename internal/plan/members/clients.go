@@ -14,38 +14,21 @@ import (
 )
 
 // Clients find the members through a load balancer or the stable endpoint.
-// The rules in this file keep both ahead of the members.
+// The rules in this file keep a load balancer ahead of the members. endpoint.go does that for the stable endpoint.
 
 // AfterClientsMove takes a step that takes a member from its machine, once neither clients nor backups depend on it.
 // The others that are going are drained at the same time, since that takes minutes.
 func AfterClientsMove(v *view.View, n *view.Node, going view.Nodes, s step.Step) rule.Decision {
 	first := rule.Refused(safety.Gate(v, s)).Or(backups.CheckBeforeLeaving(v, n))
-	if _, removes := s.(step.Remove); !removes { // a removed member's backup is carried just before its host is cleared
+	_, removes := s.(step.Remove)
+	if !removes { // a removed member's backup is carried just before its host is cleared
 		first = first.Or(backups.CarryBeforeStop(v, n))
 	}
 	return first.
 		Or(awaitBalancers(v, n, going)).
-		Or(awaitEndpoint(v, n)).
+		Or(awaitEndpoint(v, n, going, removes)).
 		Or(Drain(v, going)).
 		Or(rule.AfterLeaderMoves(v, n, s))
-}
-
-// awaitEndpoint keeps an old member while every voter that stays is newer than it is,
-// because the stable endpoint may know none of those yet.
-func awaitEndpoint(v *view.View, leaving *view.Node) rule.Decision {
-	if !EndpointIsUnproven(v) || !leaving.Voter() || leaving.Wanted {
-		return rule.Decision{}
-	}
-	staying := v.Where(func(n *view.Node) bool { return n.Wanted && n.Voter() && !n.Leaving() })
-	if staying.Any(func(n *view.Node) bool { return n.Entry.Since <= leaving.Entry.Since }) {
-		return rule.Decision{}
-	}
-	return rule.TakeIfAny(step.AwaitEndpoint{Targets: staying.Targets()})
-}
-
-// EndpointIsUnproven reports a stable endpoint that this run has not yet seen leading to a member that stays.
-func EndpointIsUnproven(v *view.View) bool {
-	return v.Settings().StableEndpoint != "" && !v.ThisRun.EndpointReached
 }
 
 // Balancers are the wanted target groups that could be described.

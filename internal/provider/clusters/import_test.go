@@ -25,6 +25,7 @@ var everySetting = cluster.Settings{
 	Flags:               cluster.Flags{"snapshot-count": "5"},
 	ExtraSANs:           []string{"*.a.test", "b.test"},
 	StableEndpoint:      "[fd00::1]:443",
+	StableEndpointDelay: 5 * time.Minute,
 	Replacement:         cluster.DestroyBeforeCreate,
 	CertificateValidity: 90 * time.Minute,
 	TargetGroups:        []string{"arn:a", "arn:b"},

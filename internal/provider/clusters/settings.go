@@ -32,6 +32,7 @@ type settingsModel struct {
 	ClientListeners     types.Set    `tfsdk:"extra_client_listeners"`
 	MetricsListeners    types.Set    `tfsdk:"extra_metrics_listeners"`
 	StableEndpoint      types.String `tfsdk:"stable_endpoint"`
+	StableEndpointDelay types.String `tfsdk:"stable_endpoint_delay"`
 	TargetGroupARNs     types.Set    `tfsdk:"target_group_arns"`
 	CertificateValidity types.String `tfsdk:"certificate_validity"`
 	HostReplacement     types.String `tfsdk:"host_replacement"`
@@ -112,11 +113,25 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 				Optional: true, Validators: tfkit.ParsedBy(cluster.ParseEndpoint),
 				MarkdownDescription: "The load balancer or DNS name through which clients reach the cluster. Give a " +
 					"name, `name:port` or an `https` URL. The port defaults to 2379. The provider puts the name in " +
-					"the members' certificates. When an apply replaces all hosts, the old members stay until this " +
-					"endpoint reaches a new member.",
+					"the members' certificates. Old members stay until this endpoint reaches enough of the others, " +
+					"and finish their requests before they go.",
 			},
 			read:  parsedWith(cluster.ParseEndpoint),
 			write: tfkit.StringOrNull,
+		},
+		setting[types.String, time.Duration]{
+			name: "stable_endpoint_delay", argument: &m.StableEndpointDelay, field: &s.StableEndpointDelay,
+			attribute: schema.StringAttribute{
+				Optional: true,
+				Validators: append(tfkit.ParsedBy(tfkit.ParseDuration),
+					stringvalidator.AlsoRequires(path.MatchRoot("stable_endpoint"))),
+				MarkdownDescription: "How long old members stay after `stable_endpoint` has reached the others, such " +
+					"as `5m`. Give at least the TTL of its DNS record. The default is `1m` for a name and `10s` for " +
+					"an IP address. With `target_group_arns` there is no delay by default.",
+			},
+			read:              parsedWith(tfkit.ParseDuration),
+			write:             func(delay time.Duration) types.String { return tfkit.DurationUnless(delay, 0) },
+			ignoredByAdoption: true,
 		},
 		setting[types.Set, []string]{
 			name: "target_group_arns", argument: &m.TargetGroupARNs, field: &s.TargetGroups,

@@ -11,6 +11,8 @@ import (
 	actionschema "github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // ParseDuration reads every duration that the provider takes. A day is 24 hours.
@@ -78,7 +80,7 @@ func DurationUnless(d, usual time.Duration) types.String {
 	if d == usual {
 		return types.StringNull()
 	}
-	return types.StringValue(strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String()))
+	return types.StringValue(words.Duration(d))
 }
 
 // ChangeTimeout bounds an operation on a cluster, unless a timeouts block says otherwise.

@@ -118,6 +118,8 @@ func (s *Scenario) Want(t *testing.T, words []string) {
 			w.Settings.ExtraSANs = []string{value}
 		case key == "stable_endpoint":
 			w.Settings.StableEndpoint = value
+		case key == "stable_endpoint_delay":
+			w.Settings.StableEndpointDelay, _ = time.ParseDuration(value)
 		case key == "host_replacement":
 			w.Settings.Replacement = cluster.Replacement(value)
 		case key == "pki":

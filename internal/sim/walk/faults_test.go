@@ -59,7 +59,7 @@ func (c *change) faults(w *world) iter.Seq2[string, world] {
 // newRun forgets what only the process knew.
 func (w *world) newRun() {
 	w.damaged, w.removed = [maxNodes]cluster.ID{}, [maxNodes]cluster.ID{}
-	w.snapshotTaken, w.endpointReached, w.hashesAgree, w.seedAt = false, false, false, ""
+	w.snapshotTaken, w.endpointAwaitedFor, w.hashesAgree, w.seedAt = false, 0, false, ""
 }
 
 // heal ends the faults that the user can end, and reports whether there was one. Crashes and lost data are the provider's to repair.

@@ -24,7 +24,7 @@ func always(do func(w *world)) action { return func(w *world) error { do(w); ret
 func (c *change) actions(s step.Step, wanted cluster.Wanted) [][]action {
 	switch s := s.(type) {
 	case step.AwaitEndpoint:
-		return [][]action{{always(func(w *world) { w.endpointReached = true })}}
+		return [][]action{{always(func(w *world) { w.endpointAwaitedFor = uint8(len(s.Targets)) })}}
 	case step.SafetySnapshot:
 		return [][]action{{func(w *world) error { return c.keepPresent(w, s, wanted) }}}
 	case step.Snapshot:
@@ -102,6 +102,11 @@ func (c *change) actionsOn(s step.Step, nth int, wanted cluster.Wanted) []action
 		return []action{stop, start(s.Revival)}
 	case step.Stop, step.Halt:
 		return []action{disable}
+	case step.Remove:
+		if s.Drains { // at worst the member has stopped by the time of the request, and nothing starts it again
+			drain := write(func(w *world, _ *disk) { w.halt(i); w.removed[i] = t.Member })
+			return []action{drain, func(w *world) error { return w.request(s, i, t) }}
+		}
 	case step.Join:
 		return []action{onHost(func(w *world, d *disk) error {
 			if w.member(t.Member).started || d.data != 0 {

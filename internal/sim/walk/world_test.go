@@ -72,9 +72,10 @@ type world struct {
 	inService bool
 
 	// These last one run of the provider.
-	damaged, removed                            [maxNodes]cluster.ID
-	snapshotTaken, endpointReached, hashesAgree bool
-	seedAt                                      cluster.Location
+	damaged, removed           [maxNodes]cluster.ID
+	snapshotTaken, hashesAgree bool
+	endpointAwaitedFor         uint8
+	seedAt                     cluster.Location
 
 	// faulted is set once the one fault has happened, and reverted when that was a change of mind.
 	faulted, reverted bool
@@ -180,7 +181,7 @@ func (c *change) findHosts(w *world) cluster.Observed {
 		return slices.DeleteFunc(ids[:], func(id cluster.ID) bool { return id == 0 })
 	}
 	o := cluster.Observed{At: now, ThisRun: cluster.RunMemory{
-		SnapshotTaken: w.snapshotTaken, EndpointReached: w.endpointReached, HashesAgree: w.hashesAgree,
+		SnapshotTaken: w.snapshotTaken, EndpointAwaitedFor: int(w.endpointAwaitedFor), HashesAgree: w.hashesAgree,
 		Damaged: someIDs(w.damaged), Removed: someIDs(w.removed), Seed: w.seed(), SeedAt: w.seedAt,
 	}}
 	var seen [maxNodes]bool

@@ -1,0 +1,2 @@
+// Package clients tests real clients behind a real load balancer: kube-apiserver, Patroni and HAProxy.
+package clients
