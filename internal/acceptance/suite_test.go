@@ -10,6 +10,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/backups"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/certificates"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/clients"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/examples"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/hosts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/membership"
@@ -243,6 +244,26 @@ func TestMovingToAnotherPKINeedsPermission(t *testing.T) {
 func TestSecretsStayOutOfStatePlansAndLogs(t *testing.T) {
 	certificates.TestSecretsStayOutOfStatePlansAndLogs(t)
 }
+
+func TestLeavingMemberFinishesItsRequests(t *testing.T) {
+	clients.TestLeavingMemberFinishesItsRequests(t)
+}
+
+func TestMemberComesBackIfTheApplyDiesAsItDrains(t *testing.T) {
+	clients.TestMemberComesBackIfTheApplyDiesAsItDrains(t)
+}
+
+func TestReplacementBehindABalancerThatDoesNotSpread(t *testing.T) {
+	clients.TestReplacementBehindABalancerThatDoesNotSpread(t)
+}
+
+func TestKubernetesThroughAReplacement(t *testing.T) { clients.TestKubernetesThroughAReplacement(t) }
+
+func TestKubernetesThroughEveryChange(t *testing.T) { clients.TestKubernetesThroughEveryChange(t) }
+
+func TestPatroniThroughAReplacement(t *testing.T) { clients.TestPatroniThroughAReplacement(t) }
+
+func TestPatroniThroughEveryChange(t *testing.T) { clients.TestPatroniThroughEveryChange(t) }
 
 func TestReadmeExampleRuns(t *testing.T) { examples.TestReadmeExampleRuns(t) }
 

@@ -35,6 +35,7 @@ func beginWrite(s site, member, key string) <-chan error {
 }
 
 func TestLeavingMemberFinishesItsRequests(t *testing.T) {
+	fixture.OnlyInSoak(t)
 	t.Parallel()
 	fixture.OnMinors(t, mirror.V36, func(t *testing.T, version string) {
 		s := newSite(t, machines.SSH)

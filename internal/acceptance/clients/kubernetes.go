@@ -85,8 +85,12 @@ func TestKubernetesThroughAReplacement(t *testing.T) {
 	s.Apply()
 	api := kube.Start(t, s.Machines.NewAddress(machines.Local), s.throughBalancer())
 	objects := startController(s, api, kube.ConfigMaps, "2379")
+	outcome := beginWrite(s, "b", "slow")
 	s.replaceAll()
 	objects.requireUndisturbed(t)
+	if err := <-outcome; err != nil {
+		t.Fatalf("a request that was under way was cut off: %v", err)
+	}
 }
 
 // TestKubernetesThroughEveryChange follows the guide, with its second cluster for events and the default delay.

@@ -43,7 +43,8 @@ func AwaitEndpoint(v *view.View, staying view.Nodes, required bool) rule.Decisio
 // etcd does that only as it shuts down. If the apply dies just then, the member stops while it is still listed,
 // so the cluster has to have a quorum without it.
 func mayDrain(v *view.View, n *view.Node) bool {
-	takesClients := v.Settings().StableEndpoint != "" && n.ServingVoter()
+	// A target group has drained the member already.
+	takesClients := v.Settings().StableEndpoint != "" && len(v.Settings().TargetGroups) == 0 && n.ServingVoter()
 	couldStartAgain := n.Reachable() && n.HoldsMember()
 	return takesClients && couldStartAgain && safety.Gate(v, step.Stop{Target: n.Target()}) == nil
 }
