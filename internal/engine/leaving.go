@@ -14,8 +14,8 @@ const (
 	// drainTime is what a leaving member's requests get to finish. The removal has to follow before etcd stops waiting
 	// for them, which it does after 5 s plus two election timeouts.
 	drainTime = 3 * time.Second
-	// shutdownPatience covers a member that closes its extra listeners first, each of which can take 7 s.
-	shutdownPatience = 30 * time.Second
+	// sendAwayPatience covers a member that closes its extra listeners first, each of which can take 7 s.
+	sendAwayPatience = 30 * time.Second
 )
 
 // remove takes a member off the list.
@@ -51,7 +51,7 @@ func (r *run) drainMember(ctx context.Context, t step.Target) error {
 		return err
 	}
 	// A member that ignores the signal is removed all the same.
-	_ = r.poll(startLook, shutdownPatience).Until(ctx, func() error {
+	_ = r.poll(startLook, sendAwayPatience).Until(ctx, func() error {
 		if sendsClientsAway() {
 			return nil
 		}
