@@ -16,48 +16,63 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/patroni"
 )
 
-// besidePatroniHCL lets the fixture's own client in, and shows Patroni's files.
-const besidePatroniHCL = `
+// writerHCL lets the fixture's own client in when auth is enabled.
+const writerHCL = `
 resource "etcd_user" "writer" {
   cluster    = etcd_cluster.main.ref
   name       = "writer"
   roles      = ["root"]
   depends_on = [etcd_auth.main]
 }
+`
 
+const filesHCL = `
 output "patroni" {
   value     = { for name in ["ca", "cert", "key"] : name => etcd_client_certificate.patroni["${name}_pem"] }
   sensitive = true
 }
 `
 
-// database is a primary and a replica under Patroni, set up as in the guide: with auth, and behind HAProxy.
+// database is a primary and a replica under Patroni, set up as in the guide.
 type database struct {
 	site
-	files            string
+	files, yaml      string
 	primary, replica *patroni.Node
 	term             patroni.Term
 }
 
-// startDatabase replaces each old text in the guide's YAML with the new one that follows.
-func startDatabase(t *testing.T, version string, oldNew ...string) *database {
+// newDatabase describes the cluster and Patroni's way to it. Nothing runs yet but HAProxy.
+func newDatabase(t *testing.T) *database {
 	t.Helper()
 	patroni.Require(t)
-	d, password := &database{site: newSite(t, machines.Local), files: patroni.SharedDir(t)}, rand.Text()
-	d.Version, d.ExtraHCL = version, guideBlock(t, "patroni", "terraform", "etcd_auth")+besidePatroniHCL
+	d := &database{site: newSite(t, machines.Local), files: patroni.SharedDir(t)}
 	d.ClusterHCL += shortDelayHCL
+	d.ExtraHCL = guideBlock(t, "patroni", "terraform", "etcd_client_certificate") + filesHCL
+	d.yaml = strings.NewReplacer(guideName, d.name, "/etc/patroni/etcd", d.files).
+		Replace(guideBlock(t, "patroni", "yaml", "hosts"))
+	return d
+}
+
+func (d *database) enableAuth() {
+	d.T.Helper()
+	password := rand.Text()
+	d.ExtraHCL += guideBlock(d.T, "patroni", "terraform", "etcd_auth") + writerHCL
 	d.Set("patroni_password", password)
+	d.yaml += strings.NewReplacer("etcd3:\n", "", "PASSWORD", password).
+		Replace(guideBlock(d.T, "patroni", "yaml", "username"))
+}
+
+func (d *database) start() {
+	t := d.T
+	t.Helper()
 	d.Apply()
 	d.deliverFiles()
-	oldNew = append(oldNew, guideName, d.name, "/etc/patroni/etcd", d.files, "PASSWORD", password)
-	yaml := strings.NewReplacer(oldNew...).Replace(guideBlock(t, "patroni", "yaml", "etcd3"))
-	d.primary = patroni.Start(t, "one", d.Machines.NewAddress(machines.Local), yaml)
+	d.primary = patroni.Start(t, "one", d.Machines.NewAddress(machines.Local), d.yaml)
 	testbed.Eventually(t, func() (err error) {
 		d.term, err = d.primary.Term()
 		return err
 	})
-	d.replica = patroni.Start(t, "two", d.Machines.NewAddress(machines.Local), yaml)
-	return d
+	d.replica = patroni.Start(t, "two", d.Machines.NewAddress(machines.Local), d.yaml)
 }
 
 func (d *database) deliverFiles() {
@@ -101,13 +116,18 @@ func (d *database) requireNoFailover(change string) {
 	}
 }
 
+// TestPatroniThroughAReplacement has auth on. The new members learn of Patroni's login from the raft log.
 func TestPatroniThroughAReplacement(t *testing.T) {
 	t.Parallel()
-	d := startDatabase(t, mirror.V36)
+	d := newDatabase(t)
+	d.enableAuth()
+	d.start()
 	d.replaceAll()
 	d.requireNoFailover("a replacement")
 }
 
+// TestPatroniThroughEveryChange has auth off, as the guide says for Debian's Patroni.
+// That steps down when a member has restarted, and so has forgotten its login.
 func TestPatroniThroughEveryChange(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
@@ -117,7 +137,9 @@ func TestPatroniThroughEveryChange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := startDatabase(t, c.from, "use_proxies: true", "use_proxies: "+c.useProxies)
+			d := newDatabase(t)
+			d.Version, d.yaml = c.from, strings.Replace(d.yaml, "use_proxies: true", "use_proxies: "+c.useProxies, 1)
+			d.start()
 			d.replaceAll()
 			d.requireNoFailover("a replacement")
 
