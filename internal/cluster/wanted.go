@@ -68,6 +68,8 @@ type Settings struct {
 	AgentMetricsPort int `json:"agent_metrics_port,omitempty"`
 	// PasswordClients lets clients in by password, with no certificate.
 	PasswordClients bool `json:"password_clients,omitempty"`
+	// StableEndpointDelay is zero for the default. EndpointDelay gives the one in force.
+	StableEndpointDelay time.Duration `json:"stable_endpoint_delay_ns,omitempty"`
 }
 
 // LoopbackNames go in a member's certificate unasked, for people who run etcdctl on its host.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
@@ -44,4 +45,9 @@ func Table(rows [][]string) string {
 	}
 	_ = columns.Flush()
 	return text.String()
+}
+
+// Duration gives "1m" or "1h30m", as a person would write it.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
