@@ -200,6 +200,10 @@ linters:
               desc: the agent decides through engine, plan and safety
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/provider
               desc: the agent decides through engine, plan and safety
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/vault
+              desc: no host signs certificates
+            - pkg: github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/kmssigner
+              desc: no host signs certificates
         test-support:
           files: ["$all", "!**/internal/sim/**", "!**/internal/testbed/**", "!**/internal/acceptance/**", "!$test"]
           deny:

@@ -1,5 +1,7 @@
 package cluster
 
+import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+
 // RunMemory is what only taking steps can show. It lasts one run: the next learns it again.
 type RunMemory struct {
 	// Damaged lists the members that could not start on their data.
@@ -18,6 +20,8 @@ type RunMemory struct {
 	HashesAgree      bool
 	DeferredFailures []DeferredFailure
 	Action           ActionProgress
+	// Signed is in the order of signing.
+	Signed []certs.Signed
 }
 
 // DeferredFailure is a step that failed on one host, and that the run leaves until it has started the other members.

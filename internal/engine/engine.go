@@ -23,6 +23,7 @@ type Engine struct {
 	Agents      Agents
 	Volumes     Volumes
 	Space       Space
+	Signer      Signer
 	Cloud       cloud.Cloud
 	Clock       wait.Clock
 	// Progress receives what an operator wants to see: the numbered steps, long waits, and notes on a step.

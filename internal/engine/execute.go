@@ -23,6 +23,8 @@ func (r *run) execute(ctx context.Context, s step.Step) error {
 		return onEach(ctx, s.Targets, r.stage)
 	case step.Record:
 		return onEach(ctx, s.Targets, r.writeMarker)
+	case step.RequestCertificates:
+		return onEach(ctx, s.Targets, r.requestCertificates)
 	case step.Certify:
 		return onEach(ctx, s.Targets, r.certify)
 	case step.Clear:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
@@ -40,6 +41,18 @@ func (r *run) writeMarker(ctx context.Context, t step.MarkerWrite) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.survey.NoteUnwritable(t.Host, err)
+	return nil
+}
+
+func (r *run) requestCertificates(ctx context.Context, t step.Certification) error {
+	serials, err := r.Signer.RequestCertificates(ctx, t.Host, t.ServerNames)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.memory.Signed = append(r.memory.Signed,
+		certs.Signed{Holder: t.Host.Holder(), ServerNames: t.ServerNames, Serials: serials})
 	return nil
 }
 

@@ -44,6 +44,12 @@ type Hosts interface {
 	Reaches(ctx context.Context, from cluster.Host, address string) error
 }
 
+// Signer is for a CA that chooses the serials of its certificates.
+type Signer interface {
+	// RequestCertificates keeps the certificates and their keys until Hosts.Certify is given these serials.
+	RequestCertificates(ctx context.Context, h cluster.Host, serverNames []string) ([]certs.Serial, error)
+}
+
 // Etcd is etcd's API, one member at a time.
 type Etcd interface {
 	survey.Etcd

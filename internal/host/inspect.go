@@ -146,7 +146,7 @@ func (f *Findings) readCertificates(found sections, known []pki.CA) {
 		NotAfter: first.NotAfter,
 		Issued:   issuedOf(leaves), Chain: certs.Retyped[certs.Serial](slices.Concat(server.Chain, peer.Chain)),
 		Capped: slices.ContainsFunc(candidates, func(ca pki.CA) bool {
-			return ca.Fingerprint == first.Issuer && !first.NotAfter.Before(ca.NotAfter)
+			return ca.Fingerprint == first.Issuer && first.EndsWith(ca)
 		}),
 	}
 	if peer.Issuer != server.Issuer {

@@ -41,12 +41,14 @@ func TrustOf(public pki.Public) certs.Trust {
 		Signer:     certs.Fingerprint(public.Signer.Fingerprint),
 		PeerSigner: certs.Fingerprint(public.PeerSigner.Fingerprint),
 		CAs:        fingerprints(public.Trusted),
+		Unlinked:   fingerprints(public.Unlinked),
 		ClientCAs:  fingerprints(public.ClientCAs),
 		Names:      certs.Retyped[certs.IssuerName](public.Names),
 		Chain:      certs.Retyped[certs.Serial](public.Chain),
 		Revoked:    certs.Retyped[certs.Serial](public.Revoked),
 
-		ForbiddenLoopback: public.Constraints.Forbidden(cluster.LoopbackNames()),
+		ForbiddenLoopback:    append(public.Constraints.Forbidden(cluster.LoopbackNames()), public.DeclinedNames...),
+		SignerChoosesSerials: public.SignerChoosesSerials,
 	}
 }
 

@@ -12,10 +12,12 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/kmssigner"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/s3store"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/vault"
 )
 
 // Config is the provider's configuration.
@@ -26,6 +28,7 @@ type Config struct {
 	GoneMachines []string
 	S3           S3Config
 	AWS          AWSConfig
+	Vault        VaultConfig
 	// SnapshotIdentities decrypt snapshots.
 	SnapshotIdentities []age.Identity
 	// RequestPatience is how long a request about keys, users or roles is repeated.
@@ -45,6 +48,8 @@ type (
 	AWSConfig      = account.Config
 	AWSRole        = account.Role
 	S3Config       = s3store.Config
+	VaultConfig    = vault.Config
+	VaultRole      = vault.Role
 )
 
 // The checks of what users type, so that a value is judged by the package that will use it.
@@ -56,6 +61,10 @@ var (
 	CheckSessionLength  = account.CheckSessionLength
 	CheckTargetGroupARN = aws.CheckTargetGroupARN
 	ParseGroupARN       = aws.GroupName
+	CheckKMSKeyID       = kmssigner.CheckKeyID
+	CheckVaultAddress   = vault.CheckAddress
+	CheckVaultMount     = vault.CheckMount
+	CheckVaultName      = vault.CheckName
 )
 
 // CheckEmbeddedAgent fails if this build of the provider has no agent to install on hosts.

@@ -19,8 +19,8 @@ func TestEndpointsComeFromTheBlockAndTheEnvironment(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, _ := authority.IssueClient(pki.ClientRequest{CommonName: "app", Validity: time.Hour})
-	another, _ := authority.IssueClient(pki.ClientRequest{CommonName: "other", Validity: time.Hour})
+	client, _ := authority.IssueClient(t.Context(), pki.ClientRequest{CommonName: "app", Validity: time.Hour})
+	another, _ := authority.IssueClient(t.Context(), pki.ClientRequest{CommonName: "other", Validity: time.Hour})
 	file := func(content string) string {
 		path := filepath.Join(t.TempDir(), "file.pem")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

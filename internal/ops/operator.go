@@ -12,6 +12,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/embedded"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/kmssigner"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/remote"
@@ -23,6 +24,7 @@ type Operator struct {
 	config    Config
 	machines  *remote.Machines
 	cloud     cloud.Cloud
+	kms       *kmssigner.Service
 	snapshots remote.SnapshotAccess
 	rosters   *remote.Rosters
 	// unverified also has the rosters of instances whose keys nothing vouches for.
@@ -36,6 +38,7 @@ type Operator struct {
 func New(config Config) *Operator {
 	return &Operator{
 		config: config, machines: remote.NewMachines(config.SSH), cloud: aws.New(config.AWS),
+		kms:       &kmssigner.Service{Account: config.AWS},
 		snapshots: remote.SnapshotAccess{Open: config.S3.Open, Identities: config.SnapshotIdentities},
 		rosters:   remote.NewRosters(), unverified: remote.NewRosters(), turns: &turns{byCluster: map[string]*turn{}},
 		admins: &admins{byRef: map[string]*admin.Cluster{}, authChanges: map[string]*sync.Mutex{}},
@@ -64,7 +67,7 @@ func (op *Operator) begin(ctx context.Context, authority *pki.Authority) *operat
 		Authority: authority, Progress: progress,
 	})
 	return &operation{Operator: op, Session: s, engine: &engine.Engine{
-		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s,
+		Hosts: s, Recovery: s, Adoption: s, Agents: s, Volumes: s, Space: s, Signer: s,
 		Etcd: s.Client, Maintenance: s.Client, Cloud: op.cloud,
 		Clock: wait.SystemClock{}, GoneMachines: op.config.GoneMachines,
 		Progress: progress, Trace: func(line string) { op.config.Trace(ctx, line) },

@@ -23,6 +23,8 @@ type Preview struct {
 	Steps []string
 	// Promised holds the IDs of the hosts whose members the steps start, restart or stop.
 	Promised []string
+	// Certified names the members that need new certificates, and Renewed those that get them ahead of need.
+	Certified, Renewed []string
 	// Work reports that an update is needed, even if the configuration has not changed.
 	Work bool
 	// Restores reports that the cluster's data is to be replaced.
@@ -84,7 +86,7 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 	}
 	// Bookkeeping that leads only to a refusal would be a diff that can never be applied.
 	preview.Steps, preview.Work = outlook.Steps, outlook.Work && (refusal == nil || outlook.Repairs)
-	preview.Restores = outlook.Restores
+	preview.Restores, preview.Certified, preview.Renewed = outlook.Restores, outlook.Certified, outlook.Renewed
 	if !changed && !preview.Work {
 		// An empty plan would pass for a sound cluster, and a failed plan or apply could block what repairs it.
 		// So the plan has a change that does nothing.

@@ -47,6 +47,9 @@ func RestoreHasRun(id string, observed cluster.Observed) bool {
 // WithNewCA adds a stand-in for a CA that only the apply will generate, and makes it the signer.
 func WithNewCA(trust certs.Trust) certs.Trust {
 	const placeholder = "new"
+	if trust.SignerChoosesSerials { // such a signer signs no other CA
+		trust.Unlinked = trust.CAs
+	}
 	trust.Signer, trust.CAs = placeholder, append(slices.Clone(trust.CAs), placeholder)
 	return trust
 }

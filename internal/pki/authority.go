@@ -1,6 +1,6 @@
 // Package pki owns a cluster's certificate authority: creating or importing it,
 // rotating it, sealing its keys for storage, and issuing certificates to members
-// and clients. It does no I/O, and callers supply the time.
+// and clients. It does no I/O but through a Signer, and callers supply the time.
 package pki
 
 import (
@@ -29,6 +29,8 @@ type Public struct {
 	Signer CA
 	// Trusted is what members trust. It includes Signer and is sorted by fingerprint.
 	Trusted []CA
+	// Unlinked are those of Trusted that do not vouch for Signer, so that trusting them is not enough for its leaves.
+	Unlinked []CA
 	// ClientBundle is Trusted as PEM, followed by the parents of any intermediate,
 	// because OpenSSL wants a chain to end in a root. Members must not use it: they
 	// would accept everything else that those parents signed.
@@ -45,6 +47,12 @@ type Public struct {
 	Revoked []string
 	// Constraints limit the names in a certificate for the client port, and PeerConstraints in one for the peer port.
 	Constraints, PeerConstraints Constraints
+	// SignerAddress is empty unless a signer keeps the key of the CA that signs.
+	SignerAddress SignerAddress
+	// SignerChoosesSerials is set for a signer that is a CA in its own right.
+	SignerChoosesSerials bool
+	// DeclinedNames are the optional names that such a signer leaves out.
+	DeclinedNames []string
 }
 
 // TrustedPEM returns the bundle for members.
@@ -78,8 +86,10 @@ type issuer struct {
 	cert *x509.Certificate
 	// parents runs from the issuer of cert towards the root.
 	parents []*x509.Certificate
-	// key is nil when only the public part was read.
+	// key is nil when only the public part was read, or when a signer keeps it.
 	key crypto.Signer
+	// kept is nil unless a signer keeps the key.
+	kept *keptKey
 	// generation is 0 for a CA that the user brought.
 	generation int64
 	vouched    crossSignatures
@@ -119,7 +129,10 @@ func (a *Authority) Public() Public {
 	public := Public{ID: a.id, Signer: newCA(a.signer().cert), Revoked: a.allRevoked()}
 	public.Chain = sortedSet(serialsOf(slices.Concat(a.chain, a.forPeers().chain)))
 	public.Constraints, public.PeerConstraints = a.constraints(), a.forPeers().constraints()
-	for _, issuer := range a.keyed() {
+	if kept := a.signer().kept; kept != nil {
+		public.SignerAddress, public.SignerChoosesSerials, public.DeclinedNames = kept.Address, kept.OwnRules, kept.Declined
+	}
+	for _, issuer := range a.signing() {
 		public.Names = append(public.Names, nameDigest(issuer.cert.RawSubject))
 	}
 	var parents []CA
@@ -127,6 +140,11 @@ func (a *Authority) Public() Public {
 		public.Trusted = append(public.Trusted, newCA(issuer.cert))
 		for _, parent := range issuer.parents {
 			parents = append(parents, newCA(parent))
+		}
+	}
+	for _, earlier := range a.issuers[1:] {
+		if !a.isVouchedBy(earlier) {
+			public.Unlinked = append(public.Unlinked, newCA(earlier.cert))
 		}
 	}
 	if a.peer != nil {
@@ -183,8 +201,10 @@ func signedBy(child, parent *x509.Certificate) bool {
 		parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature) == nil
 }
 
-func keyMatches(key crypto.Signer, cert *x509.Certificate) bool {
-	public, ok := key.Public().(interface{ Equal(crypto.PublicKey) bool })
+func keyMatches(key crypto.Signer, cert *x509.Certificate) bool { return sameKey(key.Public(), cert) }
+
+func sameKey(key crypto.PublicKey, cert *x509.Certificate) bool {
+	public, ok := key.(interface{ Equal(crypto.PublicKey) bool })
 	return ok && public.Equal(cert.PublicKey)
 }
 

@@ -2,7 +2,7 @@ package pki
 
 import (
 	"bytes"
-	"crypto"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -32,30 +32,46 @@ func generateCA(authorityID string, generation int64, now time.Time) (issuer, er
 	if err != nil {
 		return issuer{}, err
 	}
-	template := &x509.Certificate{
-		// A generation can recur after a revert, and some clients choose issuers by subject alone.
-		Subject: pkix.Name{
-			CommonName:         fmt.Sprintf("etcd CA %d %s", generation, rand.Text()[:8]),
-			OrganizationalUnit: []string{authorityID},
-		},
+	template := caTemplate(generation, now)
+	template.Subject.OrganizationalUnit = []string{authorityID}
+	cert, err := issuer{cert: template, key: key}.signHere(Order{Template: template, SubjectKey: key.Public()})
+	return issuer{cert: cert, key: key, generation: generation}, err
+}
+
+// generatedName has the generation and a random part.
+// A generation can recur after a revert, and some clients choose issuers by subject alone.
+const generatedName = "etcd CA %d %s"
+
+func caTemplate(generation int64, now time.Time) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: fmt.Sprintf(generatedName, generation, rand.Text()[:8])},
 		NotBefore:             now.Add(-backdating),
 		NotAfter:              now.AddDate(caYears, 0, 0),
 		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		BasicConstraintsValid: true,
 		IsCA:                  true,
 	}
-	cert, err := issuer{cert: template, key: key}.sign(template, key.Public())
-	return issuer{cert: cert, key: key, generation: generation}, err
 }
 
-// sign completes template, ending it no later than the issuer.
-func (i issuer) sign(template *x509.Certificate, subjectKey crypto.PublicKey) (*x509.Certificate, error) {
-	if template.NotAfter.After(i.cert.NotAfter) {
-		template.NotAfter = i.cert.NotAfter
+// sign completes the order's template, ending it no later than the issuer.
+func (i issuer) sign(ctx context.Context, order Order) (*x509.Certificate, error) {
+	if order.Template.NotAfter.After(i.cert.NotAfter) {
+		order.Template.NotAfter = i.cert.NotAfter
 	}
 	// The x509 package leaves this out when the two subjects are equal, as for a CA with a new key.
-	template.AuthorityKeyId = i.cert.SubjectKeyId
-	der, err := x509.CreateCertificate(rand.Reader, template, i.cert, subjectKey, i.key)
+	order.Template.AuthorityKeyId, order.Issuer = i.cert.SubjectKeyId, i.cert
+	if i.kept == nil {
+		return i.signHere(order)
+	}
+	certs, err := i.kept.sign(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	return certs[0], nil
+}
+
+func (i issuer) signHere(order Order) (*x509.Certificate, error) {
+	der, err := x509.CreateCertificate(rand.Reader, order.Template, i.cert, order.SubjectKey, i.key)
 	if err != nil {
 		return nil, fmt.Errorf("signing a certificate with %q: %w", i.cert.Subject, err)
 	}
@@ -72,6 +88,8 @@ func planLinks(issuers []issuer, now time.Time) (links []int, warnings []string)
 		switch {
 		case !now.Before(old.cert.NotAfter):
 			obstacle = "it has expired"
+		case old.hasOwnRules():
+			obstacle = "its signer signs no other CA"
 		case !old.allowsCAsBelow(len(links) + 1):
 			obstacle = "a path length constraint forbids it"
 		default:
@@ -98,16 +116,16 @@ func (i issuer) allowsCAsBelow(count int) bool {
 
 // buildChain works out what follows every leaf: the cross-certificates, then any
 // intermediates, for clients that know only a root above them.
-func (a *Authority) buildChain(now time.Time) error {
+func (a *Authority) buildChain(ctx context.Context, now time.Time) error {
 	links, _ := planLinks(a.issuers, now)
 	a.chain = nil
 	subject := a.signer()
 	lineages := subject.lineage()
 	for _, link := range links {
 		voucher := &a.issuers[link]
-		cross, err := voucher.sign(crossTemplate(subject.cert), subject.cert.PublicKey)
+		cross, err := voucher.sign(ctx, Order{Template: crossTemplate(subject.cert), SubjectKey: subject.cert.PublicKey})
 		if err != nil {
-			return err
+			return fmt.Errorf("the earlier CA %q has to cross-sign its successor, but %w", voucher.cert.Subject, err)
 		}
 		voucher.vouched.standing = append(slices.Clip(voucher.vouched.standing), formatSerial(cross.SerialNumber))
 		a.chain = append(a.chain, cross)

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/x509"
 	"errors"
@@ -33,7 +34,7 @@ func (s Spec) generation() int64 { return max(s.Generation, 1) }
 type Change struct {
 	// Certificates is true when the signer or the trusted set changes.
 	Certificates bool
-	// Extras is true when the peer CA or the further client CAs change.
+	// Extras is true when the peer CA, the further client CAs or the names that a signer declines change.
 	Extras bool
 	// Revoked is true when the serials that the user names change.
 	Revoked bool
@@ -45,8 +46,7 @@ type Change struct {
 
 // New creates an authority with a new identity.
 func New(spec Spec, now time.Time) (*Authority, error) {
-	blank := &Authority{id: strings.ToLower(rand.Text())}
-	return blank.Update(spec, now)
+	return Reclaim(strings.ToLower(rand.Text()), spec, now)
 }
 
 // PlanChange says what Update would do to material, or why it would refuse. Empty
@@ -71,6 +71,7 @@ func PlanChange(material string, spec Spec, now time.Time) (Change, error) {
 	next := &Authority{issuers: issuers, extras: extras}
 	if !change.Certificates {
 		next.chain = current.chain
+		change.Extras = change.Extras || !slices.Equal(current.signer().declinedNames(), next.signer().declinedNames())
 	}
 	if err := checkRevocable(spec.Revoked, next.inUse()); err != nil {
 		return Change{}, err
@@ -93,7 +94,7 @@ func PlanChange(material string, spec Spec, now time.Time) (Change, error) {
 // inUse lists the CA certificates that members or their clients may send.
 func (a *Authority) inUse() []*x509.Certificate {
 	certs := slices.Clone(a.chain)
-	for _, issuer := range a.keyed() {
+	for _, issuer := range a.signing() {
 		certs = append(certs, issuer.lineage()...)
 	}
 	return certs
@@ -108,7 +109,7 @@ func (a *Authority) hasKeyBeyond(other *Authority) bool {
 }
 
 // Update returns the authority that spec asks for.
-func (a *Authority) Update(spec Spec, now time.Time) (*Authority, error) {
+func (a *Authority) Update(ctx context.Context, spec Spec, now time.Time) (*Authority, error) {
 	issuers, err := a.arrange(spec, now)
 	if err != nil {
 		return nil, err
@@ -117,7 +118,7 @@ func (a *Authority) Update(spec Spec, now time.Time) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	if issuers[0].key == nil || extras.peer != nil && extras.peer.key == nil {
+	if issuers[0].key == nil && issuers[0].kept == nil || extras.peer != nil && extras.peer.key == nil {
 		return nil, errors.New("the CA certificate came without its private key. Pass both")
 	}
 	next := &Authority{
@@ -125,7 +126,7 @@ func (a *Authority) Update(spec Spec, now time.Time) (*Authority, error) {
 	}
 	next.revoked = sortedSet(spec.Revoked)
 	if !sameCertificates(a.issuers, issuers) {
-		if err := next.buildChain(now); err != nil {
+		if err := next.buildChain(ctx, now); err != nil {
 			return nil, err
 		}
 	}
@@ -180,7 +181,11 @@ func (a *Authority) chooseSigner(spec Spec, now time.Time) (issuer, error) {
 			a.generation, wanted, a.generation+1)
 	}
 	if spec.Own != nil {
-		if step != 0 && spec.Own.issuer.cert.Equal(a.signer().cert) {
+		rotatesNothing := step != 0 && spec.Own.issuer.cert.Equal(a.signer().cert)
+		if rotatesNothing && spec.Own.issuer.kept != nil {
+			return issuer{}, fmt.Errorf("generation rotates nothing, because the signer's CA is still %q. "+
+				"Leave it at %d until the signer has a new CA", a.signer().cert.Subject, a.generation)
+		} else if rotatesNothing {
 			return issuer{}, fmt.Errorf("generation rotates only a generated CA. "+
 				"Leave it at %d, and change ca_cert_pem to rotate your own", a.generation)
 		}
@@ -195,11 +200,14 @@ func (a *Authority) chooseSigner(spec Spec, now time.Time) (issuer, error) {
 		return a.issuers[held], nil
 	}
 	if step == -1 && a.signer().generated() {
-		return issuer{}, fmt.Errorf("generation cannot go back to %d: that CA was retired or never existed. "+
-			"Leave it at %d, or set %d for a new CA",
-			wanted, a.generation, a.generation+1)
+		return issuer{}, a.errGenerationIsGone(wanted)
 	}
 	return generateCA(a.id, wanted, now)
+}
+
+func (a *Authority) errGenerationIsGone(wanted int64) error {
+	return fmt.Errorf("generation cannot go back to %d: that CA was retired or never existed. "+
+		"Leave it at %d, or set %d for a new CA", wanted, a.generation, a.generation+1)
 }
 
 func sameLineage(a, b issuer) bool {

@@ -151,7 +151,7 @@ func TestRefusedChanges(t *testing.T) {
 		authority := must(New(test.from, testNow))
 		_, err := PlanChange(must(authority.Seal(Keys{})), test.to, testNow)
 		wantError(t, err, test.want)
-		_, err = authority.Update(test.to, testNow)
+		_, err = authority.Update(t.Context(), test.to, testNow)
 		wantError(t, err, test.want)
 	}
 	_, err := PlanChange("", Spec{Own: expired}, testNow)
@@ -160,7 +160,7 @@ func TestRefusedChanges(t *testing.T) {
 
 func TestExpiredCAStillPlansAndRotates(t *testing.T) {
 	expired := must(New(Spec{}, testNow.AddDate(-11, 0, 0)))
-	_, err := expired.IssueClient(ClientRequest{CommonName: "app", Validity: day, Now: testNow})
+	_, err := expired.IssueClient(t.Context(), ClientRequest{CommonName: "app", Validity: day, Now: testNow})
 	wantError(t, err, "generation = 2")
 	if _, change := update(t, expired, Spec{}); change.Certificates {
 		t.Error("an unchanged spec changed the certificates")

@@ -22,11 +22,15 @@ type Constraints struct {
 func (a *Authority) constraints() Constraints {
 	c := Constraints{signing: a.signer().lineage()}
 	for _, earlier := range a.issuers[1:] {
-		if slices.ContainsFunc(a.chain, func(link *x509.Certificate) bool { return signedBy(link, earlier.cert) }) {
+		if a.isVouchedBy(earlier) {
 			c.vouching = append(c.vouching, earlier.lineage()...)
 		}
 	}
 	return c
+}
+
+func (a *Authority) isVouchedBy(earlier issuer) bool {
+	return slices.ContainsFunc(a.chain, func(link *x509.Certificate) bool { return signedBy(link, earlier.cert) })
 }
 
 // Check says which constraint forbids an address or DNS name, if one does. It leaves a malformed name to others.

@@ -40,7 +40,7 @@ func TestConstraintsAgreeWithAClient(t *testing.T) {
 		}
 		constraints := authority.Public().Constraints
 		for _, name := range names {
-			files := must(authority.IssueMember(MemberRequest{ServerNames: []string{name}, PeerNames: names, Now: testNow}))
+			files := must(authority.IssueMember(t.Context(), MemberRequest{ServerNames: []string{name}, PeerNames: names, Now: testNow}))
 			certs, _, _ := readCertificates(string(files.Server))
 			if _, refusal := certs[0].Verify(client); refusal != nil {
 				wantError(t, constraints.Check(name), `"CN=root" may not sign for `+name+": its name constraints "+rule)

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -92,7 +93,7 @@ func (a *Authority) Untrusted(bundle []byte, now time.Time) ([]string, error) {
 }
 
 // IssueVisitor issues a short-lived certificate with which to try another member's peer port. It may have no names.
-func (a *Authority) IssueVisitor(commonName string, names []string) (Client, error) {
+func (a *Authority) IssueVisitor(ctx context.Context, commonName string, names []string) (Client, error) {
 	const validity = 10 * time.Minute
 	template := clientTemplate(commonName, nil)
 	if len(names) > 0 {
@@ -101,5 +102,5 @@ func (a *Authority) IssueVisitor(commonName string, names []string) (Client, err
 			return Client{}, err
 		}
 	}
-	return a.forPeers().issue(template, nil, validity, time.Time{})
+	return a.forPeers().issue(ctx, template, nil, term{validity: validity, mayBeShorter: true})
 }

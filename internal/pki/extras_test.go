@@ -47,6 +47,6 @@ func TestExtrasThatAreRefused(t *testing.T) {
 	wantError(t, err, "expired")
 	_, err = ParseClientCAs(ca.certPEM() + ca.keyPEM())
 	wantError(t, err, "also holds a private key")
-	_, err = ParseClientCAs(must(must(New(Spec{}, testNow)).IssueClient(ClientRequest{CommonName: "app", Validity: day, Now: testNow})).CertPEM)
+	_, err = ParseClientCAs(must(must(New(Spec{}, testNow)).IssueClient(t.Context(), ClientRequest{CommonName: "app", Validity: day, Now: testNow})).CertPEM)
 	wantError(t, err, "is not a CA")
 }

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"context"
 	"crypto"
 	"crypto/rand"
 	"crypto/tls"
@@ -77,7 +78,7 @@ func update(t *testing.T, before *Authority, spec Spec) (*Authority, Change) {
 	t.Helper()
 	material := must(before.Seal(Keys{}))
 	change := must(PlanChange(material, spec, testNow))
-	after := must(Open(must(must(must(Open(material, Keys{})).Update(spec, testNow)).Seal(Keys{})), Keys{}))
+	after := must(Open(must(must(must(Open(material, Keys{})).Update(context.Background(), spec, testNow)).Seal(Keys{})), Keys{}))
 	was, is := before.Public(), after.Public()
 	if changed := was.Signer != is.Signer || was.ClientBundle != is.ClientBundle; changed != change.Certificates {
 		t.Errorf("forecast a change of certificates: %t, saw one: %t", change.Certificates, changed)
@@ -93,7 +94,7 @@ type party struct{ file, trust string }
 
 func memberFiles(a *Authority) MemberFiles {
 	names := []string{"etcd.example.com", "127.0.0.1"}
-	return must(a.IssueMember(MemberRequest{ServerNames: names, PeerNames: names, Validity: day, Now: testNow}))
+	return must(a.IssueMember(context.Background(), MemberRequest{ServerNames: names, PeerNames: names, Validity: day, Now: testNow}))
 }
 
 func memberOf(a *Authority) party {
@@ -101,7 +102,7 @@ func memberOf(a *Authority) party {
 }
 
 func clientOf(a *Authority) party {
-	client := must(a.IssueClient(ClientRequest{CommonName: "app", Validity: day, Now: testNow}))
+	client := must(a.IssueClient(context.Background(), ClientRequest{CommonName: "app", Validity: day, Now: testNow}))
 	return party{client.CertPEM + client.KeyPEM, a.Public().ClientBundle}
 }
 

@@ -1,13 +1,15 @@
 package pki
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 )
 
 // Reclaim is New under the identity of an authority that was lost.
 func Reclaim(id string, spec Spec, now time.Time) (*Authority, error) {
-	return (&Authority{id: id}).Update(spec, now)
+	// With no earlier CA there is nothing to cross-sign, so no signer is contacted.
+	return (&Authority{id: id}).Update(context.Background(), spec, now)
 }
 
 // Generation is the one that the authority was last asked for.
@@ -29,5 +31,5 @@ func Keyless(id string, cas []CA) string {
 // IsKeyless reports whether material came from Keyless.
 func IsKeyless(material string) bool {
 	_, stored, err := decode(material)
-	return err == nil && stored.Keys == "" && len(stored.SealedKeys) == 0
+	return err == nil && stored.Version < signerFormat && stored.Keys == "" && len(stored.SealedKeys) == 0
 }

@@ -11,7 +11,7 @@ import (
 func TestMemberFiles(t *testing.T) {
 	authority, _ := update(t, must(New(Spec{}, testNow)), Spec{Generation: 2})
 	public := authority.Public()
-	files := must(authority.IssueMember(MemberRequest{
+	files := must(authority.IssueMember(t.Context(), MemberRequest{
 		ServerNames: []string{"Etcd.Example.com.", "*.example.com", "[FD00:0::1]", "10.0.0.1", "::ffff:10.0.0.1"},
 		PeerNames:   []string{" fe80::1%eth0 "},
 		Validity:    day, Now: testNow, Serials: []string{"0A", "0B", "0C"},
@@ -45,7 +45,7 @@ func TestMemberFiles(t *testing.T) {
 	if issuer := must(ReadLeaf(files.Server, others)).Issuer; issuer != "" {
 		t.Errorf("the cross-signer %s was taken for the issuer", issuer)
 	}
-	client := must(authority.IssueClient(ClientRequest{CommonName: "app", Validity: day, Now: testNow}))
+	client := must(authority.IssueClient(t.Context(), ClientRequest{CommonName: "app", Validity: day, Now: testNow}))
 	_, err := ReadLeaf([]byte(client.CertPEM+must(encodeKey(must(generateKey())))), nil)
 	wantError(t, err, "does not match")
 }
@@ -58,7 +58,7 @@ func TestRefusedRequests(t *testing.T) {
 		"10.0.0.256": "neither an IP address", "": "neither an IP address", "a.*.example.com": "neither an IP address",
 		"example.org": "not permitted",
 	} {
-		_, err := authority.IssueMember(MemberRequest{ServerNames: []string{name}, PeerNames: []string{"example.com"}, Validity: day, Now: testNow})
+		_, err := authority.IssueMember(t.Context(), MemberRequest{ServerNames: []string{name}, PeerNames: []string{"example.com"}, Validity: day, Now: testNow})
 		wantError(t, err, want)
 	}
 	for want, request := range map[string]ClientRequest{
@@ -66,7 +66,7 @@ func TestRefusedRequests(t *testing.T) {
 		"empty":    {CommonName: " ", Validity: day},
 		"positive": {CommonName: "app"},
 	} {
-		_, err := authority.IssueClient(request)
+		_, err := authority.IssueClient(t.Context(), request)
 		wantError(t, err, want)
 	}
 }
@@ -75,7 +75,7 @@ func TestRenewalEndsWithTheCA(t *testing.T) {
 	authority := must(New(Spec{Own: newTestCA("corp", nil, nil).own()}, testNow))
 	signer := authority.Public().Signer
 	issue := func(validity time.Duration) Leaf {
-		client := must(authority.IssueClient(ClientRequest{CommonName: "app", Validity: validity, Now: testNow}))
+		client := must(authority.IssueClient(t.Context(), ClientRequest{CommonName: "app", Validity: validity, Now: testNow}))
 		return must(ReadLeaf([]byte(client.CertPEM), nil))
 	}
 	short, capped := issue(30*day), issue(365*day)

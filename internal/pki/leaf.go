@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -46,13 +47,7 @@ func ReadLeaf(pem []byte, candidates []CA) (Leaf, error) {
 	for _, link := range certs {
 		leaf.IssuerNames = append(leaf.IssuerNames, nameDigest(link.RawIssuer))
 	}
-	for _, name := range cert.DNSNames {
-		leaf.Names = append(leaf.Names, canonicalDNSName(name))
-	}
-	for _, ip := range cert.IPAddresses {
-		leaf.Names = append(leaf.Names, ip.String())
-	}
-	leaf.Names = sortedSet(leaf.Names)
+	leaf.Names = namesIn(cert)
 
 	for _, candidate := range candidates {
 		parents, _, err := readCertificates(candidate.PEM)
@@ -67,10 +62,23 @@ func ReadLeaf(pem []byte, candidates []CA) (Leaf, error) {
 	return leaf, nil
 }
 
+func namesIn(cert *x509.Certificate) (names []string) {
+	for _, name := range cert.DNSNames {
+		names = append(names, canonicalDNSName(name))
+	}
+	for _, ip := range cert.IPAddresses {
+		names = append(names, ip.String())
+	}
+	return sortedSet(names)
+}
+
+// EndsWith reports a leaf that lasts as long as the CA can make one last.
+func (l Leaf) EndsWith(ca CA) bool { return !l.NotAfter.Before(ca.NotAfter.Add(-LifetimeAllowance)) }
+
 // RenewalDue reports whether the leaf ends within renewBefore and signer could issue
 // one that lasts longer. A leaf that already ends with its CA is never due.
 func (l Leaf) RenewalDue(signer CA, renewBefore time.Duration, now time.Time) bool {
-	return !now.Before(l.NotAfter.Add(-renewBefore)) && signer.NotAfter.After(l.NotAfter) && signer.NotAfter.After(now)
+	return !now.Before(l.NotAfter.Add(-renewBefore)) && !l.EndsWith(signer) && signer.NotAfter.After(now)
 }
 
 const maxDNSNameLength = 253

@@ -11,10 +11,11 @@ import (
 
 const maxMaterialSize = 4 << 20
 
-// Material is written in the first format unless it has extras, which a release that knows only that one would drop.
+// Material is written in the earliest format that holds all of it, so that no release drops a part that it cannot read.
 const (
 	firstFormat  = 1
 	extrasFormat = 2
+	signerFormat = 3
 )
 
 var (
@@ -25,12 +26,12 @@ var (
 		"Pass the authority attribute of an etcd_pki unchanged")
 )
 
-// envelope is the stored form of an authority. It has either Keys or SealedKeys.
+// envelope is the stored form of an authority. It has either Keys or SealedKeys, unless signers keep every key.
 type envelope struct {
 	Version int `json:"version"`
 	// Public stays raw because the seal authenticates these exact bytes.
 	Public json.RawMessage `json:"public"`
-	// Keys holds one PEM block for each issuer, in order, and then one for any peer CA.
+	// Keys holds one PEM block for each issuer that has no signer, in order, and then one for any peer CA.
 	Keys       string `json:"keys,omitempty"`
 	SealedKeys []byte `json:"sealed_keys,omitempty"`
 	// Revoked is outside the seal, so that WithRevoked can change it.
@@ -52,6 +53,7 @@ type storedIssuer struct {
 	CrossSigned  bool     `json:"cross_signed,omitempty"`
 	CrossSerials []string `json:"cross_serials,omitempty"`
 	Withdrawn    []string `json:"withdrawn,omitempty"`
+	Signer       *keptKey `json:"signer,omitempty"`
 }
 
 // ReadPublic reads the certificates in material. It needs no key, and so cannot
@@ -70,11 +72,20 @@ func IsSealed(material string) bool {
 	return err == nil && len(stored.SealedKeys) > 0
 }
 
+// HasReadableKeys reports whether material holds a private key that is not sealed.
+func HasReadableKeys(material string) bool {
+	_, stored, err := decode(material)
+	return err == nil && stored.Keys != ""
+}
+
 // Open reads material, trying each key if it is sealed. A failure to unseal is a *KeyError.
 func Open(material string, keys Keys) (*Authority, error) {
 	authority, stored, err := decode(material)
 	if err != nil {
 		return nil, err
+	}
+	if authority.connect(keys.Signers); len(authority.keyed()) == 0 {
+		return authority, nil
 	}
 	plain := []byte(stored.Keys)
 	if len(stored.SealedKeys) > 0 {
@@ -98,20 +109,35 @@ func Open(material string, keys Keys) (*Authority, error) {
 	return authority, nil
 }
 
-// keyed lists the CAs whose keys are stored, in their stored order.
-func (a *Authority) keyed() []*issuer {
-	var keyed []*issuer
+func (a *Authority) connect(signers Signers) {
+	for _, issuer := range a.issuers {
+		if issuer.kept != nil && signers != nil {
+			issuer.kept.signer = signers(issuer.kept.Address)
+		}
+	}
+}
+
+// signing lists the CAs that sign or have signed here, on either port.
+func (a *Authority) signing() []*issuer {
+	var signing []*issuer
 	for i := range a.issuers {
-		keyed = append(keyed, &a.issuers[i])
+		signing = append(signing, &a.issuers[i])
 	}
 	if a.peer != nil {
-		keyed = append(keyed, a.peer)
+		signing = append(signing, a.peer)
 	}
-	return keyed
+	return signing
+}
+
+// keyed lists the CAs whose keys are stored, in their stored order.
+func (a *Authority) keyed() []*issuer {
+	return slices.DeleteFunc(a.signing(), func(i *issuer) bool { return i.kept != nil })
 }
 
 // NeedsReseal reports whether the material that was opened is stored otherwise than keys ask.
-func (a *Authority) NeedsReseal(keys Keys) bool { return a.sealedWith != canonicalKey(keys.Current) }
+func (a *Authority) NeedsReseal(keys Keys) bool {
+	return len(a.keyed()) > 0 && a.sealedWith != canonicalKey(keys.Current)
+}
 
 // Seal returns the authority as material, with its private keys sealed under keys.Current.
 func (a *Authority) Seal(keys Keys) (string, error) {
@@ -129,6 +155,7 @@ func (a *Authority) Seal(keys Keys) (string, error) {
 			CrossSigned:  issuer.vouched.unrecorded,
 			CrossSerials: issuer.vouched.standing,
 			Withdrawn:    issuer.vouched.withdrawn,
+			Signer:       issuer.kept,
 		})
 	}
 	var plain strings.Builder
@@ -148,7 +175,11 @@ func (a *Authority) Seal(keys Keys) (string, error) {
 	if !a.equal(extras{}) {
 		stored.Version = extrasFormat
 	}
-	if keys.Current == "" {
+	if len(a.keyed()) < len(a.signing()) {
+		stored.Version = signerFormat
+	}
+	// With no key to hide, a seal would only make every later run need the state key.
+	if keys.Current == "" || len(a.keyed()) == 0 {
 		stored.Keys = plain.String()
 	} else {
 		aead, err := newCipher(canonicalKey(keys.Current), a.id)
@@ -173,7 +204,7 @@ func decode(material string) (*Authority, envelope, error) {
 	var stored envelope
 	// Unmarshal carries on past a field of another type, so a newer version is still seen.
 	err := json.Unmarshal([]byte(material), &stored)
-	if stored.Version > extrasFormat {
+	if stored.Version > signerFormat {
 		return nil, envelope{}, fmt.Errorf("format %d is unknown: %w", stored.Version, ErrNewerFormat)
 	}
 	var public storedPublic
@@ -189,7 +220,7 @@ func decode(material string) (*Authority, envelope, error) {
 			return nil, envelope{}, ErrMalformed
 		}
 		authority.issuers = append(authority.issuers, issuer{
-			cert: lineage[0], parents: lineage[1:], generation: entry.Generation,
+			cert: lineage[0], parents: lineage[1:], generation: entry.Generation, kept: entry.Signer,
 			vouched: crossSignatures{
 				standing: entry.CrossSerials, withdrawn: entry.Withdrawn, unrecorded: entry.CrossSigned,
 			},

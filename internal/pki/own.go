@@ -12,7 +12,7 @@ import (
 
 const minRSABits = 2048
 
-// OwnCA is a CA or intermediate that the user brought.
+// OwnCA is a CA or intermediate that the user brought, or that a signer has.
 type OwnCA struct{ issuer issuer }
 
 // ParseOwnCA reads a CA certificate and, in any order, its parents. The result
@@ -78,21 +78,25 @@ func readLineage(text string) ([]*x509.Certificate, error) {
 // orderLineage arranges certs so that each is signed by the next.
 func orderLineage(certs []*x509.Certificate) ([]*x509.Certificate, bool) {
 	for _, bottom := range certs {
-		lineage := []*x509.Certificate{bottom}
-		for {
-			next := slices.IndexFunc(certs, func(parent *x509.Certificate) bool {
-				return !slices.Contains(lineage, parent) && signedBy(lineage[len(lineage)-1], parent)
-			})
-			if next < 0 {
-				break
-			}
-			lineage = append(lineage, certs[next])
-		}
-		if len(lineage) == len(certs) {
+		if lineage := lineageAbove(bottom, certs); len(lineage) == len(certs) {
 			return lineage, true
 		}
 	}
 	return nil, false
+}
+
+// lineageAbove follows signatures upwards from a certificate, which comes first.
+func lineageAbove(bottom *x509.Certificate, certs []*x509.Certificate) []*x509.Certificate {
+	lineage := []*x509.Certificate{bottom}
+	for {
+		next := slices.IndexFunc(certs, func(parent *x509.Certificate) bool {
+			return !slices.ContainsFunc(lineage, parent.Equal) && signedBy(lineage[len(lineage)-1], parent)
+		})
+		if next < 0 {
+			return lineage
+		}
+		lineage = append(lineage, certs[next])
+	}
 }
 
 // restateCommand makes a version 3 root with the same key and subject, which verifies all that the old one signed.

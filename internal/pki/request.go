@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"errors"
@@ -13,17 +14,17 @@ import (
 	"strings"
 )
 
-// ReadSigningRequest returns the public key of a certificate signing request, once its signature proves that the sender
-// has the private key. Nothing else is taken from it, so it cannot ask for a name or for the rights of a CA.
-func ReadSigningRequest(text string) (crypto.PublicKey, error) {
-	key, err := readSigningRequest(text)
+// ReadSigningRequest returns a certificate signing request, once its signature proves that the sender has the
+// private key. Only its public key is used, so it cannot ask for a name or for the rights of a CA.
+func ReadSigningRequest(text string) (*x509.CertificateRequest, error) {
+	request, err := readSigningRequest(text)
 	if err != nil {
 		return nil, describe("the signing request", err)
 	}
-	return key, nil
+	return request, nil
 }
 
-func readSigningRequest(text string) (crypto.PublicKey, error) {
+func readSigningRequest(text string) (*x509.CertificateRequest, error) {
 	blocks, err := readBlocks(text)
 	switch {
 	case err != nil:
@@ -49,7 +50,7 @@ func readSigningRequest(text string) (crypto.PublicKey, error) {
 	if err := request.CheckSignature(); err != nil {
 		return nil, fmt.Errorf("is not signed by its own key (%w). Make it again with `openssl req -new`", err)
 	}
-	return request.PublicKey, nil
+	return request, nil
 }
 
 // maxRSABits is the most that Go's TLS, and so etcd, accepts of a client.
@@ -66,4 +67,18 @@ func usableInTLS(key crypto.PublicKey) bool {
 	default:
 		return false
 	}
+}
+
+// withThrownAwayKey gives a request that asks for the same names, with a key that nobody has.
+func withThrownAwayKey(request *x509.CertificateRequest) (*x509.CertificateRequest, error) {
+	key, err := generateKey()
+	if err != nil {
+		return nil, err
+	}
+	der, err := x509.CreateCertificateRequest(rand.Reader,
+		&x509.CertificateRequest{RawSubject: request.RawSubject, ExtraExtensions: request.Extensions}, key)
+	if err != nil {
+		return nil, fmt.Errorf("copying the signing request: %w", err)
+	}
+	return x509.ParseCertificateRequest(der)
 }

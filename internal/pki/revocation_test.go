@@ -57,7 +57,7 @@ func TestRevokingNeedsNoKeyAndSparesCAs(t *testing.T) {
 
 func TestMembersLastAsLongAsTheirCA(t *testing.T) {
 	authority := must(New(Spec{}, testNow))
-	files := must(authority.IssueMember(MemberRequest{ServerNames: []string{"a"}, PeerNames: []string{"a"}, Now: testNow}))
+	files := must(authority.IssueMember(t.Context(), MemberRequest{ServerNames: []string{"a"}, PeerNames: []string{"a"}, Now: testNow}))
 	for _, file := range [][]byte{files.Admin, files.Peer, files.Server} {
 		if leaf := must(ReadLeaf(file, nil)); !leaf.NotAfter.Equal(testNow.AddDate(10, 0, 0)) {
 			t.Errorf("%s ends at %s", leaf.CommonName, leaf.NotAfter)
@@ -104,7 +104,7 @@ func TestOnlyTheKeyOfASigningRequestCounts(t *testing.T) {
 	}
 	authority, key := must(New(Spec{}, testNow)), must(generateKey())
 	public := must(ReadSigningRequest(text(request(key))))
-	client := must(authority.IssueClient(ClientRequest{CommonName: "app", PublicKey: public, Validity: day, Now: testNow}))
+	client := must(authority.IssueClient(t.Context(), ClientRequest{CommonName: "app", SigningRequest: public, Validity: day, Now: testNow}))
 	certs, _, _ := readCertificates(client.CertPEM)
 	if cert := certs[0]; cert.IsCA || cert.Subject.CommonName != "app" || len(cert.DNSNames) > 0 || client.KeyPEM != "" {
 		t.Errorf("issued to %q for %q, as a CA: %t", cert.Subject, cert.DNSNames, cert.IsCA)

@@ -11,11 +11,12 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
-// Keys holds the provider's state_key and previous_state_keys. An empty Current
+// Keys lead to CAs' private keys: the provider's state_key and previous_state_keys, and its signers. An empty Current
 // means that material is stored unsealed. Line breaks at the end of a key are no part of it.
 type Keys struct {
 	Current  string
 	Previous []string
+	Signers  Signers
 }
 
 // canonicalKey drops the line breaks that a file or a shell leaves at the end.

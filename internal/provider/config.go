@@ -31,6 +31,7 @@ type providerModel struct {
 	SSH                types.Object `tfsdk:"ssh"`
 	S3                 types.Object `tfsdk:"s3"`
 	AWS                types.Object `tfsdk:"aws"`
+	Vault              types.Object `tfsdk:"vault"`
 	SnapshotIdentities types.List   `tfsdk:"snapshot_identities"`
 	RequestTimeout     types.String `tfsdk:"request_timeout"`
 	ProgressLog        types.String `tfsdk:"progress_log"`
@@ -68,6 +69,7 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 		S3Unknown:         !tfkit.Known(ctx, m.S3, m.AWS),
 		IdentitiesUnknown: !tfkit.Known(ctx, m.SnapshotIdentities),
 		AWSUnknown:        !tfkit.Known(ctx, m.AWS),
+		VaultUnknown:      !tfkit.Known(ctx, m.Vault),
 	}
 	m.readStateKeys(ctx, data, diags)
 	config := ops.Config{
@@ -91,7 +93,9 @@ func (m providerModel) data(ctx context.Context, now func() time.Time, diags *di
 	m.addSnapshotSettings(ctx, &config, diags)
 	m.addAWSSettings(ctx, &config, diags)
 	m.addProgressLog(&config, diags)
+	config.Vault = m.vaultSettings(ctx, diags)
 	data.Ops = ops.New(config)
+	data.StateKeys.Signers = data.Ops.Signer
 	return data
 }
 

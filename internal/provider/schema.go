@@ -36,7 +36,8 @@ func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 				Optional: true, Sensitive: true,
 				MarkdownDescription: "A secret with which the provider encrypts the CA's private keys in state and " +
 					"plan files. Defaults to `TF_ETCD_STATE_KEY`. An `etcd_pki` refuses to store a new CA key unless " +
-					"you set this or `allow_readable_keys`. Keep the secret safe: every later run needs it, and the " +
+					"you set this or `allow_readable_keys`. One with a `signer` stores no key. Keep the secret safe: " +
+					"every later run needs it, and the " +
 					"CA is lost without it. A line break at its end is ignored, and a blank secret is refused.",
 			},
 			"allow_readable_keys": schema.BoolAttribute{
@@ -63,7 +64,7 @@ func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 					"cannot be reached. When the provider needs an entry, its error says so.",
 			},
 		},
-		Blocks: map[string]schema.Block{"ssh": sshBlock(), "s3": s3Block(), "aws": awsBlock()},
+		Blocks: map[string]schema.Block{"ssh": sshBlock(), "s3": s3Block(), "aws": awsBlock(), "vault": vaultBlock()},
 	}
 	maps.Copy(resp.Schema.Attributes, endpointsAttributes())
 }

@@ -35,7 +35,8 @@ func Explain(s Step, before cluster.Observed) string {
 // IsBookkeeping reports a step that is neither listed in a plan nor counted in the progress log.
 func IsBookkeeping(s Step) bool {
 	record, records := s.(Record)
-	return records && record.Why == ""
+	_, requests := s.(RequestCertificates)
+	return requests || records && record.Why == ""
 }
 
 // costly is a step that can delete or set aside data, interrupt clients, or undo what someone did by hand.

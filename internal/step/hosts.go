@@ -62,6 +62,8 @@ type Certification struct {
 	Serials []certs.Serial
 	// Trust is every CA that the host has to know.
 	Trust []certs.Fingerprint
+	// Renewal is set if nothing is wrong with the present certificates but that their end is near.
+	Renewal bool
 }
 
 func (s Certify) String() string { return because("issue certificates to "+s.who(), s.Why) }
@@ -81,6 +83,25 @@ func (s Certify) predict(p *Prediction) {
 			// For certificates that end with their CA, any time to come will do.
 			NotAfter: p.At.Add(cmp.Or(validity, 365*24*time.Hour)), Capped: validity == 0,
 		}
+	}
+}
+
+// RequestCertificates has a signer that chooses serials sign what a Certify step is to write. It changes no host.
+type RequestCertificates struct {
+	disruptsNobody
+	Targets[Certification]
+}
+
+func (s RequestCertificates) String() string { return "have certificates signed for " + s.who() }
+
+func (s RequestCertificates) predict(p *Prediction) {
+	for _, t := range s.Targets {
+		signed := certs.Signed{Holder: t.Host.Holder(), ServerNames: t.ServerNames}
+		for i := range 3 {
+			signed.Serials = append(signed.Serials, certs.Serial(fmt.Sprintf("5%d%08X%04X", i, p.Roster.Epoch,
+				len(p.ThisRun.Signed))))
+		}
+		p.ThisRun.Signed = append(slices.Clip(p.ThisRun.Signed), signed)
 	}
 }
 

@@ -266,3 +266,16 @@ func TestPeerCAIsSetChangedAndRemoved(t *testing.T) {
 	}
 	a.FinishUnbroken()
 }
+
+func TestAdoptionWithTheCAInVault(t *testing.T) {
+	t.Parallel()
+	fixture.OnlyInSoak(t)
+	a := newKubeadmAdoption(t, testbed.Binary(t, mirror.V36, "etcd"), mirror.V36, "a", "b", "c")
+	a.enableAuth()
+	vault := a.UseVault()
+	fixture.RequireText(t, a.PlanError(), "is not the cluster's", "CN=etcd-ca")
+	vault.Import(a.old.CA.CertPEM, a.old.CA.KeyPEM)
+	a.Apply()
+	a.RequireVoters("a", "b", "c", "cp-1", "cp-2", "cp-3")
+	a.RequireEmptyPlan()
+}

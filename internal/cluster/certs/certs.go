@@ -20,6 +20,8 @@ type Trust struct {
 	Signer   Fingerprint
 	// CAs are sorted, and include Signer.
 	CAs []Fingerprint
+	// Unlinked are the earlier CAs that do not cross-sign Signer.
+	Unlinked []Fingerprint
 	// PeerSigner is empty unless the peer port has a CA of its own.
 	PeerSigner Fingerprint
 	// ClientCAs are trusted besides, on the client port alone.
@@ -28,8 +30,12 @@ type Trust struct {
 	Names []IssuerName
 	// Chain has the serials of the certificates that follow a new leaf, and Revoked those that the etcd_pki revokes.
 	Chain, Revoked []Serial
-	// ForbiddenLoopback are the loopback names that the CAs' name constraints do not allow.
+	// ForbiddenLoopback are the loopback names that the CAs' name constraints, or the signer, do not allow.
 	ForbiddenLoopback []string
+	// SignerChoosesSerials is set where the serials of certificates are known only once they are signed.
+	SignerChoosesSerials bool
+	// RenewalsWait leaves certificates that still work as they are, because the signer is down.
+	RenewalsWait bool
 }
 
 // All lists the CAs of both ports, sorted.

@@ -140,3 +140,10 @@ func (l Ledger) Joining(other Ledger) Ledger {
 	}
 	return l
 }
+
+// Signed is certificates that a run has had signed for a host, and holds in memory until their serials are on record.
+type Signed struct {
+	Holder      Holder
+	ServerNames []string
+	Serials     []Serial
+}

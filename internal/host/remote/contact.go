@@ -37,7 +37,7 @@ func (s *Session) Diagnose(ctx context.Context, at cluster.Endpoint) cluster.Con
 func (s *Session) Knock(ctx context.Context, at cluster.Endpoint, commonName string, names []string) cluster.Contact {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
-	config, err := s.visitorTLS(cmp.Or(commonName, pki.PeerCommonName), names)
+	config, err := s.visitorTLS(ctx, cmp.Or(commonName, pki.PeerCommonName), names)
 	if err != nil {
 		return cluster.Contact{
 			Address: at.Address, From: at.Via.Address, Barrier: cluster.TurnedAway, Problem: err.Error(),
@@ -60,11 +60,11 @@ func (s *Session) Knock(ctx context.Context, at cluster.Endpoint, commonName str
 }
 
 // visitorTLS shows and trusts what a member of ours would on its peer port.
-func (s *Session) visitorTLS(commonName string, names []string) (*tls.Config, error) {
+func (s *Session) visitorTLS(ctx context.Context, commonName string, names []string) (*tls.Config, error) {
 	if s.authority == nil {
 		return nil, errNoCAKey
 	}
-	visitor, err := s.authority.IssueVisitor(commonName, s.allowedForPeers(names))
+	visitor, err := s.authority.IssueVisitor(ctx, commonName, s.allowedForPeers(names))
 	if err != nil {
 		return nil, err
 	}

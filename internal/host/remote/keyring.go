@@ -1,8 +1,10 @@
 package remote
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,15 +19,22 @@ import (
 
 // keyring holds the certificates with which one operation reaches members: from the CA if it is at hand,
 // and from the hosts, which is all that deleting a host has, and all that works halfway through a change of CA.
+// A signer is asked only when no host has a certificate that will do, so that it may be down.
 type keyring struct {
 	// authority is nil when the operation has no CA key.
 	authority *pki.Authority
+	hasSigner bool
 	// revoked also knows of the certificates that were revoked after the keyring read them.
 	revoked func(certs.Serial) bool
 	mu      sync.Mutex
 	cas     map[certs.Fingerprint]pki.CA
-	issued  *tls.Certificate
 	admins  map[cluster.Location]*tls.Certificate
+	// requested are members' certificates that a signer has signed ahead of their being written.
+	requested []pki.MemberFiles
+
+	// issuing guards issued, and is held while a signer is asked.
+	issuing sync.Mutex
+	issued  *tls.Certificate
 }
 
 // operatorValidity outlasts any apply.
@@ -41,13 +50,26 @@ func newKeyring(authority *pki.Authority, revoked func(certs.Serial) bool) *keyr
 	if authority == nil {
 		return k
 	}
+	k.hasSigner = authority.HasSigner()
 	k.addCAs(append(k.issuers(), authority.Public().ClientCAs...))
-	// An expired CA issues nothing, and says why when a member needs a certificate.
-	client, err := authority.IssueClient(pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: operatorValidity})
-	if err == nil {
-		k.issued = keyPair([]byte(client.CertPEM + client.KeyPEM))
-	}
 	return k
+}
+
+// own gives the operation's own certificate for root.
+func (k *keyring) own(ctx context.Context) (*tls.Certificate, error) {
+	k.issuing.Lock()
+	defer k.issuing.Unlock()
+	if k.authority == nil || k.issued != nil && k.valid(k.issued.Leaf) {
+		return k.issued, nil
+	}
+	// A signer may need longer than this handshake has. The next one then gains from it.
+	client, err := k.authority.IssueClient(context.WithoutCancel(ctx),
+		pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: operatorValidity, MayBeShorter: true})
+	if err != nil {
+		return nil, err
+	}
+	k.issued = keyPair([]byte(client.CertPEM + client.KeyPEM))
+	return k.issued, nil
 }
 
 func keyPair(pem []byte) *tls.Certificate {
@@ -112,14 +134,34 @@ func (k *keyring) TLS(at cluster.Endpoint) *tls.Config {
 	for _, ca := range k.cas {
 		roots.AppendCertsFromPEM([]byte(ca.PEM))
 	}
-	candidates := slices.AppendSeq([]*tls.Certificate{k.admins[at.Via.Location()], k.issued}, maps.Values(k.admins))
+	fromHosts := slices.AppendSeq([]*tls.Certificate{k.admins[at.Via.Location()]}, maps.Values(k.admins))
 	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12,
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			for _, candidate := range candidates {
-				if candidate != nil && k.valid(candidate.Leaf) && request.SupportsCertificate(candidate) == nil {
-					return candidate, nil
-				}
-			}
-			return nil, fmt.Errorf("the provider has no valid certificate from a CA that %s trusts", at.Address)
+			return k.choose(request, at, fromHosts)
 		}}
+}
+
+// choose takes the certificate of the member's own host first in fromHosts.
+func (k *keyring) choose(
+	request *tls.CertificateRequestInfo, at cluster.Endpoint, fromHosts []*tls.Certificate,
+) (*tls.Certificate, error) {
+	fits := func(candidate *tls.Certificate) bool {
+		return candidate != nil && k.valid(candidate.Leaf) && request.SupportsCertificate(candidate) == nil
+	}
+	fitting := slices.IndexFunc(fromHosts, fits)
+	if fitting == 0 || fitting > 0 && k.hasSigner {
+		return fromHosts[fitting], nil
+	}
+	own, err := k.own(request.Context())
+	_, signerFailed := errors.AsType[*pki.SignerError](err)
+	switch {
+	case fits(own):
+		return own, nil
+	case fitting > 0:
+		return fromHosts[fitting], nil
+	case signerFailed:
+		return nil, fmt.Errorf("no host has a valid certificate from a CA that %s trusts, and %w", at.Address, err)
+	}
+	// An expired CA issues nothing, and says why when a member needs a certificate.
+	return nil, fmt.Errorf("the provider has no valid certificate from a CA that %s trusts", at.Address)
 }

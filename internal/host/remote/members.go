@@ -10,10 +10,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/release"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/wal"
 )
@@ -76,35 +73,6 @@ func (s *Session) CheckV2Data(ctx context.Context, h cluster.Host, process clust
 // WriteMarker implements engine.Hosts.
 func (s *Session) WriteMarker(ctx context.Context, h cluster.Host, marker cluster.Marker) error {
 	return runWith(ctx, s, h, (*host.Node).WriteMarker, marker)
-}
-
-// Certify implements engine.Hosts.
-func (s *Session) Certify(
-	ctx context.Context, h cluster.Host, names []string, serials []certs.Serial, trust []certs.Fingerprint,
-) error {
-	if s.authority == nil {
-		return errNoCAKey
-	}
-	// The roster is recorded before any certificate is issued, and an etcd_member has no settings of its own.
-	roster := s.config.Rosters.Naming(ctx, h.ID, cluster.Roster{}, 0)
-	leaves, err := s.authority.IssueMember(pki.MemberRequest{
-		ServerNames: names, PeerNames: append(s.allowedForPeers(names), h.Address),
-		PeerCommonName: roster.Adoption.BorrowedName(),
-		Validity:       roster.Settings.MemberValidity(), Serials: certs.Retyped[string](serials),
-	})
-	if err != nil {
-		return err
-	}
-	issuers, err := s.LookUpCAs(trust)
-	if err != nil {
-		return err
-	}
-	return s.at(ctx, h, func(n *host.Node) error { return n.Certify(ctx, leaves, issuers) })
-}
-
-// allowedForPeers spares a peer CA with name constraints the names that only clients use.
-func (s *Session) allowedForPeers(names []string) []string {
-	return lists.Without(names, s.authority.Public().PeerConstraints.Forbidden(names))
 }
 
 // Start implements engine.Hosts.

@@ -58,6 +58,7 @@ var (
 	_ engine.Space      = (*Session)(nil)
 	_ engine.Adoption   = (*Session)(nil)
 	_ engine.Recovery   = (*Session)(nil)
+	_ engine.Signer     = (*Session)(nil)
 	_ engine.Agents     = (*Session)(nil)
 	_ etcdapi.Transport = (*Session)(nil)
 )

@@ -22,6 +22,8 @@ type Outlook struct {
 	Steps []string
 	// Promised holds the IDs of the hosts whose members the steps start, restart or stop.
 	Promised []string
+	// Certified names the members that need new certificates, and Renewed those that get them ahead of need.
+	Certified, Renewed []string
 	// Work reports that an apply is needed, even if only for bookkeeping.
 	Work bool
 	// Repairs reports a step that leaves the cluster better off even if a refusal follows.
@@ -110,6 +112,15 @@ func (f *forecaster) take(decision plan.Decision) {
 	outlook.Work, outlook.Pauses = outlook.Work || !decision.NotWorthAnApply, outlook.Pauses || pauses
 	outlook.Promised = append(outlook.Promised, step.StartsOrStops(s)...)
 	outlook.Restores = outlook.Restores || s.Disrupts().Effect == step.ReplacesData
+	if certify, certifies := s.(step.Certify); certifies {
+		for _, t := range certify.Targets {
+			if t.Renewal {
+				outlook.Renewed = append(outlook.Renewed, t.Name)
+			} else {
+				outlook.Certified = append(outlook.Certified, t.Name)
+			}
+		}
+	}
 	if step.IsBookkeeping(s) {
 		return
 	}

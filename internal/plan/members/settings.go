@@ -70,7 +70,8 @@ func TrustSigner(v *view.View) rule.Decision {
 	restart := Restart(n, process.AsLastRun(v, n), "to trust the new CA")
 	// An unrelated CA has no cross-certificate, so the restart comes now, even with a pause or as a refusal.
 	crossSigned := slices.ContainsFunc(n.Process.PeerCAs(), func(ca certs.Fingerprint) bool {
-		return ca == v.PeerSigner() || v.Wanted.Trust.PeerSigner == "" && slices.Contains(v.Wanted.Trust.CAs, ca)
+		vouches := slices.Contains(v.Wanted.Trust.CAs, ca) && !slices.Contains(v.Wanted.Trust.Unlinked, ca)
+		return ca == v.PeerSigner() || v.Wanted.Trust.PeerSigner == "" && vouches
 	})
 	costsQuorum := safety.Gate(v, restart) != nil || safety.Pauses(restart, v.Observed)
 	if crossSigned && costsQuorum || !slices.Contains(n.Staged, restart.Config.Version) {

@@ -20,6 +20,7 @@ const (
 	// otherLifetime is no reason for an apply,
 	// so that a new default does not show in the plans of an upgraded provider.
 	otherLifetime = "their lifetime has changed"
+	dueForRenewal = "theirs are due for renewal"
 	// lastRenewalWindow is for certificates that should last as long as their CA, but do not: it is a third of a year.
 	lastRenewalWindow = 365 * 24 * time.Hour / 3
 	// clockAllowance is how far the clock of the machine that issued a certificate may be ahead.
@@ -34,15 +35,21 @@ func Certify(v *view.View) rule.Decision {
 	}
 	certify := step.Certify{Targets: lists.Map(due, func(n *view.Node) step.Certification {
 		return step.Certification{
-			Target: n.Target(), ServerNames: certificateNames(v, n), Serials: reservedFor(v.Roster.Ledger, n),
-			Trust: lists.Union(process.TrustedCAs(v), process.TrustedPeerCAs(v)),
+			Target: n.Target(), ServerNames: certificateNames(v, n), Serials: serialsFor(v, n),
+			Trust:   lists.Union(process.TrustedCAs(v), process.TrustedPeerCAs(v)),
+			Renewal: CertificateFault(v, n) == dueForRenewal,
 		}
 	})}
 	if n := due.First(func(n *view.Node) bool { return n.Certificates != nil }); n != nil {
 		certify.Why = "because " + CertificateFault(v, n)
 	}
 	canWait := lists.All(due, func(n *view.Node) bool { return CertificateFault(v, n) == otherLifetime })
-	return rule.Refused(safety.CheckRefIsCurrent(v)).Or(rule.Decision{Step: certify, NotWorthAnApply: canWait})
+	decision := rule.Decision{Step: certify, NotWorthAnApply: canWait}
+	unsigned := lists.Filter(certify.Targets, func(t step.Certification) bool { return t.Serials == nil })
+	if v.Wanted.Trust.SignerChoosesSerials && len(unsigned) > 0 {
+		decision.Step = step.RequestCertificates{Targets: unsigned}
+	}
+	return rule.Refused(safety.CheckRefIsCurrent(v)).Or(decision)
 }
 
 // certificateNames keeps a former address for as long as the member listens there, or its peers look for it there.
@@ -104,6 +111,8 @@ func reasonToReplace(v *view.View, n *view.Node) string {
 		return "their names have changed"
 	case len(lists.Without(present.Chain, trust.Chain)) > 0:
 		return "theirs carry a signature that the etcd_pki has dropped"
+	case trust.RenewalsWait:
+		return ""
 	}
 	return lifetimeFault(present, v.Settings().MemberValidity(), v.At)
 }
@@ -112,7 +121,7 @@ func reasonToReplace(v *view.View, n *view.Node) string {
 func lifetimeFault(present *certs.Leaves, validity time.Duration, now time.Time) string {
 	switch left := present.NotAfter.Sub(now); {
 	case !present.Capped && left < cmp.Or(validity/3, lastRenewalWindow):
-		return "theirs are due for renewal"
+		return dueForRenewal
 	case validity == 0 && !present.Capped, validity != 0 && left > validity+clockAllowance:
 		return otherLifetime
 	}

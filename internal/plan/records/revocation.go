@@ -16,6 +16,8 @@ import (
 // Members' certificates last as long as their CA, so they must stop working when their host leaves. A dead host cannot
 // say which it had. So their serials go into the roster's ledger before they are issued, and a host writes its
 // revocation list from that ledger whenever it writes its marker.
+//
+// A signer that chooses the serials has to sign first. The keys then stay in memory until the ledger has the serials.
 
 // nextLedger is the ledger that the next roster has.
 func nextLedger(v *view.View) certs.Ledger {
@@ -156,6 +158,9 @@ func dropUntrusted(v *view.View, ledger certs.Ledger) certs.Ledger {
 
 // reserveSerials chooses the serials of the certificates that this run is about to issue.
 func reserveSerials(v *view.View, ledger certs.Ledger, holders view.Nodes) certs.Ledger {
+	if v.Wanted.Trust.SignerChoosesSerials {
+		return reserveSigned(v, ledger, holders)
+	}
 	for _, n := range holders {
 		blank := n.OwnedAndWanted() && n.Reachable() && n.Certificates == nil
 		if (blank || CertificateFault(v, n) != "") && reservedFor(ledger, n) == nil {
@@ -164,6 +169,46 @@ func reserveSerials(v *view.View, ledger certs.Ledger, holders view.Nodes) certs
 		}
 	}
 	return ledger
+}
+
+// reserveSigned records the serials of the certificates that this run has had signed, and is about to write.
+func reserveSigned(v *view.View, ledger certs.Ledger, holders view.Nodes) certs.Ledger {
+	for _, n := range holders {
+		signed := signedFor(v, n)
+		if signed == nil || slices.Equal(reservedFor(ledger, n), signed) {
+			continue
+		}
+		// No run can write what an earlier one reserved, but that one may have. It is revoked once it is out of use.
+		ledger.Held = slices.Clone(ledger.Held)
+		for i, held := range ledger.Held {
+			ledger.Held[i].Reserved = held.Reserved && held.Holder != n.Host.Holder()
+		}
+		ledger = ledger.Holding(certs.Holding{Holder: n.Host.Holder(), Issued: certs.Issued{Serials: signed}, Reserved: true})
+	}
+	return ledger
+}
+
+// signedFor gives the serials of the newest certificates that this run holds for a node, if they are still of use.
+func signedFor(v *view.View, n *view.Node) []certs.Serial {
+	for _, signed := range slices.Backward(v.ThisRun.Signed) {
+		if signed.Holder != n.Host.Holder() {
+			continue
+		}
+		spent := slices.Equal(signed.Serials, serialsOf(n)) || v.Roster.Ledger.Revokes(signed.Serials...)
+		if spent || !slices.Equal(signed.ServerNames, certificateNames(v, n)) {
+			return nil
+		}
+		return signed.Serials
+	}
+	return nil
+}
+
+// serialsFor gives the serials of a node's next certificates. It is nil while a signer has yet to choose them.
+func serialsFor(v *view.View, n *view.Node) []certs.Serial {
+	if v.Wanted.Trust.SignerChoosesSerials {
+		return signedFor(v, n)
+	}
+	return reservedFor(v.Roster.Ledger, n)
 }
 
 // newSerials gives one each for the admin, peer and server certificate.

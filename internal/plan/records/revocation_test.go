@@ -160,3 +160,24 @@ func TestRevocationsEndOnlyWithTheCertificateOrItsCA(t *testing.T) {
 	})
 	requireRevoked(t, settle(t, s), []certs.Serial{"02", "0A"})
 }
+
+func TestSerialsThatASignerChoosesAreOnRecordBeforeTheKeysAreWritten(t *testing.T) {
+	s := scenario.Parse(t, "have a b c\nwant a b c'\n")
+	s.Wanted.Trust.SignerChoosesSerials, s.Wanted.Trust.Revoked = true, serialsOf(s, "b")[:1]
+	left, written := slices.Concat(serialsOf(s, "b"), serialsOf(s, "c")), 0
+	_ = s.Walk(s.Next, func(next step.Step, before cluster.Observed) {
+		certify, _ := next.(step.Certify)
+		for _, target := range certify.Targets {
+			written++
+			holdsThem := func(held certs.Holding) bool { return slices.Equal(held.Serials, target.Serials) }
+			signedThem := func(signed certs.Signed) bool { return slices.Equal(signed.Serials, target.Serials) }
+			if !slices.ContainsFunc(before.Roster.Ledger.Held, holdsThem) || !slices.ContainsFunc(before.ThisRun.Signed, signedThem) {
+				t.Errorf("%q gets the serials %q, which are not signed or not on record", target.Name, target.Serials)
+			}
+		}
+	})
+	if written != 2 {
+		t.Errorf("%d members got certificates, want b and the new c", written)
+	}
+	requireRevoked(t, settle(t, s), slices.Sorted(slices.Values(left)))
+}

@@ -94,10 +94,12 @@ func (r *clientCertificateResource) Plan(
 ) {
 	plan.markCertificateUnknown()
 	plan.CAPEM = types.StringUnknown()
+	onlyRenews := false
 	if !call.Creating {
 		var stillVouches bool
 		stillVouches, plan.CAPEM = r.compareAuthority(ctx, &state, plan, diags)
-		if stillVouches && !state.RenewalDue.ValueBool() && plan.sameRequest(&state, diags) {
+		onlyRenews = stillVouches && plan.sameRequest(&state, diags)
+		if onlyRenews && !state.RenewalDue.ValueBool() {
 			plan.CertPEM, plan.KeyPEM, plan.Serial, plan.ExpiresAt = state.CertPEM, state.KeyPEM, state.Serial,
 				state.ExpiresAt
 		}
@@ -106,6 +108,23 @@ func (r *clientCertificateResource) Plan(
 	authority := handles.AuthorityFrom(ctx, plan.PKI, diags)
 	if plan.CertPEM.IsUnknown() && !authority.Material.IsUnknown() && !r.provider.StateKeysUnknown {
 		authority.Open(r.provider.StateKeys, diags)
+	}
+	if plan.CertPEM.IsUnknown() && tfkit.Known(ctx, plan.CommonName, plan.Organizations, plan.Validity) {
+		r.trySigner(ctx, authority, plan.request(r.provider.Now(), diags), onlyRenews, diags)
+	}
+}
+
+// trySigner only warns of a renewal, because terraform destroy makes an ordinary plan first.
+func (r *clientCertificateResource) trySigner(
+	ctx context.Context, authority handles.Authority, request pki.ClientRequest, onlyRenews bool,
+	diags *diag.Diagnostics,
+) {
+	switch err := r.provider.TrySigner(authority, func(a *pki.Authority) error { return a.TryClient(ctx, request) }); {
+	case err == nil:
+	case onlyRenews:
+		diags.AddWarning("Cannot renew the client certificate as things stand", tfkit.Sentence(err))
+	default:
+		diags.AddError("Cannot issue the client certificate", tfkit.Sentence(err))
 	}
 }
 

@@ -61,15 +61,18 @@ func (e *clientCertificateEphemeral) Open(
 		return
 	}
 	material := handles.AuthorityFrom(ctx, model.PKI, &resp.Diagnostics).Material
-	if e.provider.StateKeysUnknown && pki.IsSealed(material.ValueString()) {
+	public, _ := pki.ReadPublic(material.ValueString()) // issue reports a failure
+	keyUnknown := e.provider.StateKeysUnknown && pki.IsSealed(material.ValueString())
+	if keyUnknown || public.SignerAddress != "" && e.provider.CannotAskYet(public.SignerAddress) {
 		// This is a plan. Terraform opens the resource again during apply, when the key is known.
 		model.markCertificateUnknown()
 		model.CAPEM = types.StringUnknown()
 		resp.Diagnostics.AddWarning("The client certificate is unknown until apply",
-			"state_key or previous_state_keys is not known yet, so the CA cannot sign during this plan. "+
+			"state_key, previous_state_keys or the way to the signer is not known yet, "+
+				"so the CA cannot sign during this plan. "+
 				"Terraform carries on, "+
 				"but OpenTofu refuses an unknown ephemeral value: "+
-				"there, first apply the change that those keys depend on.")
+				"there, first apply the change that those settings depend on.")
 	} else {
 		model.issue(ctx, e.provider.StateKeys, e.provider.Now(), &resp.Diagnostics)
 	}

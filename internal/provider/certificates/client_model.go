@@ -2,7 +2,7 @@ package certificates
 
 import (
 	"context"
-	"crypto"
+	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,8 +29,9 @@ const (
 	clientCommonNameDescription = "The certificate's common name. When auth is enabled, etcd takes it as the " +
 		"user's name. The name `" + pki.PeerCommonName + "` is reserved for members. Leave it out for a client " +
 		"that logs in with a password through etcd's JSON gateway, such as Patroni."
-	clientOrganizationsDescription = "The organizations in the certificate's subject."
-	clientValidityDescription      = "How long the certificate lasts, such as `90d` or `30min`. Defaults to " +
+	clientOrganizationsDescription = "The organizations in the certificate's subject. With Vault as the signer, " +
+		"its role decides them."
+	clientValidityDescription = "How long the certificate lasts, such as `90d` or `30min`. Defaults to " +
 		"`" + defaultClientValidity + "`, which is a year. A certificate never lasts longer than its CA."
 	clientCertDescription = "The certificate in PEM, followed by any cross-certificates and intermediates. " +
 		"Give the client the whole text."
@@ -71,11 +72,11 @@ func (m *clientCertificateModel) validate(diags *diag.Diagnostics) {
 		refuseArgument(diags, "common_name", pki.CheckClientName(m.CommonName.ValueString()))
 	}
 	m.validity(diags)
-	m.publicKey(diags)
+	m.signingRequest(diags)
 }
 
-// publicKey is nil if there is no request, or it is unknown or invalid.
-func (m *clientCertificateModel) publicKey(diags *diag.Diagnostics) crypto.PublicKey {
+// signingRequest is nil if there is no request, or it is unknown or invalid.
+func (m *clientCertificateModel) signingRequest(diags *diag.Diagnostics) *x509.CertificateRequest {
 	return tfkit.ParseAt(diags, path.Root("csr_pem"), m.CSRPEM, pki.ReadSigningRequest)
 }
 
@@ -117,19 +118,24 @@ func (m *clientCertificateModel) markCertificateUnknown() {
 	}
 }
 
+// request leaves out what is unknown.
+func (m *clientCertificateModel) request(now time.Time, diags *diag.Diagnostics) pki.ClientRequest {
+	return pki.ClientRequest{
+		CommonName: m.CommonName.ValueString(), Organizations: tfkit.StringsOf(m.Organizations.Elements()),
+		SigningRequest: m.signingRequest(diags), Validity: m.validity(diags), Now: now,
+	}
+}
+
 // issue fills in the computed attributes with a new certificate.
 func (m *clientCertificateModel) issue(ctx context.Context, keys pki.Keys, now time.Time, diags *diag.Diagnostics) {
-	request := pki.ClientRequest{
-		CommonName: m.CommonName.ValueString(), PublicKey: m.publicKey(diags), Validity: m.validity(diags), Now: now,
-	}
-	diags.Append(m.Organizations.ElementsAs(ctx, &request.Organizations, false)...)
+	request := m.request(now, diags)
 	authority := handles.AuthorityFrom(ctx, m.PKI, diags).Open(keys, diags)
 	if diags.HasError() {
 		return
 	}
-	client, err := authority.IssueClient(request)
+	client, err := authority.IssueClient(ctx, request)
 	if err != nil {
-		diags.AddError("Cannot issue the client certificate", err.Error()+".")
+		diags.AddError("Cannot issue the client certificate", tfkit.Sentence(err))
 		return
 	}
 	m.CertPEM, m.KeyPEM, m.Serial = types.StringValue(client.CertPEM), tfkit.StringOrNull(client.KeyPEM),

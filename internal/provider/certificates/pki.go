@@ -3,6 +3,7 @@ package certificates
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -31,7 +32,8 @@ func NewPKIResource(p *configured.Provider) resource.Resource {
 }
 
 func (r *pkiResource) Validate(ctx context.Context, config pkiModel, diags *diag.Diagnostics) {
-	config.spec(caArguments.withKey, diags)
+	config.spec(caArguments.withKey, nil, diags)
+	config.validateSigner(ctx, diags)
 }
 
 func (r *pkiResource) Plan(
@@ -46,50 +48,64 @@ func (r *pkiResource) Plan(
 					"For a new CA, add one to generation or change ca_cert_pem: that rotates it with no outage.")
 			return
 		}
-		r.forecast(ctx, "", *plan, diags)
-		r.checkKeyStorage(*plan, pkiModel{}, true, diags)
-		r.provider.Run.NotePlannedCA(r.rehearse(ctx, pki.New, config, *plan))
+		outlook := r.forecast(ctx, "", *plan, pkiModel{}, diags)
+		r.checkKeyStorage(*plan, pkiModel{}, plan.storesAKey(), diags)
+		r.provider.Run.NotePlannedCA(r.rehearse(ctx, pki.New, config, *plan, outlook, diags))
 		plan.Authority = handles.Authority{
 			ID: types.StringUnknown(), Revision: types.Int64Value(1), Material: types.StringUnknown(),
 		}.Object()
 	} else {
 		tfkit.Store(ctx, call.Private, pkiExistsKey, true, diags)
-		*plan = r.planUpdate(ctx, state, *plan, diags)
+		outlook := r.planUpdate(ctx, state, plan, diags)
 		if !plan.sameCAs(state) || !plan.RevokedSerials.Equal(state.RevokedSerials) {
 			current := r.provider.OpenIfPossible(handles.AuthorityFrom(ctx, state.Authority, diags))
 			if current != nil {
-				r.provider.Run.NotePlannedCA(r.rehearse(ctx, current.Update, config, *plan))
+				r.provider.Run.NotePlannedCA(r.rehearse(ctx, updating(ctx, current), config, *plan, outlook, diags))
 			}
 		}
 	}
 }
 
+// storesAKey reports that a new etcd_pki is known to have a key in state. A dynamic block may yet turn out empty.
+func (m pkiModel) storesAKey() bool { return m.Signer.IsNull() || tfkit.IsSet(m.PeerCACertPEM) }
+
+// builder makes the authority that a spec asks for.
+type builder func(pki.Spec, time.Time) (*pki.Authority, error)
+
+func updating(ctx context.Context, current *pki.Authority) builder {
+	return func(spec pki.Spec, now time.Time) (*pki.Authority, error) { return current.Update(ctx, spec, now) }
+}
+
 // rehearse builds an authority like the one that the apply will, or returns nil.
 // The plan has the defaults, and only the configuration has write-only keys.
 func (r *pkiResource) rehearse(
-	ctx context.Context, build func(pki.Spec, time.Time) (*pki.Authority, error), config, plan pkiModel,
+	ctx context.Context, build builder, config, plan pkiModel, outlook pkiOutlook, diags *diag.Diagnostics,
 ) *pki.Authority {
 	config.Generation, config.TrustPrevious = plan.Generation, plan.TrustPrevious
-	if !tfkit.Known(ctx,
+	if !outlook.known || !tfkit.Known(ctx,
 		append(config.caArguments(), config.RevokedSerials, config.CAKeyPEMWriteOnly,
 			config.PeerCAKeyPEMWriteOnly)...) {
 		return nil
 	}
-	// the forecast has reported any failure
-	authority, _ := build(config.spec(caArguments.withKey, &diag.Diagnostics{}), r.provider.Now())
+	authority, err := build(config.spec(caArguments.withKey, outlook.signersCA, &diag.Diagnostics{}), r.provider.Now())
+	// The forecast has reported any failure but that of an earlier CA's signer, which has to cross-sign.
+	if _, ofSigner := errors.AsType[*pki.SignerError](err); ofSigner && !r.provider.AWSUnknown {
+		addRefusedCAError(err, diags)
+	}
 	return authority
 }
 
-func (r *pkiResource) planUpdate(ctx context.Context, state, plan pkiModel, diags *diag.Diagnostics) pkiModel {
+func (r *pkiResource) planUpdate(ctx context.Context, state pkiModel, plan *pkiModel, diags *diag.Diagnostics) pkiOutlook {
 	authority := handles.AuthorityFrom(ctx, state.Authority, diags)
 	reseal := r.needsReseal(authority, diags)
 	if diags.HasError() {
-		return plan
+		return pkiOutlook{}
 	}
 	plan.ID, plan.CAPEM, plan.ExpiresAt = state.ID, state.CAPEM, state.ExpiresAt
 
-	change, known := r.forecast(ctx, authority.Material.ValueString(), plan, diags)
-	r.checkKeyStorage(plan, state, change.NewKey, diags)
+	outlook := r.forecast(ctx, authority.Material.ValueString(), *plan, state, diags)
+	change, known := outlook.Change, outlook.known
+	r.checkKeyStorage(*plan, state, change.NewKey, diags)
 	if reseal && !change.NewKey && pki.IsSealed(authority.Material.ValueString()) {
 		r.provider.CheckNewKey("The CA's key, which is sealed now,", diags)
 	}
@@ -117,34 +133,43 @@ func (r *pkiResource) planUpdate(ctx context.Context, state, plan pkiModel, diag
 		authority.Material = types.StringValue(material)
 	}
 	plan.Authority = authority.Object()
-	return plan
+	return outlook
 }
 
 func (r *pkiResource) needsReseal(stored handles.Authority, diags *diag.Diagnostics) bool {
 	if r.provider.StateKeysUnknown {
 		// A key is on its way. Whether it differs from an earlier one shows in the next plan.
-		return !pki.IsSealed(stored.Material.ValueString())
+		return pki.HasReadableKeys(stored.Material.ValueString())
 	}
 	authority := stored.Open(r.provider.StateKeys, diags)
 	return authority != nil && authority.NeedsReseal(r.provider.StateKeys)
 }
 
+// pkiOutlook is what a plan can tell of a change.
+type pkiOutlook struct {
+	pki.Change
+	known bool
+	// signersCA is nil without a signer.
+	signersCA *pki.OwnCA
+}
+
 // forecast reports the refusals and warnings of a change, if its inputs are known.
 func (r *pkiResource) forecast(
-	ctx context.Context, material string, plan pkiModel, diags *diag.Diagnostics,
-) (change pki.Change, foreseen bool) {
-	if !tfkit.Known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM, plan.ClientCACertsPEM,
-		plan.RevokedSerials) {
-		return pki.Change{}, false
+	ctx context.Context, material string, plan, state pkiModel, diags *diag.Diagnostics,
+) pkiOutlook {
+	signersCA, known := r.signersCA(ctx, plan, state, material, diags)
+	if !known || !tfkit.Known(ctx, plan.Generation, plan.TrustPrevious, plan.CACertPEM, plan.PeerCACertPEM,
+		plan.ClientCACertsPEM, plan.RevokedSerials) {
+		return pkiOutlook{}
 	}
-	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, diags), r.provider.Now())
+	change, err := pki.PlanChange(material, plan.spec(caArguments.certificate, signersCA, diags), r.provider.Now())
 	if err != nil {
 		addRefusedCAError(err, diags)
 	}
 	for _, warning := range change.Warnings {
 		diags.AddWarning("This change of CA needs care", warning)
 	}
-	return change, true
+	return pkiOutlook{Change: change, known: true, signersCA: signersCA}
 }
 
 // checkKeyStorage refuses to make a key readable that is not so already.
@@ -160,7 +185,7 @@ func (r *pkiResource) checkKeyStorage(plan, state pkiModel, newKey bool, diags *
 }
 
 func (r *pkiResource) Create(ctx context.Context, plan pkiModel, call *tfkit.Call[pkiModel], diags *diag.Diagnostics) {
-	if r.apply(ctx, pki.New, call.Config(ctx), &plan, diags) {
+	if r.apply(ctx, pki.New, call.Config(ctx), pkiModel{}, &plan, diags) {
 		call.Save(ctx, plan)
 	}
 }
@@ -173,17 +198,19 @@ func (r *pkiResource) Update(
 		return
 	}
 	current := handles.AuthorityFrom(ctx, state.Authority, diags).Open(r.provider.StateKeys, diags)
-	if current != nil && r.apply(ctx, current.Update, call.Config(ctx), &plan, diags) {
+	if current != nil && r.apply(ctx, updating(ctx, current), call.Config(ctx), state, &plan, diags) {
 		call.Save(ctx, plan)
 	}
 }
 
 // apply builds the planned authority and fills in the plan's computed attributes.
-func (r *pkiResource) apply(ctx context.Context, build func(pki.Spec, time.Time) (*pki.Authority, error),
-	config pkiModel, plan *pkiModel, diags *diag.Diagnostics,
+func (r *pkiResource) apply(
+	ctx context.Context, build builder, config, state pkiModel, plan *pkiModel, diags *diag.Diagnostics,
 ) bool {
 	config.Generation, config.TrustPrevious = plan.Generation, plan.TrustPrevious
-	spec := config.spec(caArguments.withKey, diags)
+	signersCA, _ := r.signersCA(ctx, config, state,
+		handles.AuthorityFrom(ctx, state.Authority, diags).Material.ValueString(), diags)
+	spec := config.spec(caArguments.withKey, signersCA, diags)
 	// Terraform plans again with known values just before it applies, so the revision is known.
 	stored := handles.AuthorityFrom(ctx, plan.Authority, diags)
 	if diags.HasError() {
@@ -222,6 +249,9 @@ func (r *pkiResource) Read(ctx context.Context, state pkiModel, call *tfkit.Call
 	wayOut := "Put a renewed or new CA in ca_cert_pem"
 	if state.CACertPEM.IsNull() {
 		wayOut = fmt.Sprintf("Rotate it by setting generation = %d", state.Generation.ValueInt64()+1)
+	}
+	if state.CACertPEM.IsNull() && public.SignerChoosesSerials {
+		wayOut = "Give the signer a new CA. " + wayOut
 	}
 	diags.AddWarning(summary,
 		fmt.Sprintf("The signing CA, and with it every certificate that it issued, ends at %s. %s.",

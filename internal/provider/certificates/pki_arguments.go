@@ -1,6 +1,7 @@
 package certificates
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -17,14 +18,16 @@ import (
 type caArguments struct {
 	prefix                  string
 	cert, key, keyWriteOnly types.String
+	// hasSigner is set where the key is not for these arguments to give.
+	hasSigner bool
 }
 
 func (m pkiModel) signingCA() caArguments {
-	return caArguments{"ca", m.CACertPEM, m.CAKeyPEM, m.CAKeyPEMWriteOnly}
+	return caArguments{"ca", m.CACertPEM, m.CAKeyPEM, m.CAKeyPEMWriteOnly, !m.Signer.IsNull()}
 }
 
 func (m pkiModel) peerCA() caArguments {
-	return caArguments{"peer_ca", m.PeerCACertPEM, m.PeerCAKeyPEM, m.PeerCAKeyPEMWriteOnly}
+	return caArguments{"peer_ca", m.PeerCACertPEM, m.PeerCAKeyPEM, m.PeerCAKeyPEMWriteOnly, false}
 }
 
 func (a caArguments) names() (cert, key, keyWriteOnly string) {
@@ -45,7 +48,7 @@ func (a caArguments) certificate(diags *diag.Diagnostics) *pki.OwnCA {
 // withKey checks as much of the CA as is known, and returns it once all of it is.
 func (a caArguments) withKey(diags *diag.Diagnostics) *pki.OwnCA {
 	own := a.certificate(diags)
-	if a.key.IsUnknown() || a.keyWriteOnly.IsUnknown() {
+	if a.hasSigner || a.key.IsUnknown() || a.keyWriteOnly.IsUnknown() {
 		return nil
 	}
 	certName, keyName, writeOnlyName := a.names()
@@ -100,11 +103,14 @@ func (m pkiModel) revokedSerials(diags *diag.Diagnostics) (serials []string) {
 	return serials
 }
 
-// spec converts what is known, reading each CA with its key or without.
-func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, diags *diag.Diagnostics) pki.Spec {
+// spec converts what is known, reading each CA with its key or without. The signer's CA may be nil.
+func (m pkiModel) spec(
+	read func(caArguments, *diag.Diagnostics) *pki.OwnCA, signersCA *pki.OwnCA, diags *diag.Diagnostics,
+) pki.Spec {
 	return pki.Spec{
 		Generation: m.Generation.ValueInt64(), RetirePrevious: !m.TrustPrevious.ValueBool(),
-		Own: read(m.signingCA(), diags), Peer: read(m.peerCA(), diags), Revoked: m.revokedSerials(diags),
+		Own: cmp.Or(signersCA, read(m.signingCA(), diags)), Peer: read(m.peerCA(), diags),
+		Revoked:   m.revokedSerials(diags),
 		ClientCAs: tfkit.ParseAt(diags, path.Root("client_ca_certs_pem"), m.ClientCACertsPEM, pki.ParseClientCAs),
 	}
 }
@@ -113,6 +119,7 @@ func (m pkiModel) spec(read func(caArguments, *diag.Diagnostics) *pki.OwnCA, dia
 func (m pkiModel) caArguments() []attr.Value {
 	return []attr.Value{
 		m.Generation, m.TrustPrevious, m.CACertPEM, m.CAKeyPEM, m.PeerCACertPEM, m.PeerCAKeyPEM, m.ClientCACertsPEM,
+		m.Signer,
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/configured"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/handles"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/provider/tfkit"
 )
 
 func TestBadImportIDsOfAPKI(t *testing.T) {
@@ -34,6 +35,9 @@ func TestBadImportIDsOfAPKI(t *testing.T) {
 		"authority=small,authority=small":          "repeats",
 		"authority=absent":                         "no such file",
 		"authority=large":                          "larger than",
+		"node.test,vault_mount=pki":                "both vault_mount and vault_role",
+		"node.test,aws_kms_key_id=etcd":            "not a KMS key",
+		"authority=small,aws_kms_key_id=alias/a":   "HOST,aws_kms_key_id=KEY",
 		"authority=small":                          "not an authority",
 		`{"material":"secret"}`:                    "name of a file",
 		"a,ca_key_pem=-----BEGIN PRIVATE KEY-----": "name of a file",
@@ -57,9 +61,10 @@ func TestPKIExpiryWarning(t *testing.T) {
 		Generation:     types.Int64Value(1),
 		Authority:      handles.Authority{}.Object(),
 		RevokedSerials: types.SetNull(types.StringType),
+		Signer:         types.ObjectNull(tfkit.AttributeTypes(signerBlock().Type())),
 	}
 	var diags diag.Diagnostics
-	r.apply(ctx, pki.New, model, &model, &diags)
+	r.apply(ctx, pki.New, model, pkiModel{}, &model, &diags)
 	if diags.Append(state.Set(ctx, model)...); diags.HasError() {
 		t.Fatal(diags)
 	}

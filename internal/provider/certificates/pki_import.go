@@ -1,6 +1,7 @@
 package certificates
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,7 @@ import (
 const (
 	pkiIDForms = "no host has the CA's key, so the ID has to bring it: " +
 		"HOST,ca_cert_pem=FILE,ca_key_pem=FILE for your own CA, " +
+		"HOST,aws_kms_key_id=KEY or HOST,vault_mount=PATH,vault_role=NAME for a signer, " +
 		"or authority=FILE for a copy of the authority attribute in JSON. " +
 		"If the key is lost, do not import the etcd_pki: " +
 		"let Terraform create one, and set allow_pki_change = true on the cluster"
@@ -48,7 +50,12 @@ func (r *pkiResource) Import(
 			"Terraform shows an import ID in plans and logs. Give the name of a file, and not its content.")
 		return nil
 	}
-	hostID, files, err := readPKIID(id, func(name string) bool {
+	id, signer, err := cutSigner(id)
+	if err != nil {
+		return err
+	}
+	hasSigner := signer != ops.SignerLocation{}
+	hostID, files, err := readPKIID(id, hasSigner, func(name string) bool {
 		return call.State.Schema.GetAttributes()[name] != nil
 	})
 	if err != nil {
@@ -66,8 +73,12 @@ func (r *pkiResource) Import(
 		}
 	}
 	state := pkiModelOf(ctx, files, *call.State, diags)
+	if hasSigner {
+		config.Signer = signerObject(ctx, signer, diags)
+		state.Signer = config.Signer
+	}
 	if hostID == "" {
-		err = r.importCopy(copied, &state, diags)
+		err = r.importCopy(ctx, copied, &state, diags)
 	} else {
 		err = r.importOwn(ctx, hostID, config, &state, diags)
 	}
@@ -77,9 +88,38 @@ func (r *pkiResource) Import(
 	return err
 }
 
+// cutSigner takes the arguments of a signer out of an ID.
+func cutSigner(id string) (rest string, signer ops.SignerLocation, err error) {
+	arguments := map[string]struct {
+		into  *string
+		check func(string) error
+	}{
+		"aws_kms_key_id": {&signer.KMSKeyID, ops.CheckKMSKeyID},
+		"vault_mount":    {&signer.Vault.Mount, ops.CheckVaultMount},
+		"vault_role":     {&signer.Vault.Name, ops.CheckVaultName},
+		"vault_issuer":   {&signer.Vault.Issuer, ops.CheckVaultName},
+	}
+	var others []string
+	for part := range strings.SplitSeq(id, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(part), "=")
+		if argument, ofSigner := arguments[name]; ofSigner {
+			*argument.into, err = value, cmp.Or(err, argument.check(value))
+		} else {
+			others = append(others, part)
+		}
+	}
+	role := signer.Vault
+	if role != (ops.VaultRole{}) && (role.Mount == "" || role.Name == "" || signer.KMSKeyID != "") {
+		err = cmp.Or(err, errors.New("a signer is either aws_kms_key_id, or both vault_mount and vault_role"))
+	}
+	return strings.Join(others, ","), signer, err
+}
+
 // readPKIID returns the ID of a host, unless there is a copy of the authority,
 // and the content of each file by its argument.
-func readPKIID(id string, isAttribute func(string) bool) (hostID string, files map[string]string, err error) {
+func readPKIID(
+	id string, hasSigner bool, isAttribute func(string) bool,
+) (hostID string, files map[string]string, err error) {
 	parts, files := strings.Split(id, ","), map[string]string{}
 	if !strings.Contains(parts[0], "=") {
 		hostID, parts = parts[0], parts[1:]
@@ -97,7 +137,9 @@ func readPKIID(id string, isAttribute func(string) bool) (hostID string, files m
 		}
 	}
 	_, copied := files["authority"]
-	if _, own := files["ca_cert_pem"]; copied == (hostID != "") || !copied && !own {
+	_, own := files["ca_cert_pem"]
+	bringsACopy, bringsACA := copied && hostID == "" && !hasSigner, !copied && hostID != "" && (own || hasSigner)
+	if !bringsACopy && !bringsACA {
 		return "", nil, errors.New(pkiIDForms)
 	}
 	return hostID, files, nil
@@ -110,7 +152,7 @@ func pkiModelOf(ctx context.Context, files map[string]string, state tfsdk.State,
 	return model
 }
 
-func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Diagnostics) error {
+func (r *pkiResource) importCopy(ctx context.Context, content string, state *pkiModel, diags *diag.Diagnostics) error {
 	var copied authorityCopy
 	if json.Unmarshal([]byte(content), &copied) != nil || copied.Material == "" { // the decoder's error may quote a key
 		return errors.New("the file is not an authority. " +
@@ -121,7 +163,7 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 	if authority == nil {
 		return nil
 	}
-	if !pki.IsSealed(copied.Material) {
+	if pki.HasReadableKeys(copied.Material) {
 		r.provider.CheckNewKey("The imported CA key", diags)
 		var err error
 		if copied.Material, err = authority.Seal(r.provider.StateKeys); err != nil {
@@ -130,6 +172,9 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 	}
 	public := authority.Public()
 	state.RevokedSerials = tfkit.SetOrNull(authority.Revoked())
+	if public.SignerAddress != "" {
+		state.Signer = signerObject(ctx, ops.LocateSigner(public.SignerAddress), diags)
+	}
 	copied.ID = public.ID
 	state.ID, state.Authority = types.StringValue(public.ID), copied.model().Object()
 	state.CAPEM, state.ExpiresAt = types.StringValue(public.ClientBundle), tfkit.TimeValue(public.Signer.NotAfter)
@@ -142,7 +187,10 @@ func (r *pkiResource) importCopy(content string, state *pkiModel, diags *diag.Di
 func (r *pkiResource) importOwn(
 	ctx context.Context, hostID string, config pkiModel, state *pkiModel, diags *diag.Diagnostics,
 ) error {
-	if r.provider.CheckNewKey("The imported CA key", diags); diags.HasError() {
+	if config.validateSigner(ctx, diags); config.storesAKey() {
+		r.provider.CheckNewKey("The imported CA key", diags)
+	}
+	if diags.HasError() {
 		return nil
 	}
 	found, _, err := r.provider.Discover(ctx, hostID)
@@ -158,7 +206,11 @@ func (r *pkiResource) importOwn(
 	reclaim := func(spec pki.Spec, now time.Time) (*pki.Authority, error) {
 		return pki.Reclaim(found.Roster.PKI, spec, now)
 	}
-	if !r.apply(ctx, reclaim, config, state, diags) {
+	before, err := r.findSelfSigned(ctx, config, found, state, diags)
+	if err != nil {
+		return err
+	}
+	if !r.apply(ctx, reclaim, config, before, state, diags) {
 		return nil
 	}
 	public, _ := handles.AuthorityFrom(ctx, state.Authority, diags).Public(diags)
@@ -176,4 +228,28 @@ func (r *pkiResource) importOwn(
 				"and shuts out the clients that still have its certificates.")
 	}
 	return nil
+}
+
+// findSelfSigned takes the certificate that the provider once made for a signer's key from the hosts.
+// It returns an earlier state that has it, or a blank one, and gives the imported state its generation.
+func (r *pkiResource) findSelfSigned(
+	ctx context.Context, config pkiModel, found ops.Discovery, state *pkiModel, diags *diag.Diagnostics,
+) (before pkiModel, _ error) {
+	if config.Signer.IsNull() {
+		return before, nil
+	}
+	address := config.signerAddress(ctx, diags)
+	if r.provider.CannotAskYet(address) {
+		return before, errors.New("the provider's settings that lead to the signer are not known yet. " +
+			"First apply or import what they depend on")
+	}
+	if !config.CACertPEM.IsNull() {
+		return before, nil
+	}
+	material, generation, err := pki.ReclaimSelfSigned(ctx, found.Roster.PKI, r.provider.Ops.Signer(address), found.CAs)
+	if material != "" {
+		state.Generation = types.Int64Value(generation)
+		before.Authority = handles.Authority{Material: types.StringValue(material)}.Object()
+	}
+	return before, err
 }

@@ -28,6 +28,7 @@ type pkiModel struct {
 	PeerCAKeyPEMWriteOnly types.String `tfsdk:"peer_ca_key_pem_wo"`
 	ClientCACertsPEM      types.String `tfsdk:"client_ca_certs_pem"`
 	RevokedSerials        types.Set    `tfsdk:"revoked_serials"`
+	Signer                types.Object `tfsdk:"signer"`
 
 	ID        types.String `tfsdk:"id"`
 	Authority types.Object `tfsdk:"authority"`
@@ -37,9 +38,11 @@ type pkiModel struct {
 
 const pkiDescription = "Holds the certificate authority (CA) that signs the certificates of a cluster's members and " +
 	"clients. By default the provider generates an ECDSA P-256 CA that lasts 10 years. To use your own CA, set " +
-	"`ca_cert_pem`. Plans warn from a year before the CA expires.\n\n" +
+	"`ca_cert_pem`. To leave the CA's key in Vault or AWS KMS, add a `signer`. " +
+	"Plans warn from a year before the CA expires.\n\n" +
 	"Changing the CA takes two applies:\n\n" +
-	"1. Rotate, by raising `generation` or changing `ca_cert_pem`. The new CA signs from then on, and members still " +
+	"1. Rotate, by raising `generation` or changing `ca_cert_pem` or `signer`. " +
+	"The new CA signs from then on, and members still " +
 	"trust the old one. The old CA also cross-signs the new one, so clients keep working with their old files.\n" +
 	"2. Once every client has its new files, retire the old CA with `trust_previous = false`.\n\n" +
 	"Every change is made in place, and `-replace` is refused.\n\n" +
@@ -51,11 +54,13 @@ const pkiDescription = "Holds the certificate authority (CA) that signs the cert
 func (*pkiResource) Schema(context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: pkiDescription,
+		Blocks:              map[string]schema.Block{"signer": signerBlock()},
 		Attributes: map[string]schema.Attribute{
 			"generation": schema.Int64Attribute{
 				MarkdownDescription: "The number of the generated CA. Add one to rotate to a new CA. Subtract one to " +
 					"go back to the previous CA, which is possible until that CA is retired. Defaults to `1`. A " +
-					"change by more than one is refused.",
+					"change by more than one is refused. With a `signer`, add one to rotate to the CA that the signer " +
+					"has now.",
 				Optional:   true,
 				Computed:   true,
 				Default:    int64default.StaticInt64(1),

@@ -72,6 +72,7 @@ func (r *clusterResource) planCreate(
 		return
 	}
 	r.refuseSecondCluster(ctx, plan.Name.ValueString(), authority.ID.ValueString(), members, diags)
+	plan.needToCreate(ctx, diags).check(ctx, r.provider, plan.describe(), diags)
 	if diags.HasError() {
 		return
 	}
@@ -120,6 +121,7 @@ func (r *clusterResource) planUpdate(
 		return
 	}
 	preview, uncertain := r.previewUpdate(ctx, *plan, state, private, diags)
+	plan.needToUpdate(ctx, state, preview, diags).check(ctx, r.provider, plan.describe(), diags)
 	plan.ID, plan.ClusterID, plan.Endpoints, plan.Ref = state.ID, state.ClusterID, state.Endpoints, state.Ref
 	plan.Steps = plannedSteps(state.Steps, preview, uncertain || restore.deferred, plan.describe(), diags)
 	if plan.mayRestore(ctx, state, diags) {

@@ -31,7 +31,7 @@ func (r *memberResource) Plan(
 		r.planCreate(ctx, plan, call.Private, diags)
 	} else {
 		tfkit.Store(ctx, call.Private, tfkit.PlannedKey, true, diags)
-		planMemberUpdate(ctx, plan, state, planned, call.Private, diags)
+		r.planUpdate(ctx, plan, state, planned, call.Private, diags)
 	}
 	if plan.Endpoint = state.Endpoint; plan.Healthy.IsUnknown() {
 		plan.Endpoint, _ = endpointsOf(planned.Specs).Elements()[0].(types.String)
@@ -70,12 +70,13 @@ func (r *memberResource) planCreate(
 		refuseSecondMember(diags)
 		return
 	}
+	plan.need(ctx, true, diags).check(ctx, r.provider, plan.describe(), diags)
 	preview := ops.PreviewNewMember(plan.Name.ValueString(), plan.Learner.ValueBool())
 	plan.Steps = plannedSteps(types.ListNull(types.StringType), preview, !tfkit.Known(ctx, plan.Name, plan.Learner),
 		plan.describe(), diags)
 }
 
-func planMemberUpdate(
+func (r *memberResource) planUpdate(
 	ctx context.Context, plan *memberModel, state memberModel, planned hosts.MemberHosts, private tfkit.PrivateData,
 	diags *diag.Diagnostics,
 ) {
@@ -95,6 +96,9 @@ func planMemberUpdate(
 	if refreshed && !plan.Host.IsUnknown() && tfkit.Known(ctx, plan.Name, plan.Learner) {
 		wanted.Members = planned.OrAsBefore(wanted.Members)
 		preview = ops.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
+	}
+	if len(preview.Certified) > 0 {
+		plan.need(ctx, changed, diags).check(ctx, r.provider, plan.describe(), diags)
 	}
 	plan.ID, plan.MemberID, plan.Healthy = state.ID, state.MemberID, state.Healthy
 	plan.Steps = plannedSteps(state.Steps, preview, planned.HidesSteps(before), plan.describe(), diags)

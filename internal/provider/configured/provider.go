@@ -25,6 +25,7 @@ type Provider struct {
 	S3Unknown         bool
 	IdentitiesUnknown bool
 	AWSUnknown        bool
+	VaultUnknown      bool
 	StateKeys         pki.Keys
 	StateKeysUnknown  bool
 	// StateKeyMissing is set when the environment variable is there but empty.

@@ -34,7 +34,7 @@ const (
 	AuthorityRevisionDescription = "A number that rises when the signing CA, the set of trusted CAs or " +
 		"`revoked_serials` changes. A change of `state_key` alone does not raise it."
 	AuthorityMaterialDescription = "The CA certificates and their private keys, in the provider's own format. The " +
-		"keys are encrypted if the provider has a `state_key`."
+		"keys are encrypted if the provider has a `state_key`. For a CA with a `signer`, it says where the key is."
 )
 
 // AuthorityInputAttribute declares the argument pki.

@@ -86,7 +86,9 @@ func (r *Runner) Unsetenv(name string) {
 // environment leaves out the user's own Terraform settings, cloud account and SSH agent.
 func (r *Runner) environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "TF_") || strings.HasPrefix(entry, "AWS_") || strings.HasPrefix(entry, "SSH_AUTH_SOCK=")
+		return slices.ContainsFunc([]string{"TF_", "AWS_", "VAULT_", "SSH_AUTH_SOCK="}, func(prefix string) bool {
+			return strings.HasPrefix(entry, prefix)
+		})
 	})
 	for name, value := range r.env {
 		env = append(env, name+"="+value)
