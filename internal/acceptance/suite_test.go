@@ -78,6 +78,8 @@ func TestAdoptionOntoNewHostsIsGivenUp(t *testing.T) { adoption.TestAdoptionOnto
 
 func TestPeerCAIsSetChangedAndRemoved(t *testing.T) { adoption.TestPeerCAIsSetChangedAndRemoved(t) }
 
+func TestAdoptionWithTheCAInVault(t *testing.T) { adoption.TestAdoptionWithTheCAInVault(t) }
+
 func TestAgentGoesUpOnlyWhenAsked(t *testing.T) { aws.TestAgentGoesUpOnlyWhenAsked(t) }
 
 func TestAWSGroupsRollBehindABalancer(t *testing.T) { aws.TestAWSGroupsRollBehindABalancer(t) }
@@ -242,6 +244,24 @@ func TestMovingToAnotherPKINeedsPermission(t *testing.T) {
 
 func TestSecretsStayOutOfStatePlansAndLogs(t *testing.T) {
 	certificates.TestSecretsStayOutOfStatePlansAndLogs(t)
+}
+
+func TestKeyMovesToKMS(t *testing.T) { certificates.TestKeyMovesToKMS(t) }
+
+func TestKMSKeysOfEveryKind(t *testing.T) { certificates.TestKMSKeysOfEveryKind(t) }
+
+func TestVaultSignsAndMayBeDown(t *testing.T) { certificates.TestVaultSignsAndMayBeDown(t) }
+
+func TestVaultThroughAClustersLife(t *testing.T) { certificates.TestVaultThroughAClustersLife(t) }
+
+func TestRotationsWithVault(t *testing.T) { certificates.TestRotationsWithVault(t) }
+
+func TestSoleMemberIsReplacedWhileRotatingFromVault(t *testing.T) {
+	certificates.TestSoleMemberIsReplacedWhileRotatingFromVault(t)
+}
+
+func TestOwnCAMovesIntoVaultAndDisturbsNobody(t *testing.T) {
+	certificates.TestOwnCAMovesIntoVaultAndDisturbsNobody(t)
 }
 
 func TestReadmeExampleRuns(t *testing.T) { examples.TestReadmeExampleRuns(t) }

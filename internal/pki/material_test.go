@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,7 +57,7 @@ func TestUnreadableMaterial(t *testing.T) {
 		"{}":                               ErrMalformed,
 		`{"version":1,"public":{}}`:        ErrMalformed,
 		good[:len(good)/2]:                 ErrMalformed,
-		`{"keys":["later"],"version":3}`:   ErrNewerFormat,
+		`{"keys":["later"],"version":4}`:   ErrNewerFormat,
 		goodPublic + keysField + otherKeys: ErrMalformed,
 	} {
 		if _, err := Open(material, Keys{}); !errors.Is(err, want) {
@@ -74,4 +75,33 @@ func TestFormat1StaysReadable(t *testing.T) {
 	}
 	reverted, _ := update(t, authority, Spec{Generation: 1})
 	wantAllConnect(t, authority, reverted)
+}
+
+func TestFormat2StaysReadable(t *testing.T) {
+	material := must(os.ReadFile("testdata/format2-sealed.json"))
+	authority := must(Open(string(material), Keys{Current: "test key"}))
+	peer := party{string(memberFiles(authority).Peer), authority.Public().PeerSigner.PEM}
+	if err := errors.Join(handshake(peer, peer), handshake(memberOf(authority), clientOf(authority))); err != nil {
+		t.Error(err)
+	}
+	if !strings.Contains(must(authority.Seal(Keys{})), `"version":2`) {
+		t.Error("an authority without a signer left the second format")
+	}
+}
+
+// The file is from halfway through a rotation from a generated CA to one that a signer keeps.
+func TestFormat3StaysReadable(t *testing.T) {
+	material, keys := string(must(os.ReadFile("testdata/format3-sealed.json"))), Keys{Current: "test key"}
+	_, err := Open(material, Keys{})
+	wantError(t, err, "state_key")
+	authority := must(Open(material, keys))
+	public := authority.Public()
+	if public.SignerAddress != "somewhere" || !public.SignerChoosesSerials || len(public.Trusted) != 2 ||
+		!slices.Equal(public.DeclinedNames, []string{"localhost"}) {
+		t.Errorf("the authority is %+v", public)
+	}
+	retired, _ := update(t, authority, Spec{Own: SignersCA(material, nil), RetirePrevious: true})
+	if stored := must(retired.Seal(keys)); IsSealed(stored) || HasReadableKeys(stored) || IsKeyless(stored) {
+		t.Errorf("once the old CA is retired, the signer has the only key: %s", stored)
+	}
 }

@@ -62,7 +62,7 @@ type Certification struct {
 	Serials []certs.Serial
 	// Trust is every CA that the host has to know.
 	Trust []certs.Fingerprint
-	// Renewal is set if nothing is wrong with the present certificates but that their end is near.
+	// Renewal is set if nothing is wrong with the present certificates but when they end.
 	Renewal bool
 }
 

@@ -119,7 +119,7 @@ func ageCertificates(f *fixture.Fixture, age time.Duration) {
 	fixture.NoError(f.T, err)
 	for name := range f.Images {
 		address := f.Machines.Named(name).Address
-		files, err := authority.IssueMember(t.Context(), pki.MemberRequest{
+		files, err := authority.IssueMember(f.T.Context(), pki.MemberRequest{
 			ServerNames: []string{address, "localhost", "127.0.0.1", "::1"}, PeerNames: []string{address},
 			Validity: certificateYear, Now: time.Now().Add(-age),
 		})

@@ -1,14 +1,12 @@
 package certificates
 
 import (
-	"context"
 	"crypto"
 	"crypto/x509"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kms"

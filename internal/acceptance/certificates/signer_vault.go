@@ -5,12 +5,14 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
@@ -19,6 +21,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/vaultbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/vault"
 )
 
 func TestVaultSignsAndMayBeDown(t *testing.T) {
@@ -74,10 +77,12 @@ func TestVaultThroughAClustersLife(t *testing.T) {
 	f.Apply()
 	f.RequireOnlyRevoked("c", unseen)
 
-	t.Log("a renewal waits while Vault is down, and an upgrade does not")
+	t.Log("a renewal waits while Vault is down, and a repair and an upgrade do not")
 	makeRenewalDue(f, vault, "a")
 	vault.Seal()
-	fixture.RequireText(t, f.ApplyError(), "as things stand", "Vault is sealed")
+	f.CrashLocal("b")
+	fixture.RequireText(t, f.ApplyError(), "were not renewed", "Vault is sealed")
+	fixture.RequireHandshakes(t, f.Cluster())
 	f.Version = mirror.V36
 	fixture.RequireText(t, f.Apply().Output, "were not renewed")
 	f.RequireAllRun(mirror.V36)
@@ -187,6 +192,30 @@ func TestSoleMemberIsReplacedWhileRotatingFromVault(t *testing.T) {
 	f.Apply()
 	fixture.RequireIssuer(t, f.Cluster(), "second root")
 	f.RequireKey("key", "kept")
+	f.RequireEmptyPlan()
+}
+
+func TestOwnCAMovesIntoVaultAndDisturbsNobody(t *testing.T) {
+	t.Parallel()
+	fixture.OnlyInSoak(t)
+	f, ca := fixture.New(t, machines.Local, "a"), fixture.NewCompanyCA(t, "company", nil)
+	vault := f.UseVault()
+	f.Setenv(workspace.StateKeyVariable, workspace.StateKey)
+	f.PKIHCL = ca.Arguments(t)
+	f.Apply()
+	keys := f.KeysOf("a")
+
+	vault.Import(ca.CertPEM(), ca.KeyPEM(t))
+	f.PKIHCL = fixture.VaultHCL
+	if steps := f.Apply().Steps(); f.KeysOf("a") != keys || len(fixture.StepsStarting(steps, "restart")) > 0 {
+		t.Fatalf("the CA is the same, but the apply took the steps %q", steps)
+	}
+	requireNoCAKey(f)
+
+	f.Unsetenv(workspace.StateKeyVariable)
+	f.SetImage("v2", "a")
+	f.Apply()
+	f.RequireOnlyRevoked("a", keys)
 	f.RequireEmptyPlan()
 }
 

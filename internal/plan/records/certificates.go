@@ -37,7 +37,7 @@ func Certify(v *view.View) rule.Decision {
 		return step.Certification{
 			Target: n.Target(), ServerNames: certificateNames(v, n), Serials: serialsFor(v, n),
 			Trust:   lists.Union(process.TrustedCAs(v), process.TrustedPeerCAs(v)),
-			Renewal: CertificateFault(v, n) == dueForRenewal,
+			Renewal: slices.Contains([]string{dueForRenewal, otherLifetime}, CertificateFault(v, n)),
 		}
 	})}
 	if n := due.First(func(n *view.Node) bool { return n.Certificates != nil }); n != nil {

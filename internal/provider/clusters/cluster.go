@@ -133,9 +133,12 @@ func (r *clusterResource) Update(
 	warnOfUnmended(preview, diags)
 	if plan.Healthy.IsUnknown() { // otherwise only Terraform's side changes, which must work without the cluster
 		request.Promised, request.FlagsChange = preview.Promised, !plan.Flags.Equal(state.Flags)
-		if request.Wanted.Trust.RenewalsWait = r.putOffRenewals(ctx, plan, state, preview, diags); diags.HasError() {
+		putOff, afterwards := r.putOffRenewals(ctx, plan, state, preview, diags)
+		if diags.HasError() {
 			return
 		}
+		defer diags.Append(afterwards...)
+		request.Wanted.Trust.RenewalsWait = putOff
 		observed, err := r.converge(ctx, plan, state, request, diags)
 		if diags.HasError() {
 			return

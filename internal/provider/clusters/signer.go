@@ -85,25 +85,31 @@ func (m clusterModel) needToUpdate(
 	return need
 }
 
-// putOffRenewals lets a change go on without a signer that only a renewal needs. An apply that has nothing
-// but certificates to see to fails instead, so that a scheduled one does not succeed until they have expired.
+// putOffRenewals lets an apply go on without a signer that only a renewal needs, and gives what to report at its end.
+// An apply that changes nothing does its repairs and then fails,
+// so that a scheduled one does not go on succeeding until the certificates have expired.
 func (r *clusterResource) putOffRenewals(
 	ctx context.Context, plan, state clusterModel, preview ops.Preview, diags *diag.Diagnostics,
-) (putOff bool) {
+) (putOff bool, afterwards diag.Diagnostics) {
 	need := plan.needToUpdate(ctx, state, preview, diags)
 	if need.asked {
-		return false // Terraform has just planned again, and so tried the signer
+		return false, nil // Terraform has just planned again, and so tried the signer
 	}
-	switch err := need.try(ctx, r.provider); {
-	case err == nil:
-		return false
-	case plan.changesCluster(ctx, state, diags):
-		diags.AddWarning("The certificates of "+plan.describe()+" were not renewed",
-			tfkit.Sentence(err)+"\n\nApply again before they expire.")
-	default:
+	err := need.try(ctx, r.provider)
+	if err == nil {
+		return false, nil
+	}
+	if len(preview.Certified) > 0 {
 		diags.AddError("Cannot get certificates for "+plan.describe(), tfkit.Sentence(err))
+		return false, nil
 	}
-	return true
+	report := afterwards.AddError
+	if plan.changesCluster(ctx, state, diags) {
+		report = afterwards.AddWarning
+	}
+	report("The certificates of "+plan.describe()+" were not renewed",
+		tfkit.Sentence(err)+"\n\nApply again before they expire.")
+	return true, afterwards
 }
 
 // need goes by the host's address alone, since the cluster's settings are not in the ref.

@@ -79,9 +79,9 @@ func Start(t testing.TB, version string, options Options) *Cluster {
 }
 
 func (c *Cluster) secure(dir string, addresses []string, options Options) (flags []string) {
-	leaves, err := options.Authority.IssueMember(t.Context(), pki.MemberRequest{ServerNames: addresses, PeerNames: addresses, Validity: time.Hour})
+	leaves, err := options.Authority.IssueMember(c.t.Context(), pki.MemberRequest{ServerNames: addresses, PeerNames: addresses, Validity: time.Hour})
 	c.must(err)
-	root, err := options.Authority.IssueClient(t.Context(), pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: time.Hour})
+	root, err := options.Authority.IssueClient(c.t.Context(), pki.ClientRequest{CommonName: pki.AdminCommonName, Validity: time.Hour})
 	c.must(err)
 	ca := options.Authority.Public().Signer.PEM
 	pair, err := tls.X509KeyPair([]byte(root.CertPEM), []byte(root.KeyPEM))

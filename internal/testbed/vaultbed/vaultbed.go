@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -131,10 +132,11 @@ func (v *Vault) followGuide(env []string) {
 }
 
 // NewRoot gives a secrets engine a root CA that signs from now on, and returns its certificate.
+// Any CA that is added later takes over in turn.
 func (v *Vault) NewRoot(mount, name string) string {
 	v.t.Helper()
 	root := v.Write(mount+"/root/generate/internal", Fields{"common_name": name, "key_type": "ec", "ttl": "43800h"})
-	v.Write(mount+"/config/issuers", Fields{"default": root["issuer_id"]})
+	v.Write(mount+"/config/issuers", Fields{"default": root["issuer_id"], "default_follows_latest_issuer": "true"})
 	return root["certificate"]
 }
 
@@ -146,7 +148,6 @@ func (v *Vault) NewIntermediate(name string) (rootPEM string) {
 	rootPEM = v.NewRoot("company", "company root")
 	request := v.Write(Mount+"/intermediate/generate/internal", Fields{"common_name": name, "key_type": "ec"})
 	signed := v.Write("company/root/sign-intermediate", Fields{"csr": request["csr"], "common_name": name, "ttl": "8760h"})
-	v.Write(Mount+"/config/issuers", Fields{"default_follows_latest_issuer": "true", "default": "default"})
 	v.Write(Mount+"/intermediate/set-signed", Fields{"certificate": signed["certificate"] + "\n" + rootPEM})
 	return rootPEM
 }
@@ -154,7 +155,6 @@ func (v *Vault) NewIntermediate(name string) (rootPEM string) {
 // Import has the guide's engine sign with a CA that was made elsewhere.
 func (v *Vault) Import(certPEM, keyPEM string) {
 	v.t.Helper()
-	v.Write(Mount+"/config/issuers", Fields{"default_follows_latest_issuer": "true", "default": "default"})
 	v.Write(Mount+"/config/ca", Fields{"pem_bundle": keyPEM + certPEM})
 }
 
