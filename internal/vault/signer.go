@@ -141,6 +141,10 @@ func (s Signer) explain(config Config, status int, said string) error {
 		return fmt.Errorf("%s. Unseal it", answer)
 	case strings.Contains(said, "requires keys of type"), strings.Contains(said, "requires a minimum of"):
 		return fmt.Errorf("%s. The provider's keys are ECDSA P-256: set key_type = any on the role", answer)
+	case strings.Contains(said, "beyond the expiration of the CA"):
+		return fmt.Errorf("%s. If the role has a new issuer, add one to the etcd_pki's generation to rotate to it, "+
+			"or name the old issuer in the signer block. Otherwise, check that Vault's CA has not expired, "+
+			"and that its clock agrees with this machine's", answer)
 	case strings.Contains(said, "not allowed"):
 		return fmt.Errorf("%w: %s", pki.ErrDeclined, answer)
 	case status == http.StatusNotFound, strings.Contains(said, "unknown role"), strings.Contains(said, "issuer"):

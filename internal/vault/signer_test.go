@@ -207,8 +207,10 @@ func TestVault(t *testing.T) {
 	t.Run("a new issuer is taken up only when asked", func(t *testing.T) {
 		server.Write(vaultbed.Mount+"/issuer/default", vaultbed.Fields{"issuer_name": "first"})
 		root := server.NewIntermediate("issuing")
-		_, err := member(t, authority, 0)
+		_, err := member(t, authority, 30*day)
 		wantError(t, err, `now signs with the CA "CN=issuing"`, "add one to generation")
+		_, err = member(t, authority, 0) // the new issuer ends before the old one
+		wantError(t, err, "beyond the expiration", "add one to the etcd_pki's generation")
 
 		next := must(authorityOf(t, signer))
 		public, files := next.Public(), must(member(t, next, 0))

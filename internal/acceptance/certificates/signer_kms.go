@@ -59,7 +59,7 @@ func TestKeyMovesToKMS(t *testing.T) {
 	f.ProviderHCL = noAWS
 	f.RequireCalmPlan()
 	f.SetImage("v2", "a")
-	fixture.RequireText(t, f.PlanError(), "Cannot get certificates", "the KMS key arn:", "connection refused")
+	fixture.RequireText(t, f.PlanError(), "Cannot get certificates", "KMS key arn:", "KMS does not answer")
 }
 
 func TestKMSKeysOfEveryKind(t *testing.T) {

@@ -68,7 +68,6 @@ func TestVaultThroughAClustersLife(t *testing.T) {
 
 	t.Log("a host that dies just after it got its keys is shut out all the same")
 	f.SetImage("v2", "c")
-	f.CreateHosts()
 	if !f.InterruptAt(syscall.SIGKILL, "step done: issue certificates", 1) {
 		t.Fatal("no certificate was issued")
 	}

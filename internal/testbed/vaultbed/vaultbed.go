@@ -147,7 +147,7 @@ func (v *Vault) NewIntermediate(name string) (rootPEM string) {
 	v.Write("sys/mounts/company/tune", Fields{"max_lease_ttl": "87600h"})
 	rootPEM = v.NewRoot("company", "company root")
 	request := v.Write(Mount+"/intermediate/generate/internal", Fields{"common_name": name, "key_type": "ec"})
-	signed := v.Write("company/root/sign-intermediate", Fields{"csr": request["csr"], "common_name": name, "ttl": "8760h"})
+	signed := v.Write("company/root/sign-intermediate", Fields{"csr": request["csr"], "common_name": name, "ttl": "26280h"})
 	v.Write(Mount+"/intermediate/set-signed", Fields{"certificate": signed["certificate"] + "\n" + rootPEM})
 	return rootPEM
 }

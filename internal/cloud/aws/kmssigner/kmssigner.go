@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/kms/types"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
@@ -151,6 +152,9 @@ func (s signer) Sign(ctx context.Context, order pki.Order) ([]*x509.Certificate,
 
 // explain adds the way out to what KMS said.
 func explain(err error) error {
+	if unsent, isUnsent := errors.AsType[*smithyhttp.RequestSendError](err); isUnsent {
+		return fmt.Errorf("KMS does not answer: %w", unsent.Err)
+	}
 	refusal, answered := errors.AsType[smithy.APIError](err)
 	if !answered {
 		return err
