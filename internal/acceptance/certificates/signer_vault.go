@@ -55,19 +55,20 @@ func TestVaultSignsAndMayBeDown(t *testing.T) {
 func TestVaultThroughAClustersLife(t *testing.T) {
 	t.Parallel()
 	fixture.OnlyInSoak(t)
-	f := fixture.New(t, machines.Local, "a", "b", "c")
+	f := fixture.New(t, machines.Local, "a", "b")
 	vault := f.UseVault()
 	vault.NewIntermediate("issuing")
 	vault.ChangeRole(vaultbed.Fields{"max_ttl": "8000h", "allow_localhost": "false"})
 	f.Version = mirror.V35
 	fixture.RequireText(t, f.PlanError(), "limits a certificate to 333d", "certificate_validity to 333d or less", "set validity to 333d")
 	vault.ChangeRole(vaultbed.Fields{"max_ttl": "87600h"})
-	f.ClusterHCL, f.ExtraHCL = `certificate_validity = "30d"`, fixture.FollowerHCL
-	f.StartWatched()
+	f.ClusterHCL = `certificate_validity = "30d"`
+	f.Apply()
 	f.RequireCalmPlan()
 
-	t.Log("a host that dies just after it got its keys is shut out all the same")
-	f.SetImage("v2", "c")
+	t.Log("keys that a killed apply wrote, and that the host no longer shows, are revoked all the same")
+	f.SetImage("v1", "c")
+	f.CreateHosts()
 	if !f.InterruptAt(syscall.SIGKILL, "step done: issue certificates", 1) {
 		t.Fatal("no certificate was issued")
 	}
@@ -75,6 +76,8 @@ func TestVaultThroughAClustersLife(t *testing.T) {
 	f.Succeed(os.RemoveAll(f.MemberPath("c", "tls")))
 	f.Apply()
 	f.RequireOnlyRevoked("c", unseen)
+	f.ExtraHCL = fixture.FollowerHCL
+	f.StartWatched()
 
 	t.Log("a renewal waits while Vault is down, and a repair and an upgrade do not")
 	makeRenewalDue(f, vault, "a")
