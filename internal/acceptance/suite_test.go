@@ -264,6 +264,10 @@ func TestOwnCAMovesIntoVaultAndDisturbsNobody(t *testing.T) {
 	certificates.TestOwnCAMovesIntoVaultAndDisturbsNobody(t)
 }
 
+func TestVaultGoesDownBetweenPlanAndApply(t *testing.T) {
+	certificates.TestVaultGoesDownBetweenPlanAndApply(t)
+}
+
 func TestReadmeExampleRuns(t *testing.T) { examples.TestReadmeExampleRuns(t) }
 
 func TestGettingStartedGuide(t *testing.T) { examples.TestGettingStartedGuide(t) }

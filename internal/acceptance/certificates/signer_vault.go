@@ -221,6 +221,27 @@ func TestOwnCAMovesIntoVaultAndDisturbsNobody(t *testing.T) {
 	f.RequireEmptyPlan()
 }
 
+func TestVaultGoesDownBetweenPlanAndApply(t *testing.T) {
+	t.Parallel()
+	fixture.OnlyInSoak(t)
+	f := fixture.New(t, machines.Local, "a")
+	vault := f.UseVault()
+	f.Apply()
+	keys, pids := f.KeysOf("a"), f.LocalPIDs("a")
+
+	f.ClusterHCL = "flags = { snapshot-count = 5000 }\nextra_sans = [\"etcd.example.com\"]"
+	f.Render()
+	f.Run("plan", "-out=saved")
+	vault.Seal()
+	fixture.RequireText(t, f.RunError("apply", "saved"), "Cannot get certificates", "Vault is sealed")
+	if f.RequireLocalPIDs(pids, "a"); f.KeysOf("a") != keys {
+		t.Fatal("the member has other certificates")
+	}
+	vault.Unseal()
+	f.Apply()
+	f.RequireEmptyPlan()
+}
+
 func newSigningRequest(t *testing.T) (keyPEM, requestPEM string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
