@@ -15,6 +15,8 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/hosts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/membership"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/modules"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/monitoring"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/onhost"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/plans"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/recovery"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/settings"
@@ -88,6 +90,8 @@ func TestAdoptionOntoNewHostsKilledAtEachStep(t *testing.T) {
 func TestAdoptionOntoNewHostsIsGivenUp(t *testing.T) { adoption.TestAdoptionOntoNewHostsIsGivenUp(t) }
 
 func TestPeerCAIsSetChangedAndRemoved(t *testing.T) { adoption.TestPeerCAIsSetChangedAndRemoved(t) }
+
+func TestAdoptionWithTheCAInVault(t *testing.T) { adoption.TestAdoptionWithTheCAInVault(t) }
 
 func TestAdoptionKeepsPasswordLoginsAndTheClientNetwork(t *testing.T) {
 	adoption.TestAdoptionKeepsPasswordLoginsAndTheClientNetwork(t)
@@ -259,6 +263,28 @@ func TestSecretsStayOutOfStatePlansAndLogs(t *testing.T) {
 	certificates.TestSecretsStayOutOfStatePlansAndLogs(t)
 }
 
+func TestKeyMovesToKMS(t *testing.T) { certificates.TestKeyMovesToKMS(t) }
+
+func TestKMSKeysOfEveryKind(t *testing.T) { certificates.TestKMSKeysOfEveryKind(t) }
+
+func TestVaultSignsAndMayBeDown(t *testing.T) { certificates.TestVaultSignsAndMayBeDown(t) }
+
+func TestVaultThroughAClustersLife(t *testing.T) { certificates.TestVaultThroughAClustersLife(t) }
+
+func TestRotationsWithVault(t *testing.T) { certificates.TestRotationsWithVault(t) }
+
+func TestSoleMemberIsReplacedWhileRotatingFromVault(t *testing.T) {
+	certificates.TestSoleMemberIsReplacedWhileRotatingFromVault(t)
+}
+
+func TestOwnCAMovesIntoVaultAndDisturbsNobody(t *testing.T) {
+	certificates.TestOwnCAMovesIntoVaultAndDisturbsNobody(t)
+}
+
+func TestVaultGoesDownBetweenPlanAndApply(t *testing.T) {
+	certificates.TestVaultGoesDownBetweenPlanAndApply(t)
+}
+
 func TestLeavingMemberFinishesItsRequests(t *testing.T) {
 	clients.TestLeavingMemberFinishesItsRequests(t)
 }
@@ -424,6 +450,56 @@ func TestInstanceModuleRestoresAfterLosingEveryInstance(t *testing.T) {
 func TestGroupModuleRollsAndHeals(t *testing.T) { modules.TestGroupModuleRollsAndHeals(t) }
 
 func TestGroupModuleReplacesMembers(t *testing.T) { modules.TestGroupModuleReplacesMembers(t) }
+
+func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
+	monitoring.TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t)
+}
+
+func TestEveryAlertHasARunbookAndPassesItsTest(t *testing.T) {
+	monitoring.TestEveryAlertHasARunbookAndPassesItsTest(t)
+}
+
+func TestAnOperatorWorksFromAHost(t *testing.T) { onhost.TestAnOperatorWorksFromAHost(t) }
+
+func TestAnOperatorClearsNoSpaceFromTheHosts(t *testing.T) {
+	onhost.TestAnOperatorClearsNoSpaceFromTheHosts(t)
+}
+
+func TestTheMemberDoesNotNeedItsAgent(t *testing.T) { onhost.TestTheMemberDoesNotNeedItsAgent(t) }
+
+func TestMachinesArePatchedAndRebootedInTurn(t *testing.T) {
+	onhost.TestMachinesArePatchedAndRebootedInTurn(t)
+}
+
+func TestAHostUpdateOutlivesAKilledApply(t *testing.T) { onhost.TestAHostUpdateOutlivesAKilledApply(t) }
+
+func TestMachinesRebootInTurnWhenTheirSystemAsks(t *testing.T) {
+	onhost.TestMachinesRebootInTurnWhenTheirSystemAsks(t)
+}
+
+func TestARebootDoesNotWaitWhereThatCannotHelp(t *testing.T) {
+	onhost.TestARebootDoesNotWaitWhereThatCannotHelp(t)
+}
+
+func TestTwoClustersOnOneSetOfMachinesTakeTurnsTogether(t *testing.T) {
+	onhost.TestTwoClustersOnOneSetOfMachinesTakeTurnsTogether(t)
+}
+
+func TestRecoveryOnTheHostsNeedsNoTerraform(t *testing.T) {
+	onhost.TestRecoveryOnTheHostsNeedsNoTerraform(t)
+}
+
+func TestAMemberThatLostItsDataRejoinsFromItsHost(t *testing.T) {
+	onhost.TestAMemberThatLostItsDataRejoinsFromItsHost(t)
+}
+
+func TestASurvivorThatWentBackInTimeIsNotTakenUnasked(t *testing.T) {
+	onhost.TestASurvivorThatWentBackInTimeIsNotTakenUnasked(t)
+}
+
+func TestRecoveryOnTheHostsNeverOpensAClusterWithPasswords(t *testing.T) {
+	onhost.TestRecoveryOnTheHostsNeverOpensAClusterWithPasswords(t)
+}
 
 func TestAutomationSeesALostQuorumAndNothingIsBlocked(t *testing.T) {
 	plans.TestAutomationSeesALostQuorumAndNothingIsBlocked(t)

@@ -1,5 +1,7 @@
 package cluster
 
+import "github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+
 // RunMemory is what only taking steps can show. It lasts one run: the next learns it again.
 type RunMemory struct {
 	// Damaged lists the members that could not start on their data.
@@ -21,6 +23,8 @@ type RunMemory struct {
 	Action           ActionProgress
 	// UpdatedAHost is set once this run has begun a host update, or waited for one, while all hosts answered.
 	UpdatedAHost bool
+	// Signed is in the order of signing.
+	Signed []certs.Signed
 }
 
 // DeferredFailure is a step that failed on one host, and that the run leaves until it has started the other members.

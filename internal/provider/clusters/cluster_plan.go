@@ -77,6 +77,7 @@ func (r *clusterResource) planCreate(
 		return
 	}
 	r.refuseSecondCluster(ctx, plan.Name.ValueString(), authority.ID.ValueString(), members, diags)
+	plan.needToCreate(ctx, diags).check(ctx, r.provider, plan.describe(), diags)
 	if diags.HasError() {
 		return
 	}
@@ -125,6 +126,7 @@ func (r *clusterResource) planUpdate(
 		return
 	}
 	preview, uncertain := r.previewUpdate(ctx, *plan, state, private, diags)
+	plan.needToUpdate(ctx, state, preview, diags).check(ctx, r.provider, plan.describe(), diags)
 	plan.ID, plan.ClusterID, plan.Endpoints, plan.Ref = state.ID, state.ClusterID, state.Endpoints, state.Ref
 	plan.ScrapeTargets = state.ScrapeTargets
 	plan.Steps = plannedSteps(state.Steps, preview, uncertain || restore.deferred, plan.describe(), diags)
