@@ -176,6 +176,7 @@ func (c *Client) drop(at cluster.Endpoint, conn *connection) {
 	if c.open[at] == conn {
 		delete(c.open, at)
 		conn.close()
+		c.loginAt(at).forget()
 	}
 }
 

@@ -33,7 +33,7 @@ const (
 	freshTokenPause = 50 * time.Millisecond
 )
 
-// passwordLogin is the login at one endpoint. It outlives connections, since checking a password is slow by design.
+// passwordLogin is the login at one endpoint. Its connections share it, since checking a password is slow by design.
 type passwordLogin struct {
 	client *Client
 	source PasswordSource
@@ -59,6 +59,14 @@ func (c *Client) loginAt(at cluster.Endpoint) *passwordLogin {
 }
 
 func (l *passwordLogin) inUse() bool { return l != nil && l.token.Load() != nil }
+
+// forget is for a member that did not answer, and may have been restored. A token names a place in the raft log, and
+// etcd holds a request until its log has got that far. So a token from before a restore is never refused: it hangs.
+func (l *passwordLogin) forget() {
+	if l != nil {
+		l.token.Store(nil)
+	}
+}
 
 func (l *passwordLogin) options() []grpc.DialOption {
 	if l == nil {

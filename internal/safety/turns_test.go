@@ -17,8 +17,8 @@ func TestCheckTurn(t *testing.T) {
 		{"its own member need not serve", "but b stopped", allowed},
 		{"another is down, though a quorum would remain", five + "but c dead", `quorum-at-risk|while "c" is not serving`},
 		{"so is one that the provider does not run", five + "but s stranger; cluster: strangers-down", `quorum-at-risk|is not serving`},
-		{"another is in maintenance", five + "want a b c:maintenance d e; but c stopped", allowed},
-		{"no quorum remains without that one", "want a b c:maintenance; but c stopped", "quorum-at-risk|short of a quorum"},
+		{"another is in maintenance", five + "want a b c d e maintenance=c; but c stopped", allowed},
+		{"no quorum remains without that one", "want a b c maintenance=c; but c stopped", "quorum-at-risk|short of a quorum"},
 	}.refusals(t, func(g given) *cluster.Refusal { return safety.CheckTurn(g.View, stopForTurn(g)) })
 }
 

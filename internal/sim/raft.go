@@ -168,7 +168,9 @@ func (w *world) replicate(p *process) {
 	default:
 		if !p.published {
 			p.published = true
-			g.update(p.id, func(m *cluster.Member) { m.Name, m.ClientURL = p.launch.Name, "https://"+p.launch.Host().ClientAddress() })
+			g.update(p.id, func(m *cluster.Member) {
+				m.Name, m.ClientURL = p.launch.Name, "https://"+p.launch.Host().ClientAddress()
+			})
 		}
 		p.applied, p.members, p.version, p.forgetful = g.committed, g.members, g.version, false
 	}

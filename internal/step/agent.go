@@ -40,7 +40,7 @@ func (s UpdateHost) String() string {
 	if s.Update.Reboot {
 		parts = append(parts, "reboot")
 	}
-	return fmt.Sprintf("update a host to %s: %s, and wait until it has caught up", s.Update.ID, strings.Join(parts, ", "))
+	return fmt.Sprintf("run host update %s: %s, and wait until it has caught up", s.Update.ID, strings.Join(parts, ", "))
 }
 
 // Disrupts implements Step.

@@ -97,7 +97,7 @@ func TestPasswordClientsThroughARestoreAnUpgradeAndBack(t *testing.T) {
 	fixture.AwaitNewBackup(f)
 
 	t.Log("a snapshot that has auth disabled")
-	f.ClusterHCL += fixture.RestoreHCL("first", withoutAuth)
+	f.ClusterHCL += "\n" + fixture.RestoreHCL("first", withoutAuth)
 	f.Apply()
 	f.Apply() // the restore has rolled the etcd_user back
 	f.RequireKeyAsApp("key", "from before auth")

@@ -17,6 +17,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/daemon"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 )
 
@@ -111,7 +112,7 @@ func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
 	t.Log("the agent listens only when asked, and an apply sees that it does")
 	const listens = "ss -ltnp | grep etcd-agent"
 	f.RequireExit(1, "a", listens)
-	f.AwaitExit(0, "a", "grep -q etcd_agent_has_quorum "+fixture.BackupMetrics+"/*.prom")
+	f.AwaitExit(0, "a", "grep -q etcd_agent_has_quorum '"+fixture.BackupMetrics+"'/*.prom")
 	f.RequireExit(0, "b", "systemd-run --quiet --unit squatter --socket-property ListenStream=2382 true")
 	f.ClusterHCL = settings + "agent_metrics_port = 2382"
 	fixture.RequireText(t, f.ApplyError(), `"b"`, "address already in use")

@@ -50,7 +50,7 @@ func TestAnOperatorWorksFromAHost(t *testing.T) {
 	f.RequireExit(0, "a", "etcd-agent --help", "status", "rejoin", "turn")
 	f.RequireExit(2, "a", "etcd-agent statsu", `there is no command "statsu"`)
 	f.RequireExit(1, "a", "etcd-agent --member z status", `no member here is called "z"`, "member a of cluster main")
-	f.RequireExit(0, "a", "etcd-agent status", "healthy, tolerates 1 failure", "a (this host)", "leader", "2048 MiB", "valid until")
+	f.RequireExit(0, "a", "etcd-agent status", "healthy, tolerates 1 failure", "a (this host)", "leader", "2048.0 MiB", "valid until")
 	if report := statusOn(f, "b", 0); report.Leader != f.Cluster().Leader(t).Name || len(report.Members) != 3 {
 		t.Errorf("the report is %+v", report)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 )
@@ -59,7 +60,7 @@ func TestMachinesArePatchedAndRebootedInTurn(t *testing.T) {
 	f.OnAllAtOnce("touch /root/mended", three...)
 	leader := f.Cluster().Leader(t).Name
 	plan := f.Plan()
-	updates := fixture.StepsStarting(f.Steps(plan), "update a host")
+	updates := lists.Filter(f.Steps(plan), func(step string) bool { return strings.Contains(step, "run host update") })
 	if len(updates) != 3 || !strings.Contains(updates[2], strconv.Quote(leader)) {
 		t.Fatalf("%s leads, and the steps are %q", leader, f.Steps(plan))
 	}

@@ -14,7 +14,7 @@ func TestAnApplyThatCannotStartAMemberFails(t *testing.T) {
 	f.Login += "\nconnect_timeout = \"2s\""
 	f.BootMachines()
 	c := f.HostOf("c")
-	c.Run(t, `mkdir -p "$1"; mount -t tmpfs -o size=200m,mode=755 tmpfs "$1"`, fixture.UsualFolder)
+	c.Run(t, `mkdir -p "$1"; mount -t tmpfs -o size=400m,mode=755 tmpfs "$1"`, fixture.UsualFolder)
 	f.Apply()
 
 	t.Log("its disk is full")

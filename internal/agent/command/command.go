@@ -54,10 +54,10 @@ type call struct {
 func withMember(run func(context.Context, *local.Member) error) func(context.Context, call) error {
 	return func(ctx context.Context, c call) error {
 		m, err := local.Open(c.dir)
-		defer m.Close()
 		if err != nil {
 			return err
 		}
+		defer m.Close()
 		return run(ctx, m)
 	}
 }

@@ -22,10 +22,10 @@ func AwaitsMembers(dir string) bool {
 // a roster without them would let a restore go ahead while they still run.
 func RecordMembers(ctx context.Context, dir string) error {
 	m, err := local.Open(dir)
-	defer m.Close()
 	if err != nil {
 		return err
 	}
+	defer m.Close()
 	seen, err := m.Probe(ctx)
 	if err != nil || seen.Learner || seen.Unreadable != "" || recovery.Rejoined(m.Marker.Roster, seen).Equal(m.Marker.Roster) {
 		return nil //nolint:nilerr // the next look tries again

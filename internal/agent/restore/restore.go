@@ -39,10 +39,10 @@ func Run(ctx context.Context, m *local.Member, request Request, confirm Confirm)
 		return refusal
 	}
 	from, err := h.findSource(ctx, request)
-	defer from.file.Close()
 	if err != nil {
 		return err
 	}
+	defer from.file.Close()
 	if err := confirm(h.describeRestore(v, from)); err != nil {
 		return err
 	}

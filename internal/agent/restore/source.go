@@ -46,8 +46,12 @@ func (h *ownHost) findSource(ctx context.Context, request Request) (s source, er
 	if s.file, err = snapshot.Localize(ctx, store, s.chosen, request.Identities...); err != nil {
 		return s, withKeyAdvice(err)
 	}
+	if err := s.file.CheckRestorableBy(h.Started.Config.Version.String()); err != nil {
+		s.file.Close()
+		return s, err
+	}
 	s.beside = append(s.beside, s.chosen)
-	return s, s.file.CheckRestorableBy(h.Started.Config.Version.String())
+	return s, nil
 }
 
 // newestIn takes only a snapshot that is known to be of this cluster. Any other has to be named.

@@ -85,7 +85,6 @@ type Problem struct {
 // Of looks at the member in dir and at its cluster. It reports whatever it cannot find out as a problem.
 func Of(ctx context.Context, dir string) Report {
 	m, err := local.Open(dir)
-	defer m.Close()
 	roster := m.Marker.Roster
 	r := Report{
 		Format: 1, Cluster: roster.Name, ClusterID: roster.ClusterID.String(), Member: m.Name(),
@@ -97,6 +96,7 @@ func Of(ctx context.Context, dir string) Report {
 			"Run etcd-agent status on another host, and apply to repair this one.")
 	} else {
 		r.addCluster(ctx, m)
+		m.Close()
 	}
 	now := time.Now()
 	r.addBackups(dir, now)

@@ -12,8 +12,8 @@ import (
 
 // Logins implements etcdapi.PasswordSource. The login of the endpoint's own host comes first, and the user's last.
 func (s *Session) Logins(at cluster.Endpoint) []cluster.Login {
-	s.keyring.mu.Lock()
-	defer s.keyring.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	logins := []cluster.Login{s.logins[at.Via.Location()]}
 	for _, location := range slices.Sorted(maps.Keys(s.logins)) {
 		if location != at.Via.Location() {
