@@ -1,8 +1,6 @@
 package safety
 
 import (
-	"slices"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/quorum"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
@@ -28,10 +26,9 @@ func CheckTurn(v *view.View, s step.Step) *cluster.Refusal {
 	return Gate(v, s)
 }
 
-// WaitingCanSaveQuorum reports that a stop takes a serving voter away,
-// and that the quorum would survive it if all the others served.
+// WaitingCanSaveQuorum reports that the quorum would survive a stop if all the other voters served.
 func WaitingCanSaveQuorum(v *view.View, s step.Step) bool {
 	stopped := lists.Filter(v.Voters(), func(m cluster.Member) bool { return hits(s.Disrupts(), m, v.Observed) })
 	atBest := quorum.Tally{Voters: len(v.Voters()), Serving: len(v.Voters()) - len(stopped)}
-	return atBest.HasMajority() && slices.ContainsFunc(stopped, cluster.Member.ServingVoter)
+	return atBest.HasMajority()
 }

@@ -27,7 +27,6 @@ func TestWaitingCanSaveQuorum(t *testing.T) {
 		{"three voters", "", "waits"},
 		{"the one that is down may come back", "but c dead", "waits"},
 		{"two voters have none to spare", "have a b", allowed},
-		{"its member serves nobody", "but b stopped", allowed},
 	}.refusals(t, func(g given) *cluster.Refusal {
 		if safety.WaitingCanSaveQuorum(g.View, stopForTurn(g)) {
 			return cluster.Refuse(cluster.QuorumAtRisk, "waits")

@@ -99,11 +99,11 @@ func TestHostsTakeOneBackupAPeriodByThemselves(t *testing.T) {
 		fixture.AwaitNewBackup(f)
 	}
 
-	t.Log("when they are turned off, the agent goes and the backups stay")
+	t.Log("when they are turned off, their schedule and their gauges go, and the backups stay")
 	f.ClusterHCL = "backup { enabled = false }"
 	f.Apply()
 	for _, m := range f.Machines.Live() {
-		const find = `find /etc/systemd/system /opt/etcd-member /var/lib/etcd-member "$1" -name 'etcd-agent*' -o -name agent; systemctl list-units --all --no-legend 'etcd-agent*'`
+		const find = `find /var/lib/etcd-member "$1" -name 'etcd-agent*' -o -name agent`
 		if left := m.Host.Run(t, find, fixture.BackupMetrics); left != "" {
 			t.Fatalf("left on %s:\n%s", m.Name, left)
 		}

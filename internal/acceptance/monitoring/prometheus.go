@@ -137,7 +137,7 @@ func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
 	t.Log("the database nears its quota, backups break, and a member stops")
 	u := f.NewUpkeeper()
 	u.Fill(7)
-	f.OnAllAtOnce("mount --bind -o ro /srv/backups /srv/backups", "a", "b", "c")
+	f.OnAllAtOnce("until [ -f /srv/backups ]; do rm -rf /srv/backups; touch /srv/backups; done", "a", "b", "c")
 	f.RequireExit(0, "c", "systemctl stop "+fixture.UsualUnit)
 	p.awaitAlert("EtcdNearQuota")
 	p.awaitAlert("EtcdMemberDown")

@@ -25,7 +25,7 @@ func TestProgressIsLoggedAndRecordedOnTheHosts(t *testing.T) {
 	f.ProviderHCL = fmt.Sprintf("progress_log = %q", log)
 	f.Apply()
 	a := f.Machines.Named("a")
-	fixture.RequireSequence(t, logged(), "main: step 3 of 4: found the cluster with a ("+a.Address+")", "main: finished 4 steps")
+	fixture.RequireSequence(t, logged(), "main: step 3 of 5: found the cluster with a ("+a.Address+")", "main: finished 5 steps")
 
 	t.Log("a step that waits says so, and the hosts know of it")
 	f.SetImage("v1", "b", "c")
@@ -42,7 +42,7 @@ func TestProgressIsLoggedAndRecordedOnTheHosts(t *testing.T) {
 
 	// etcd lets a member be added only once the last one has been connected for 5 s.
 	fixture.RequireSequence(t, logged(), "add c ("+f.Machines.Named("c").Address+") as a learner", "  waiting: ",
-		"step 9 of 9: ", "finished 9 steps")
+		"step 10 of 10: ", "finished 10 steps")
 	if held := a.Host.Run(t, `cat "$1"`, lockFile); held != "" {
 		t.Errorf("after the apply, the host still says %q", held)
 	}

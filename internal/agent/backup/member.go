@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -42,7 +43,9 @@ func (m *member) openStore(ctx context.Context, schedule cluster.Backup) (err er
 		return err
 	}
 	if folder, isFolder := m.store.(snapshot.Folder); isFolder {
-		return os.MkdirAll(string(folder), 0o700)
+		if err := os.MkdirAll(string(folder), 0o700); err != nil {
+			return fmt.Errorf("nothing can be stored in %s: %w", folder, err)
+		}
 	}
 	return nil
 }

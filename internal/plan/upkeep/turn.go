@@ -33,6 +33,9 @@ func (t Turn) Next(v *view.View) rule.Decision {
 		return rule.Refuse(cluster.NoQuorum, "the cluster has no quorum")
 	case !own.Any((*view.Node).Voter), t.Unavoidable && !safety.WaitingCanSaveQuorum(v, stop):
 		return rule.Decision{}
+	case t.Unavoidable && !own.Any((*view.Node).ServingVoter):
+		// That is so for a moment whenever leadership moves, while the other machines count on this one.
+		return rule.Refuse(cluster.NoQuorum, "this machine's member is not part of the quorum")
 	}
 	if refusal := t.check(v, stop); refusal != nil {
 		return rule.Refused(refusal)
