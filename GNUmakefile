@@ -19,6 +19,7 @@ SHELLCHECK := $(TOOLS)/shellcheck-0.11.0
 MOTO       := $(TOOLS)/moto-5.1.22
 KUBERNETES := $(TOOLS)/kubernetes-server-1.34.3
 VAULT      := $(TOOLS)/vault-1.21.4
+SEAWEED    := $(TOOLS)/seaweedfs-4.18
 AWS        := $(TOOLS)/terraform-provider-aws-6.46.0
 # Actions need Terraform 1.14 or later, also to appear in the docs.
 NEW_CLI    := $(TOOLS)/terraform-1.15.5
@@ -125,7 +126,7 @@ mirror:
 	@go run ./internal/testbed/cmd/mirror -dir "$(patsubst ~/%,$(HOME)/%,$(DIR))" -platforms "$(PLATFORMS)" $(VERSIONS)
 
 # Without micromamba, the tests that need one of the others use what is on PATH or are skipped.
-tools: $(LINT)/.ready $(if $(MICROMAMBA),$(SHELLCHECK)/.ready $(MOTO)/.ready $(KUBERNETES)/.ready $(VAULT)/.ready $(AWS)/.ready $(NEW_CLI)/.ready)
+tools: $(LINT)/.ready $(if $(MICROMAMBA),$(SHELLCHECK)/.ready $(MOTO)/.ready $(KUBERNETES)/.ready $(VAULT)/.ready $(SEAWEED)/.ready $(AWS)/.ready $(NEW_CLI)/.ready)
 
 # The folder NAME-VERSION holds conda-forge's package NAME=VERSION.
 $(TOOLS)/%/.ready:

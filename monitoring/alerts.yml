@@ -67,6 +67,44 @@ groups:
           summary: Cluster {{ $labels.etcd_cluster }} has had no backup for two periods.
           runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdbackupstale
 
+      - alert: EtcdLogBehind
+        expr: time() - max by (etcd_cluster) (etcd_backup_log_shipped_timestamp_seconds) > 120
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The continuous backup of cluster {{ $labels.etcd_cluster }} is more than two minutes behind.
+          runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdlogbehind
+
+      - alert: EtcdLogGap
+        expr: max by (etcd_cluster) (etcd_backup_log_last_gap_timestamp_seconds > 0) > time() - 86400
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: The continuous backup of cluster {{ $labels.etcd_cluster }} has had a gap within the last day.
+          runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdloggap
+
+      - alert: EtcdRehearsalFailing
+        expr: max by (etcd_cluster) (etcd_backup_rehearsal_failing) == 1
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: A rehearsed restore of cluster {{ $labels.etcd_cluster }} has failed.
+          runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdrehearsalfailing
+
+      - alert: EtcdRehearsalStale
+        expr: |
+          time() - max by (etcd_cluster) (etcd_backup_rehearsal_last_success_timestamp_seconds)
+            > 2 * max by (etcd_cluster) (etcd_backup_rehearsal_period_seconds)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: No restore of cluster {{ $labels.etcd_cluster }} has been rehearsed for two periods.
+          runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdrehearsalstale
+
       - alert: EtcdCertificateExpiring
         expr: |
           min by (etcd_cluster) (

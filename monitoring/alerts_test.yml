@@ -116,6 +116,68 @@ tests:
               summary: Cluster main has had no backup for two periods.
               runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdbackupstale
 
+  - name: EtcdLogBehind
+    interval: 1m
+    input_series:
+      - series: 'etcd_backup_log_shipped_timestamp_seconds{etcd_cluster="main",member="a"}'
+        values: 0+60x60 3600x60
+    alert_rule_test:
+      - { alertname: EtcdLogBehind, eval_time: 51m, exp_alerts: [] }
+      - alertname: EtcdLogBehind
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: critical, etcd_cluster: main }
+            exp_annotations:
+              summary: The continuous backup of cluster main is more than two minutes behind.
+              runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdlogbehind
+
+  - name: EtcdLogGap
+    interval: 1m
+    input_series:
+      - series: 'etcd_backup_log_last_gap_timestamp_seconds{etcd_cluster="main",member="a"}'
+        values: 0x59 3600x60
+    alert_rule_test:
+      - { alertname: EtcdLogGap, eval_time: 51m, exp_alerts: [] }
+      - alertname: EtcdLogGap
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, etcd_cluster: main }
+            exp_annotations:
+              summary: The continuous backup of cluster main has had a gap within the last day.
+              runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdloggap
+
+  - name: EtcdRehearsalFailing
+    interval: 1m
+    input_series:
+      - series: 'etcd_backup_rehearsal_failing{etcd_cluster="main",member="a"}'
+        values: 0x59 1x60
+    alert_rule_test:
+      - { alertname: EtcdRehearsalFailing, eval_time: 51m, exp_alerts: [] }
+      - alertname: EtcdRehearsalFailing
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: critical, etcd_cluster: main }
+            exp_annotations:
+              summary: A rehearsed restore of cluster main has failed.
+              runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdrehearsalfailing
+
+  - name: EtcdRehearsalStale
+    interval: 1m
+    input_series:
+      - series: 'etcd_backup_rehearsal_last_success_timestamp_seconds{etcd_cluster="main",member="a"}'
+        values: 0x120
+      - series: 'etcd_backup_rehearsal_period_seconds{etcd_cluster="main",member="a"}'
+        values: 1800x120
+    alert_rule_test:
+      - { alertname: EtcdRehearsalStale, eval_time: 51m, exp_alerts: [] }
+      - alertname: EtcdRehearsalStale
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, etcd_cluster: main }
+            exp_annotations:
+              summary: No restore of cluster main has been rehearsed for two periods.
+              runbook_url: https://registry.terraform.io/providers/quorumkeep/etcd/latest/docs/guides/monitoring#etcdrehearsalstale
+
   - name: EtcdCertificateExpiring
     interval: 1m
     input_series:

@@ -11,6 +11,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/backups"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/certificates"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/clients"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/continuous"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/examples"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/hosts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/membership"
@@ -304,6 +305,28 @@ func TestKubernetesThroughEveryChange(t *testing.T) { clients.TestKubernetesThro
 func TestPatroniThroughAReplacement(t *testing.T) { clients.TestPatroniThroughAReplacement(t) }
 
 func TestPatroniThroughEveryChange(t *testing.T) { clients.TestPatroniThroughEveryChange(t) }
+
+func TestANamespacesObjectsComeBackUnderARunningAPIServer(t *testing.T) {
+	continuous.TestANamespacesObjectsComeBackUnderARunningAPIServer(t)
+}
+
+func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
+	continuous.TestAnyMomentOfAnEncryptedLogCanBeRestored(t)
+}
+
+func TestTheLogCarriesOnThroughNewMachinesAnUpgradeAndAnOutageOfTheStore(t *testing.T) {
+	continuous.TestTheLogCarriesOnThroughNewMachinesAnUpgradeAndAnOutageOfTheStore(t)
+}
+
+func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) { continuous.TestALogThatEtcdHasDeletedIsAGap(t) }
+
+func TestALogInAFolderIsRehearsedMergedAndPruned(t *testing.T) {
+	continuous.TestALogInAFolderIsRehearsedMergedAndPruned(t)
+}
+
+func TestARestoreToARandomRevisionHasWhatTheClusterHad(t *testing.T) {
+	continuous.TestARestoreToARandomRevisionHasWhatTheClusterHad(t)
+}
 
 func TestReadmeExampleRuns(t *testing.T) { examples.TestReadmeExampleRuns(t) }
 

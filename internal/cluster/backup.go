@@ -20,6 +20,10 @@ type Backup struct {
 	Keep       int           `json:"keep,omitempty"`
 	MaxAge     time.Duration `json:"max_age_ns,omitempty"`
 	Recipients []string      `json:"recipients,omitempty"`
+	// Continuous also ships the log, as it is written.
+	Continuous bool `json:"continuous,omitempty"`
+	// VerifyEvery is how often a restore is rehearsed. Zero means never.
+	VerifyEvery time.Duration `json:"verify_every_ns,omitempty"`
 	cloud.Bucket
 	// MetricsDir is the folder for the Prometheus text file.
 	MetricsDir string `json:"metrics_dir,omitempty"`
@@ -63,6 +67,9 @@ type BackupState struct {
 	// Failure says why this host's last attempt, at FailedAt, failed. It is empty after a success.
 	Failure  string    `json:"failure,omitempty"`
 	FailedAt time.Time `json:"failed_at,omitzero"`
+	// LogFailure and RehearsalFailure say why the continuous backup, or the rehearsal of a restore, fails on this host.
+	LogFailure       string `json:"log_failure,omitempty"`
+	RehearsalFailure string `json:"rehearsal_failure,omitempty"`
 }
 
 // HasDestination reports an agent with a destination that the user chose, to which safety snapshots go too.

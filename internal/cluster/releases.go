@@ -17,6 +17,8 @@ var (
 	SoundHashCheck = Fix{{5, 10}}
 	// BumpsRevision: before, a restore cannot raise the revision, so watchers would miss that the data has changed.
 	BumpsRevision = Fix{{5, 10}}
+	// KeepsLastRevision: before, a compaction drops a deletion at its own revision, so a database may not show its revision.
+	KeepsLastRevision = Fix{{5, 16}}
 	// AdmitsLearnerWithVoterDown: before, etcd adds a member only while every voter is connected.
 	AdmitsLearnerWithVoterDown = Fix{{5, 30}, {6, 11}}
 	// UpdateKeepsLearner: before, giving a learner another peer URL also makes it a voter.

@@ -41,6 +41,16 @@ type RestorePoint struct {
 	Revision int64     `json:"revision,omitempty"`
 }
 
+func (p RestorePoint) String() string {
+	switch {
+	case p.Revision != 0:
+		return fmt.Sprintf("revision %d", p.Revision)
+	case !p.Time.IsZero():
+		return p.Time.UTC().Format(time.RFC3339Nano)
+	}
+	return "its last entry"
+}
+
 // Snapshot identifies a stored snapshot, and says what it holds.
 type Snapshot struct {
 	URL string `json:"url"`
@@ -50,6 +60,8 @@ type Snapshot struct {
 	// Time and ClusterName are zero if the snapshot does not record them.
 	Time        time.Time `json:"time,omitzero"`
 	ClusterName string    `json:"cluster_name,omitempty"`
+	// Log is the URL of the continuous backup, if the restore goes on through that from the snapshot.
+	Log string `json:"log,omitempty"`
 }
 
 func (s Snapshot) String() string {
@@ -82,6 +94,8 @@ type Seed struct {
 	Source string `json:"source"`
 	// Revision is where the new cluster starts.
 	Revision int64 `json:"revision"`
+	// ReplayedTo is the revision at which the replay of a log ended, or zero.
+	ReplayedTo int64 `json:"replayed_to,omitempty"`
 	// Floor is the highest revision that the cluster is known to have had before.
 	Floor int64 `json:"floor,omitempty"`
 	// EarlierRestores are the IDs that the manifests beside the snapshot know the cluster to have used.
@@ -112,6 +126,7 @@ func (r Restoring) Began(request Restore) bool {
 func (r Restoring) Record() RestoreRecord {
 	return RestoreRecord{
 		ID: r.ID, Snapshot: r.Snapshot, Safety: r.Safety, StartRevision: r.Seed.Revision, Floor: r.Seed.Floor,
+		ReplayedTo: r.Seed.ReplayedTo,
 	}
 }
 
@@ -124,6 +139,7 @@ type RestoreRecord struct {
 	// StartRevision is above Floor, the highest revision known before, unless the user asked for no bump.
 	StartRevision int64 `json:"start_revision"`
 	Floor         int64 `json:"floor,omitempty"`
+	ReplayedTo    int64 `json:"replayed_to,omitempty"`
 }
 
 // JoinRestoreIDs gives each ID once, in the order of its first mention.
@@ -164,4 +180,18 @@ type Hash struct {
 // ComparableWith reports two hashes that cover the same history, so that a difference in their sums means something.
 func (h Hash) ComparableWith(other Hash) bool {
 	return h.Revision == other.Revision && h.Compacted == other.Compacted
+}
+
+// JudgeRehearsal says what the hashes prove about a snapshot of this revision, or fails.
+func JudgeRehearsal(revision int64, restored, live Hash) (string, error) {
+	switch {
+	case restored.Revision < revision:
+		return "", fmt.Errorf("it restores to revision %d, not %d", restored.Revision, revision)
+	case restored.Revision != live.Revision || restored.Compacted != live.Compacted:
+		return "the snapshot restores and serves; its hash cannot be compared, " +
+			"because the cluster was compacted or a lease expired meanwhile", nil
+	case restored.Sum != live.Sum:
+		return "", fmt.Errorf("its keys at revision %d differ from the cluster's", revision)
+	}
+	return fmt.Sprintf("the snapshot restores, and its keys at revision %d hash as the cluster's do", revision), nil
 }

@@ -27,7 +27,7 @@ type Audit struct {
 
 // Action is what an action asks of a cluster, once.
 type Action struct {
-	Snapshot, Compact, Defragment, Restart bool
+	Snapshot, Compact, Defragment, Restart, RestoreKeys bool
 	// KeepRevisions is how much history a compaction leaves.
 	KeepRevisions int64
 	// AllowPause lets a cluster of one or two voters stop serving for a while.
@@ -36,7 +36,7 @@ type Action struct {
 
 // ActionProgress is what a run has done of an action.
 type ActionProgress struct {
-	Compacted               bool
+	Compacted, KeysRestored bool
 	Defragmented, Restarted []ID
 	// Restarting is the member that a restart may have left stopped.
 	Restarting ID

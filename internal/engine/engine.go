@@ -19,6 +19,7 @@ type Engine struct {
 	Etcd        Etcd
 	Maintenance Maintenance
 	Recovery    Recovery
+	Keys        Keys
 	Adoption    Adoption
 	Agents      Agents
 	Logins      Logins

@@ -83,6 +83,10 @@ func (r *run) execute(ctx context.Context, s step.Step) error {
 	// Restores
 	case step.PrepareSeed:
 		return r.prepareSeed(ctx, s)
+	case step.RestoreKeys:
+		err := r.Keys.RestoreKeys(ctx, s.Process, r.observed)
+		r.memory.Action.KeysRestored = err == nil
+		return err
 	case step.SafetySnapshot:
 		return r.takeSafetySnapshot(ctx, s)
 	case step.Halt:

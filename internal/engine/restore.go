@@ -17,7 +17,7 @@ func (r *run) prepareSeed(ctx context.Context, s step.PrepareSeed) error {
 		return err
 	}
 	order := SeedOrder{
-		Host: s.Host, Process: s.Config, Bump: s.Restore.Bump, Floor: r.observed.HighestRevision(),
+		Host: s.Host, Process: s.Config, Bump: s.Restore.Bump, Floor: r.observed.HighestRevision(), To: s.Restore.To,
 		Token: fmt.Sprintf("%s-restored-%d", r.survey.UID, r.Clock.Now().UnixNano()),
 	}
 	var seed cluster.Seed

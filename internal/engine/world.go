@@ -6,6 +6,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
 
 // This file declares what the engine needs of hosts and of etcd. Package cloud declares the rest.
@@ -154,6 +155,11 @@ type Recovery interface {
 	InstallSeed(ctx context.Context, h cluster.Host, seed cluster.Seed) error
 }
 
+// Keys does what the user has ordered of the action that brings keys back. Doing it twice does no harm.
+type Keys interface {
+	RestoreKeys(ctx context.Context, on step.Process, observed cluster.Observed) error
+}
+
 // SeedOrder says how to make the first member of a restored cluster.
 type SeedOrder struct {
 	Host    cluster.Host
@@ -162,6 +168,8 @@ type SeedOrder struct {
 	Token string
 	// Bump is added to the snapshot's revision, or to Floor if that is higher.
 	Bump, Floor int64
+	// To is how far to follow the log, if the snapshot names one.
+	To cluster.RestorePoint
 }
 
 // SafetyOrder says how to keep the data that a restore replaces.

@@ -70,3 +70,26 @@ func (c Caller) ifCreatedAt(ctx context.Context, name string, created int64, the
 	}
 	return reply.GetHeader().GetRevision(), nil
 }
+
+// PutIfUnmodified writes each key that is still at its revision Modified, or for zero does not exist.
+// That takes one transaction. It returns the names of the others.
+func (c Caller) PutIfUnmodified(ctx context.Context, keys []keyspace.Key) (modified []string, _ error) {
+	all := &pb.TxnRequest{}
+	for _, key := range keys {
+		put := &pb.PutRequest{Key: []byte(key.Name), Value: []byte(key.Value)}
+		all.Success = append(all.Success, &pb.RequestOp{Request: &pb.RequestOp_RequestTxn{RequestTxn: &pb.TxnRequest{
+			Compare: []*pb.Compare{{
+				Key: put.Key, Target: pb.Compare_MOD, Result: pb.Compare_EQUAL,
+				TargetUnion: &pb.Compare_ModRevision{ModRevision: key.Modified},
+			}},
+			Success: []*pb.RequestOp{{Request: &pb.RequestOp_RequestPut{RequestPut: put}}},
+		}}})
+	}
+	reply, err := ask(ctx, c, pb.NewKVClient, pb.KVClient.Txn, all)
+	for i, response := range reply.GetResponses() {
+		if !response.GetResponseTxn().GetSucceeded() {
+			modified = append(modified, keys[i].Name)
+		}
+	}
+	return modified, err
+}

@@ -50,7 +50,10 @@ func (c *Client) RenewLease(ctx context.Context, at cluster.Endpoint, id LeaseID
 			return err
 		}
 		_ = stream.Send(&pb.LeaseKeepAliveRequest{ID: int64(id)}) // Recv says why it failed
-		_, err = stream.Recv()
+		reply, err := stream.Recv()
+		if err == nil && reply.GetTTL() <= 0 {
+			return rpctypes.ErrGRPCLeaseNotFound
+		}
 		return err
 	})
 }

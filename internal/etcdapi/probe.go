@@ -53,6 +53,12 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 	return probe, err
 }
 
+// Status is a member's word on itself. It needs no quorum, and proves none.
+func (c *Client) Status(ctx context.Context, at cluster.Endpoint) (cluster.Probe, error) {
+	reply, err := query(ctx, c, at, pb.NewMaintenanceClient, pb.MaintenanceClient.Status, &pb.StatusRequest{})
+	return fromStatus(reply), err
+}
+
 // Identify says which member a new connection to the endpoint leads to.
 func (c *Client) Identify(ctx context.Context, at cluster.Endpoint) (clusterID, memberID cluster.ID, err error) {
 	conn, err := c.connect(at)

@@ -30,6 +30,9 @@ func (n *Node) readBackups(found sections) *cluster.BackupState {
 	if status.Failure != "" {
 		state.Failure, state.FailedAt = status.Failure, status.FailedAt
 	}
+	shipped, _ := record.LogStatusFile.Decode([]byte(found["agent-log"])) // most clusters have neither
+	rehearsed, _ := record.RehearsalStatusFile.Decode([]byte(found["agent-rehearsal"]))
+	state.LogFailure, state.RehearsalFailure = shipped.Failure, rehearsed.Failure
 	return state
 }
 

@@ -32,6 +32,12 @@ func readSeeded(found sections) (id cluster.ID) {
 // logRoom is for the two log segments that etcd allocates at once.
 const logRoom = 128 << 20
 
+// firstLogName is that of the log which etcdutl writes.
+const firstLogName = "0000000000000000-0000000000000000.wal"
+
+// SpareBesideMember is the room that scratch data leaves a running member: for its log, and to defragment.
+func SpareBesideMember(databaseSize int64) int64 { return logRoom + databaseSize }
+
 func restoreScript(text string) string { return script("restore-prelude") + text }
 
 // stream runs a script and hands its output to read.
@@ -93,7 +99,11 @@ func (n *Node) replay(ctx context.Context, process cluster.ProcessConfig) (Repla
 	if err != nil {
 		return Replayed{}, err
 	}
-	var replayed Replayed
+	return parseReplayed(output)
+}
+
+// parseReplayed reads a database's size, and then what etcdutl says of it.
+func parseReplayed(output string) (replayed Replayed, err error) {
 	size, status, _ := strings.Cut(output, "\n")
 	if replayed.Size, err = strconv.ParseInt(strings.TrimSpace(size), 10, 64); err == nil {
 		err = json.Unmarshal([]byte(status), &replayed)
@@ -212,7 +222,7 @@ func (n *Node) PrepareSeed(
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	segment, err := wal.Scan("0000000000000000-0000000000000000.wal", strings.NewReader(head))
+	segment, err := wal.Scan(firstLogName, strings.NewReader(head))
 	if err != nil {
 		return cluster.Seed{}, err
 	}

@@ -14,7 +14,9 @@ import (
 type Action struct {
 	cluster.Action
 	// Order is for an action that takes a snapshot.
-	Order    SnapshotOrder
+	Order SnapshotOrder
+	// Keys is for an action that brings keys back.
+	Keys     KeysOrder
 	Progress func(line string)
 }
 
@@ -25,6 +27,7 @@ func (op *Operator) Act(ctx context.Context, r Request, action Action) (findings
 		s := reporting.begin(ctx, r.Authority)
 		defer s.Close()
 		s.engine.Hosts = snapshotTo{s.engine.Hosts, reporting, r, action.Order}
+		s.engine.Keys = keysFrom{s, action.Keys}
 		observed, err := s.engine.RunAction(ctx, action.Action, r.Wanted, r.OtherHosts)
 		if err == nil {
 			findings = report.OfAction(action.Action, r.Wanted, observed)

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/remote"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
 )
 
 // RestoreTarget is the cluster that a snapshot is chosen for.
@@ -39,8 +41,11 @@ const bareDatabaseCaveat = "allow_missing_checksum is set. In a file without a c
 func (op *Operator) ChooseSnapshot(ctx context.Context, request cluster.Restore, target RestoreTarget) (Choice, error) {
 	// "The newest" must not come to mean another snapshot halfway through.
 	if begun := target.Observed.Roster.Restoring; begun != nil && begun.Began(request) {
-		request.From = begun.Seed.Source
+		request.From, request.To = begun.Seed.Source, cluster.RestorePoint{}
 		choice, err := op.chooseSnapshot(ctx, request, target)
+		if choice.Snapshot.Log = begun.Snapshot.Log; begun.Snapshot.Log != "" {
+			choice.Description += ", and the log from there, as an earlier apply began it"
+		}
 		if err == nil && cmp.Or(begun.Snapshot.SHA256, choice.Snapshot.SHA256) != choice.Snapshot.SHA256 {
 			err = errors.New("that file has changed since")
 		}
@@ -49,6 +54,9 @@ func (op *Operator) ChooseSnapshot(ctx context.Context, request cluster.Restore,
 				"Put that snapshot right, or give a new id to choose afresh: %w", request.From, err)
 		}
 		return choice, nil
+	}
+	if err := snapshot.Limit(request.To).CheckPast(time.Now()); err != nil {
+		return Choice{}, err
 	}
 	return op.chooseSnapshot(ctx, request, target)
 }
@@ -83,8 +91,12 @@ func (op *Operator) chooseIn(
 	} else if err == nil {
 		found, err = op.chooseAmong(ctx, store, listed, limit, target)
 	}
+	point := chain.SnapshotAlone(found)
+	if err == nil && named == nil {
+		point, err = chain.Choose(ctx, store, listed, found, limit, op.config.SnapshotIdentities)
+	}
 	if err == nil {
-		found, err = snapshot.Examine(ctx, store, found, op.config.SnapshotIdentities...)
+		found, err = snapshot.Examine(ctx, store, point.Base, op.config.SnapshotIdentities...)
 	}
 	if errors.Is(err, snapshot.ErrNoChecksum) {
 		return Choice{}, fmt.Errorf("%w\nIf it is such a copy, name the file itself in from, "+
@@ -101,23 +113,20 @@ func (op *Operator) chooseIn(
 	if err := limit.Check(found); err != nil {
 		return Choice{}, fmt.Errorf("%w. Name another snapshot, or take to_time and to_revision out", err)
 	}
-	if err := cmp.Or(target.checkVersion(found), target.checkUnused(request.ID, append(listed, found))); err != nil {
+	if point.Base = found; !point.HasLog() {
+		point = chain.SnapshotWithin(found, limit)
+	}
+	if err := cmp.Or(target.checkVersion(point), target.checkUnused(request.ID, append(listed, found))); err != nil {
 		return Choice{}, err
 	}
-	contents, origin, caveat := found.Contents(), found.Origin(), target.caveat(found)
+	caveat := strings.TrimSpace(target.caveat(found) + "\n" + point.Caveat)
 	if request.AllowMissingChecksum && named != nil && found.Foreign() {
 		caveat += "\n" + bareDatabaseCaveat
 	}
-	return Choice{
-		Snapshot: cluster.Snapshot{
-			URL:         found.URL,
-			SHA256:      contents.SHA256,
-			Revision:    contents.Revision,
-			Time:        origin.Time,
-			ClusterName: origin.ClusterName,
-		},
-		Description: found.String(), Caveat: caveat,
-	}, nil
+	if point.HasLog() && limit.IsZero() {
+		caveat += "\nIf more of the log arrives before the apply, that is restored too."
+	}
+	return Choice{Snapshot: point.Record(), Description: point.String(), Caveat: strings.TrimSpace(caveat)}, nil
 }
 
 func (op *Operator) chooseAmong(
@@ -196,14 +205,11 @@ func (t RestoreTarget) caveat(s snapshot.Snapshot) string {
 	return ""
 }
 
-func (t RestoreTarget) checkVersion(s snapshot.Snapshot) error {
+func (t RestoreTarget) checkVersion(p chain.Point) error {
 	if t.Version.Minor == 0 {
 		return nil
 	}
-	if err := s.Contents().CheckRestorableBy(t.Version.String()); err != nil {
-		return fmt.Errorf("%s: %w", s.URL, err)
-	}
-	return nil
+	return p.CheckRestorableBy(t.Version.String())
 }
 
 // checkUnused catches an id that the hosts and the state have both forgotten. A new cluster has used none.

@@ -8,14 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
-
-	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
-
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
 )
 
 // SnapshotOrder asks for one snapshot.
@@ -126,25 +125,11 @@ func (s *operation) rehearse(
 	if err != nil {
 		return err
 	}
-	proven, err := judgeRehearsal(revision, restored, live)
+	proven, err := cluster.JudgeRehearsal(revision, restored, live)
 	if err == nil {
 		s.engine.Progress(proven)
 	}
 	return err
-}
-
-// judgeRehearsal says what the hashes prove about a snapshot of this revision, or fails.
-func judgeRehearsal(revision int64, restored, live cluster.Hash) (string, error) {
-	switch {
-	case restored.Revision < revision:
-		return "", fmt.Errorf("it restores to revision %d, not %d", restored.Revision, revision)
-	case restored.Revision != live.Revision || restored.Compacted != live.Compacted:
-		return "the snapshot restores and serves; its hash cannot be compared, " +
-			"because the cluster was compacted or a lease expired meanwhile", nil
-	case restored.Sum != live.Sum:
-		return "", fmt.Errorf("its keys at revision %d differ from the cluster's", revision)
-	}
-	return fmt.Sprintf("the snapshot restores, and its keys at revision %d hash as the cluster's do", revision), nil
 }
 
 // DescribeSnapshot reads a snapshot's manifest, and fails if that is unusable or does not fit the file.
@@ -167,15 +152,24 @@ func (op *Operator) DeleteSnapshot(ctx context.Context, url string) error {
 	return snapshot.Delete(ctx, store, name)
 }
 
-// ListSnapshots lists the snapshots in a folder or prefix, newest first.
-// It also gives the one that a restore would take, or why there is none.
-func (op *Operator) ListSnapshots(
-	ctx context.Context, in snapshot.Location, clusterName string,
-) (all []snapshot.Snapshot, latest snapshot.Snapshot, noLatest, err error) {
+// Stored is what a folder or prefix holds.
+type Stored struct {
+	// All are the snapshots, newest first.
+	All []snapshot.Snapshot
+	// Latest is the one that a restore would take, unless NoLatest says why there is none.
+	Latest   snapshot.Snapshot
+	NoLatest error
+	// Windows are those of the continuous backup, oldest first.
+	Windows []chain.Window
+}
+
+// ListSnapshots lists a folder or prefix.
+func (op *Operator) ListSnapshots(ctx context.Context, in snapshot.Location, clusterName string) (s Stored, err error) {
 	store, filter := op.config.S3.Open(in), snapshot.Filter{ClusterName: clusterName, Foreign: true}
-	if all, err = snapshot.List(ctx, store, filter); err != nil {
-		return nil, latest, nil, err
+	if s.All, err = snapshot.List(ctx, store, filter); err != nil {
+		return s, err
 	}
-	latest, noLatest = snapshot.Choose(ctx, store, all, snapshot.Limit{}, op.config.SnapshotIdentities...)
-	return all, latest, noLatest, nil
+	s.Latest, s.NoLatest = snapshot.Choose(ctx, store, s.All, snapshot.Limit{}, op.config.SnapshotIdentities...)
+	s.Windows, err = chain.ListWindows(ctx, store, s.All)
+	return s, err
 }

@@ -71,7 +71,7 @@ func (p *etcdProvider) DataSources(context.Context) []func() datasource.DataSour
 }
 
 func (p *etcdProvider) Actions(context.Context) []func() action.Action {
-	return factories(p, actions.NewSnapshot, actions.NewDefragment, actions.NewRestart)
+	return factories(p, actions.NewSnapshot, actions.NewDefragment, actions.NewRestart, actions.NewRestoreKeys)
 }
 
 // factories hand the configured provider to each constructor. The framework calls a factory afresh for every request.

@@ -21,6 +21,9 @@ var (
 	BackupSetup   = agentFile[Setup](BackupFolder + "/setup.json")
 	BackupStatus  = agentFile[Status](BackupFolder + "/status.json")
 	SafetyOutcome = agentFile[Outcome](BackupFolder + "/safety.json")
+	// These two exist only with a continuous backup, and with rehearsals.
+	LogStatusFile       = agentFile[LogStatus](BackupFolder + "/log.json")
+	RehearsalStatusFile = agentFile[RehearsalStatus](BackupFolder + "/rehearsal.json")
 	// CheckSetup is what a check is to try. It exists only meanwhile, as does CheckOutcome.
 	CheckSetup   = agentFile[Setup](BackupFolder + "/check.json")
 	CheckOutcome = agentFile[Outcome](BackupFolder + "/checked.json")
@@ -82,6 +85,39 @@ type Status struct {
 	FailedAt time.Time `json:"failed_at,omitzero"`
 	// LastOwn is the latest backup that this host took itself.
 	LastOwn Effort `json:"last_own,omitzero"`
+}
+
+// LogStatus is what the agent knows of the continuous backup.
+type LogStatus struct {
+	Shipping bool `json:"shipping"`
+	// ShippedUntil is the last moment up to which this host has seen every write stored.
+	ShippedUntil time.Time `json:"shipped_until,omitzero"`
+	Windows      Windows   `json:"windows,omitzero"`
+	// Failure is set while trouble lasts.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Windows sums up which moments can be restored.
+type Windows struct {
+	Oldest        time.Time `json:"oldest,omitzero"`
+	UnbrokenSince time.Time `json:"unbroken_since,omitzero"`
+	Gaps          int       `json:"gaps,omitempty"`
+	LastGapEnd    time.Time `json:"last_gap_end,omitzero"`
+}
+
+// RehearsalStatus is like Status, for the rehearsals of a restore.
+type RehearsalStatus struct {
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	Failure     string    `json:"failure,omitempty"`
+	FailedAt    time.Time `json:"failed_at,omitzero"`
+	LastOwn     Rehearsal `json:"last_own,omitzero"`
+}
+
+// Rehearsal is what one rehearsal has shown.
+type Rehearsal struct {
+	Revision     int64         `json:"revision"`
+	HashCompared bool          `json:"hash_compared"`
+	Duration     time.Duration `json:"duration_ns"`
 }
 
 // Effort is what a backup took.

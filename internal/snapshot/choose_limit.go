@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -42,4 +43,30 @@ func (l Limit) Check(s Snapshot) error {
 			"so only a revision can select it", s.Name)
 	}
 	return nil
+}
+
+// CheckPast refuses a time that has not come, which would bring back the very damage that is to be undone.
+// It allows a minute for clocks that differ.
+func (l Limit) CheckPast(now time.Time) error {
+	if l.Time.After(now.Add(time.Minute)) {
+		return fmt.Errorf("%s is in the future: it is now %s. Check the date and the time zone", l, now.UTC().Format(time.RFC3339))
+	}
+	return nil
+}
+
+// ParseTime reads the time of a Limit.
+func ParseTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	switch _, zoneErr := time.Parse(time.RFC3339, strings.ToUpper(text)+"Z"); {
+	case zoneErr == nil:
+		return time.Time{},
+			fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
+	case err != nil:
+		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, "+
+			"a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
+	case at.Unix() <= 0:
+		return time.Time{}, fmt.Errorf("%s is before any snapshot. Give the time to go back to, or none", text)
+	}
+	return at.UTC(), nil
 }

@@ -102,7 +102,7 @@ func (in intake) unseal(ctx context.Context, from io.Reader, identities []age.Id
 	if armored {
 		sealed = armor.NewReader(stored)
 	}
-	plain, err := decrypt(sealed, identities)
+	plain, err := Decrypt(sealed, identities)
 	if err != nil {
 		return Contents{}, "", err
 	}
@@ -110,8 +110,8 @@ func (in intake) unseal(ctx context.Context, from io.Reader, identities []age.Id
 	return contents, stored.sum(), err
 }
 
-// decrypt reads only the header, which is enough to try the keys.
-func decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
+// Decrypt reads only the header, which is enough to try the keys.
+func Decrypt(sealed io.Reader, identities []age.Identity) (io.Reader, error) {
 	if len(identities) == 0 {
 		return nil, fmt.Errorf("%w: it is encrypted. Give the age identity of one of its recipients", ErrWrongKey)
 	}

@@ -50,7 +50,7 @@ func checkKey(ctx context.Context, store Store, s Snapshot, identities []age.Ide
 	}
 	defer func() { _ = body.Close() }()
 	download := &download{r: body}
-	_, err = decrypt(download, identities)
+	_, err = Decrypt(download, identities)
 	if download.failure != nil {
 		err = fmt.Errorf("the download broke off: %w", download.failure)
 	}

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
-
 	"filippo.io/age"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
 )
 
 // Local is a verified, plain snapshot on this machine.
@@ -25,6 +25,11 @@ func (l Local) Close() { _ = os.RemoveAll(l.scratch) }
 
 // Localize is Fetch into the temporary folder, except that a plain file in a Folder is verified where it lies.
 func Localize(ctx context.Context, store Store, s Snapshot, identities ...age.Identity) (Local, error) {
+	return LocalizeIn(ctx, os.TempDir(), store, s, identities...)
+}
+
+// LocalizeIn is Localize with another folder for the copy.
+func LocalizeIn(ctx context.Context, parent string, store Store, s Snapshot, identities ...age.Identity) (Local, error) {
 	// A bare database is copied, both to give it a checksum and because a member may still be writing to it.
 	needsChecksum := s.mayLackChecksum && s.Size%sectorSize == 0
 	if folder, onThisMachine := store.(Folder); onThisMachine && s.Problem == nil && !needsChecksum {
@@ -36,7 +41,7 @@ func Localize(ctx context.Context, store Store, s Snapshot, identities ...age.Id
 			return local, nil
 		}
 	}
-	dir, err := os.MkdirTemp("", "etcd-snapshot-")
+	dir, err := os.MkdirTemp(parent, "etcd-snapshot-")
 	if err != nil {
 		return Local{}, err
 	}

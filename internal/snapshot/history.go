@@ -155,3 +155,10 @@ func (p Present) SupersededBy(snapshots []Snapshot) (proof Snapshot, found bool)
 	}
 	return Snapshot{}, false
 }
+
+// SharesHistoryWith reports two snapshots of one cluster with no restore between them.
+func (s Snapshot) SharesHistoryWith(other Snapshot) bool {
+	a, b := s.Manifest, other.Manifest
+	return a != nil && b != nil && a.ClusterUID == b.ClusterUID && a.ClusterID == b.ClusterID &&
+		a.Lineage.length() == b.Lineage.length()
+}

@@ -51,7 +51,9 @@ type Manifest struct {
 	// File is the name that Save chose. A copy under another name is never pruned.
 	File string `json:"file"`
 	Origin
-	Encrypted bool `json:"encrypted"`
+	// Chain names the continuous backup that goes on from this snapshot, if there is one.
+	Chain     string `json:"chain,omitempty"`
+	Encrypted bool   `json:"encrypted"`
 	// SHA256 and Size describe the stored object, after any encryption.
 	SHA256 string   `json:"sha256"`
 	Size   int64    `json:"size"`

@@ -26,6 +26,8 @@ const cleanupTimeout = 30 * time.Second
 type SaveOptions struct {
 	// Origin needs every field but ClusterID, Lineage and Time, which defaults to now.
 	Origin Origin
+	// Chain is as in Manifest.
+	Chain string
 	// Recipients, if any, are who can decrypt the stored object.
 	Recipients []age.Recipient
 	// ScratchDir holds the plain snapshot while it is verified, and must have room
@@ -37,7 +39,7 @@ type SaveOptions struct {
 // Save verifies etcd's snapshot stream and stores it under a new name, then its
 // manifest. On failure it leaves nothing behind.
 func Save(ctx context.Context, store Store, stream io.Reader, opts SaveOptions) (Snapshot, error) {
-	m := &Manifest{Format: manifestFormat, Origin: opts.Origin, Encrypted: len(opts.Recipients) > 0}
+	m := &Manifest{Format: manifestFormat, Origin: opts.Origin, Chain: opts.Chain, Encrypted: len(opts.Recipients) > 0}
 	if m.Time.IsZero() {
 		m.Time = time.Now()
 	}

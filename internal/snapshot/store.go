@@ -23,6 +23,8 @@ type Store interface {
 	Delete(ctx context.Context, name string) error
 	// List returns every object, without descending into folders.
 	List(ctx context.Context) ([]Object, error)
+	// Beneath is the store for a folder inside this one.
+	Beneath(folder string) Store
 	// URL names an object, or the store when name is empty, for ParseLocation.
 	URL(name string) string
 }

@@ -17,6 +17,9 @@ type Folder string
 // URL implements Store.
 func (f Folder) URL(name string) string { return filepath.Join(string(f), name) }
 
+// Beneath implements Store.
+func (f Folder) Beneath(folder string) Store { return Folder(f.URL(folder)) }
+
 // Put implements Store.
 func (f Folder) Put(ctx context.Context, name string, body io.Reader, _ int64) error {
 	if err := CheckName(name); err != nil {

@@ -24,6 +24,8 @@ type Contents struct {
 	StorageVersion string `json:"storage_version"`
 	SHA256         string `json:"sha256"`
 	Size           int64  `json:"size"`
+	// RaftIndex is that of the last entry which the database has applied. It is zero where a manifest does not record it.
+	RaftIndex uint64 `json:"raft_index,omitempty"`
 	// Members is empty where a manifest does not record them.
 	Members Members `json:"members,omitempty"`
 }
@@ -95,8 +97,9 @@ func readContents(root *bolt.Bucket) (Contents, error) {
 	revision, revisionErr := readRevision(keys, meta)
 	version, versionErr := readVersion(meta, cluster)
 	members, membersErr := readMembers(root)
-	return Contents{Revision: revision, StorageVersion: version, Members: members},
-		cmp.Or(revisionErr, versionErr, membersErr)
+	index, indexErr := meta.Get("consistent_index")
+	return Contents{Revision: revision, StorageVersion: version, Members: members, RaftIndex: uint64(leadingNumber(index))},
+		cmp.Or(revisionErr, versionErr, membersErr, indexErr)
 }
 
 func readRevision(keys, meta *bolt.Bucket) (int64, error) {
@@ -104,7 +107,7 @@ func readRevision(keys, meta *bolt.Bucket) (int64, error) {
 	// Compaction can remove the newest revisions, if they were deletions.
 	finished, finishedErr := meta.Get("finishedCompactRev")
 	scheduled, scheduledErr := meta.Get("scheduledCompactRev")
-	return max(1, mainRevision(newestKey), mainRevision(finished), mainRevision(scheduled)),
+	return max(1, leadingNumber(newestKey), leadingNumber(finished), leadingNumber(scheduled)),
 		cmp.Or(keyErr, finishedErr, scheduledErr)
 }
 
@@ -121,7 +124,8 @@ func readVersion(meta, cluster *bolt.Bucket) (string, error) {
 	return minor, err
 }
 
-func mainRevision(encoded []byte) int64 {
+// leadingNumber reads an index, or the main part of a revision.
+func leadingNumber(encoded []byte) int64 {
 	if len(encoded) < 8 {
 		return 0
 	}

@@ -28,6 +28,8 @@ type Survivor struct {
 func (s PrepareSeed) String() string {
 	source := s.Restore.From
 	switch request := s.Restore; {
+	case request.FromSnapshot() && request.Snapshot.Log != "":
+		source = request.Snapshot.String() + ", and the log up to " + request.To.String()
 	case request.FromSnapshot() && request.Snapshot.URL != "":
 		source = request.Snapshot.String()
 	case request.FromSnapshot():
@@ -124,3 +126,13 @@ type CompareHashes struct {
 func (s CompareHashes) String() string { return "compare the hashes of " + s.who() }
 
 func (CompareHashes) predict(p *Prediction) { p.ThisRun.HashesAgree = true }
+
+// RestoreKeys brings keys of the past into the cluster that serves. A log is replayed on the target's host.
+type RestoreKeys struct {
+	disruptsNobody
+	Process
+}
+
+func (s RestoreKeys) String() string { return "bring keys back through " + s.who() }
+
+func (RestoreKeys) predict(p *Prediction) { p.ThisRun.Action.KeysRestored = true }

@@ -60,22 +60,6 @@ func (s *Segment) addSnapshot(snapshot message) {
 	}
 }
 
-// writeFields are the fields of etcd's InternalRaftRequest that change keys, users or roles: put, delete and
-// transaction; turning auth on and off; the changes to users; and those to roles.
-var writeFields = []protowire.Number{4, 5, 6, 1000, 1011, 1100, 1101, 1103, 1104, 1105, 1200, 1201, 1203, 1204}
-
-func isWrite(request []byte) bool {
-	// etcd 3.5 announces a member in a request of the v2 API,
-	// whose method is in this field and whose other fields mean other things.
-	const v2Field = 2
-	for f := range fields(request) {
-		if f.number == v2Field || slices.Contains(writeFields, f.number) {
-			return f.number != v2Field
-		}
-	}
-	return false
-}
-
 // voterHistory is the voters of the last raft snapshot in a file, and the changes of membership in that file.
 type voterHistory struct {
 	known     bool

@@ -1,5 +1,5 @@
-// Package wal reads etcd's write-ahead log as far as recovery needs: whose it is, which entries it holds,
-// and what to append so that all of it counts. The format is the same in etcd 3.5 to 3.7.
+// Package wal reads etcd's write-ahead log as far as backups and recovery need: whose it is, which entries it holds,
+// which of them are committed, and what to append so that etcd applies them. The format is the same in etcd 3.5 to 3.7.
 package wal
 
 import (
@@ -40,9 +40,9 @@ type Segment struct {
 
 // Scan reads a log file. Its name gives the index of its first entry, which matters if it has none yet.
 func Scan(name string, file io.Reader) (Segment, error) {
-	var sequence, first uint64
-	if _, err := fmt.Sscanf(name, "%016x-%016x.wal", &sequence, &first); err != nil {
-		return Segment{}, fmt.Errorf("%q is not the name of a write-ahead log", name)
+	named, err := parseName(name)
+	if err != nil {
+		return Segment{}, err
 	}
 	var s Segment
 	for reader := bufio.NewReader(file); ; {
@@ -66,8 +66,8 @@ func Scan(name string, file io.Reader) (Segment, error) {
 	if s.MemberID == 0 {
 		return Segment{}, fmt.Errorf("the write-ahead log %s is damaged from its start", name)
 	}
-	if s.End.Index+1 < first {
-		s.End = cluster.LogEnd{Term: s.term, Index: first - 1}
+	if s.End.Index+1 < named.first {
+		s.End = cluster.LogEnd{Term: s.term, Index: named.first - 1}
 		s.Entries = nil
 	}
 	s.Committed = min(s.Committed, s.End.Index)
@@ -95,14 +95,19 @@ func readFrame(reader io.Reader) (record []byte, size int64, err error) {
 	return padded[:length], 8 + length + padding, nil
 }
 
-// add takes in a record, unless its checksum, which runs on from the one before, is wrong.
-func (s *Segment) add(record message) bool {
+// follows reports a record whose checksum, which runs on from the one before, is right.
+func (record message) follows(before uint32) bool {
 	kind, checksum := record.numbers[1], uint32(record.numbers[2])
-	if kind == 0 || kind != checksumRecord && checksum != crc32.Update(s.checksum, castagnoli, record.bytes) {
+	return kind == checksumRecord || kind != 0 && checksum == crc32.Update(before, castagnoli, record.bytes)
+}
+
+// add takes in a record, unless its checksum is wrong.
+func (s *Segment) add(record message) bool {
+	if !record.follows(s.checksum) {
 		return false
 	}
-	s.checksum = checksum
-	switch content := decode(record.bytes); kind {
+	s.checksum = uint32(record.numbers[2])
+	switch content := decode(record.bytes); record.numbers[1] {
 	case metadataRecord:
 		s.MemberID, s.ClusterID = cluster.ID(content.numbers[1]), cluster.ID(content.numbers[2])
 	case entryRecord:
@@ -120,11 +125,9 @@ func (s *Segment) add(record message) bool {
 // etcd's --force-new-cluster drops the entries that a member does not know to be committed, and a
 // follower learns that only after the client was told. On a learner it panics.
 func (s Segment) CommitAll() []byte {
-	term, index := max(s.term, s.End.Term), s.End.Index+1
 	// For a member that already votes, etcd rejects the promotion and goes on.
 	promotion := encode(fmt.Appendf(nil, `{"id":%d,"isPromote":true}`, uint64(s.MemberID)), 0, addNode, uint64(s.MemberID))
-	entry := s.frame(entryRecord, encode(promotion, confChangeEntry, term, index))
-	return append(entry, s.frame(stateRecord, encode(nil, term, s.vote, index))...)
+	return s.commitWith(promotion)
 }
 
 func (s *Segment) frame(kind uint64, content []byte) []byte {

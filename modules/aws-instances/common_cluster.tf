@@ -42,6 +42,9 @@ resource "etcd_cluster" "this" {
     keep        = var.backup.keep
     max_age     = var.backup.max_age
     recipients  = var.backup.recipients
+
+    continuous   = var.backup.continuous
+    verify_every = var.backup.verify_every
   }
 
   dynamic "defragment" {

@@ -78,6 +78,9 @@ variable "backup" {
     keep       = optional(number)
     max_age    = optional(string)
     recipients = optional(list(string))
+
+    continuous   = optional(bool)
+    verify_every = optional(string)
   })
   default  = {}
   nullable = false

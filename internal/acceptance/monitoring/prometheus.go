@@ -100,12 +100,14 @@ func (p prometheus) awaitAlert(name string) {
 
 var seriesName = regexp.MustCompile(`\betcd_(agent|backup|disk|server)_\w+`)
 
+var onlyFromTheShipper = regexp.MustCompile(`^etcd_backup_log_(lag|oldest|unbroken|gaps|last_gap)`)
+
 func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
 	t.Parallel()
 	program(t, "prometheus")
 	f := fixture.New(t, machines.SSH, "a", "b", "c")
 	f.HostHCL, f.ExtraHCL = "metrics_port = 2381", `output "targets" { value = etcd_cluster.main.scrape_targets }`
-	settings := fixture.QuotaHCL(8) + "\n" + fixture.BackupHCL("/srv/backups", 20*time.Second) + "\n"
+	settings := fixture.QuotaHCL(8) + "\n" + fixture.BackupHCL("/srv/backups", 20*time.Second, "continuous = true", `verify_every = "1h"`) + "\n"
 	f.ClusterHCL = settings
 	f.Apply()
 
@@ -125,7 +127,11 @@ func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
 	p := startPrometheus(t, targets)
 	queries := append(lists.Map(shippedRules(t), func(r rule) string { return r.Expr }), panelQueries(t)...)
 	for _, name := range lists.Union(seriesName.FindAllString(strings.Join(queries, " "), -1)) {
-		p.await(fmt.Sprintf(`count by (instance) (%s{etcd_cluster="main"})`, name), 3)
+		hosts := 3
+		if onlyFromTheShipper.MatchString(name) {
+			hosts = 1
+		}
+		p.await(fmt.Sprintf(`count by (instance) (%s{etcd_cluster="main"})`, name), hosts)
 	}
 	for _, query := range queries {
 		_, err := p.query(query)

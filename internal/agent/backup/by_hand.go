@@ -10,6 +10,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
 )
 
 // scheduleOf is the one that the agent follows. Where backups are disabled, snapshots go to the member's own folder.
@@ -28,6 +29,15 @@ func List(ctx context.Context, m *local.Member) (found []snapshot.Snapshot, wher
 	}
 	found, err = snapshot.List(ctx, store, snapshot.Filter{ClusterName: m.Marker.Roster.Name})
 	return found, store.URL(""), err
+}
+
+// Windows gives the spans of the continuous backup that begin at the snapshots from List.
+func Windows(ctx context.Context, m *local.Member, listed []snapshot.Snapshot) ([]chain.Window, error) {
+	store, err := OpenStore(ctx, m.Dir, scheduleOf(m))
+	if err != nil {
+		return nil, err
+	}
+	return chain.ListWindows(ctx, store, listed)
 }
 
 // Locate is snapshot.Locate on a host. The text may also be cluster.FromBackups.

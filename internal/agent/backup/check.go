@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
 )
 
 // checkLimit keeps a destination that does not answer from holding up an apply.
@@ -43,7 +45,15 @@ func check(ctx context.Context, dir string) error {
 	if err := r.checkForNext(); err != nil {
 		return err
 	}
-	return tryStore(ctx, m.store)
+	if setup.Schedule.VerifyEvery != 0 {
+		if _, err := RehearsalIdentities(setup.Schedule); err != nil {
+			return err
+		}
+	}
+	if err := tryStore(ctx, m.store); err != nil || !setup.Schedule.Continuous {
+		return err
+	}
+	return cmp.Or(CheckRoomForLog(m.Member, m.store), tryStore(ctx, m.store.Beneath(chain.Folder)))
 }
 
 // tryStore does with a small file all that backups and their retention do.

@@ -1,11 +1,10 @@
 package backup
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
@@ -26,9 +25,8 @@ func periodAt(now time.Time, uid string, schedule cluster.Backup) period {
 	seconds := int64(schedule.Every / time.Second)
 	number := now.Unix() / seconds
 	lease := func(purpose string) etcdapi.LeaseID {
-		sum := sha256.Sum256(fmt.Appendf(nil, "backup %s %q %q %q %d %d", purpose, uid, schedule.Endpoint,
+		return local.LeaseNamed(fmt.Sprintf("backup %s %q %q %q %d %d", purpose, uid, schedule.Endpoint,
 			schedule.Destination, seconds, number))
-		return etcdapi.LeaseID(binary.BigEndian.Uint64(sum[:])>>1 | 1)
 	}
 	return period{
 		start: time.Unix(number*seconds, 0), end: time.Unix((number+1)*seconds, 0), claim: lease("claim"),

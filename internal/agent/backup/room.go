@@ -135,7 +135,7 @@ func (m *member) giveWay(ctx context.Context) error {
 }
 
 func (m *member) shrinkTo(ctx context.Context, probe cluster.Probe, limit snapshot.Retention) error {
-	deleted, err := snapshot.Prune(ctx, m.store, m.present(probe), limit)
+	deleted, err := m.pruneTo(ctx, probe, limit)
 	for _, s := range deleted {
 		log.Printf("deleted %s, to leave etcd room", s.URL)
 	}

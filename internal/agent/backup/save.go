@@ -14,16 +14,32 @@ import (
 
 // save streams a snapshot from the member to the destination, and returns its URL.
 func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Kind, now time.Time) (string, error) {
+	order := saveOrder{kind: kind, at: now, scratch: string(kind)}
+	// Any other kind is kept for good, and would keep the log with it.
+	if kind == snapshot.Scheduled {
+		order.chain = m.presentChain(ctx)
+	}
+	return m.saveAs(ctx, probe, order)
+}
+
+type saveOrder struct {
+	kind  snapshot.Kind
+	at    time.Time
+	chain string
+	// scratch names a folder that no other run uses meanwhile, so whatever lies there was left by a killed one.
+	scratch string
+}
+
+func (m *member) saveAs(ctx context.Context, probe cluster.Probe, order saveOrder) (string, error) {
 	recipients, err := snapshot.ParseRecipients(m.schedule.Recipients...)
 	if err != nil {
 		return "", err
 	}
-	// Scheduled runs follow one another, and the others hold the host's lock, so whatever lies here was left by a killed run.
-	scratch := filepath.Join(m.Dir, record.BackupFolder, string(kind))
+	scratch := filepath.Join(m.Dir, record.BackupFolder, order.scratch)
 	if err := os.RemoveAll(scratch); err != nil {
 		return "", err
 	}
-	if err := m.makeRoom(ctx, probe, kind); err != nil {
+	if err := m.makeRoom(ctx, probe, order.kind); err != nil {
 		return "", err
 	}
 	began := time.Now()
@@ -33,9 +49,9 @@ func (m *member) save(ctx context.Context, probe cluster.Probe, kind snapshot.Ki
 	}
 	defer func() { _ = stream.Close() }()
 	origin := m.present(probe).Origin
-	origin.Kind, origin.Time = kind, now
+	origin.Kind, origin.Time = order.kind, order.at
 	saved, err := snapshot.Save(ctx, m.store, stream, snapshot.SaveOptions{
-		Recipients: recipients, ScratchDir: scratch, Origin: origin,
+		Recipients: recipients, ScratchDir: scratch, Origin: origin, Chain: order.chain,
 	})
 	if err != nil {
 		return "", err

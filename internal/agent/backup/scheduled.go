@@ -42,9 +42,10 @@ func (m *member) backUpIn(ctx context.Context, p period) (time.Time, error) {
 	case unable:
 		return m.askOthers(ctx, p, err)
 	case m.schedule.OnHosts():
-		taken, err = m.takeOwn(ctx, p, probe)
+		// Each takes its own, so that the loss of one machine loses none.
+		taken, err = m.takeUnlessStored(ctx, p, probe)
 	default:
-		taken, err = m.takeTurn(ctx, p, probe)
+		taken, err = m.takeTurn(ctx, p, probe, func() (time.Time, error) { return m.takeUnlessStored(ctx, p, probe) })
 	}
 	if taken.IsZero() {
 		return taken, err
@@ -52,8 +53,8 @@ func (m *member) backUpIn(ctx context.Context, p period) (time.Time, error) {
 	return taken, errors.Join(err, m.prune(ctx, probe))
 }
 
-// takeOwn is for backups that stay on the hosts. Each takes its own, so that the loss of one machine loses none.
-func (m *member) takeOwn(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
+// takeUnlessStored allows for a host that died between its backup and telling the others.
+func (m *member) takeUnlessStored(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
 	if taken, err := m.storedAt(ctx, p, probe); err != nil || !taken.IsZero() {
 		return taken, err
 	}
@@ -83,17 +84,23 @@ func (m *member) doneAt(ctx context.Context, at cluster.Endpoint, p period) (tim
 	return p.takenAt(ttl), nil
 }
 
-func (m *member) takeTurn(ctx context.Context, p period, probe cluster.Probe) (time.Time, error) {
+// takeTurn has one host do the period's work, which says when it was done, or gives zero.
+func (m *member) takeTurn(
+	ctx context.Context, p period, probe cluster.Probe, work func() (time.Time, error),
+) (time.Time, error) {
 	if taken, err := m.doneAt(ctx, m.At, p); err != nil || !taken.IsZero() {
 		return taken, err
 	}
 	leads := probe.Leader == probe.MemberID
 	if slices.Contains(probe.Alarms, "NOSPACE") {
 		// No lease can be granted, so the leader alone takes it.
-		if taken, err := m.storedAt(ctx, p, probe); err != nil || !leads || !taken.IsZero() {
-			return taken, err
+		if leads {
+			return work()
 		}
-		return m.take(ctx, p, probe)
+		if m.store == nil { // only a backup leaves something by which the others can tell that it is done
+			return time.Time{}, nil
+		}
+		return m.storedAt(ctx, p, probe)
 	}
 	hasFollowers := slices.ContainsFunc(probe.Members, func(other cluster.Member) bool {
 		return !other.Learner && other.ID != probe.MemberID
@@ -109,18 +116,13 @@ func (m *member) takeTurn(ctx context.Context, p period, probe cluster.Probe) (t
 		return time.Time{}, nil
 	}
 	defer release()
-	// The last holder may have finished just before the claim, or have died between the backup and the done lease.
+	// The last holder may have finished just before the claim.
 	taken, err := m.doneAt(ctx, m.At, p)
 	if err != nil || !taken.IsZero() {
 		return taken, err
 	}
-	if taken, err = m.storedAt(ctx, p, probe); err != nil {
+	if taken, err = work(); taken.IsZero() {
 		return taken, err
-	}
-	if taken.IsZero() {
-		if taken, err = m.take(ctx, p, probe); taken.IsZero() {
-			return taken, err
-		}
 	}
 	m.markDone(ctx, p, taken)
 	return taken, nil
@@ -183,8 +185,7 @@ func (m *member) prune(ctx context.Context, probe cluster.Probe) error {
 	if _, isFolder := m.store.(snapshot.Folder); !isFolder && m.savedRevision == 0 {
 		return nil
 	}
-	deleted, err := snapshot.Prune(ctx, m.store, m.present(probe),
-		snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge})
+	deleted, err := m.pruneTo(ctx, probe, snapshot.Retention{Count: m.schedule.Keep, MaxAge: m.schedule.MaxAge})
 	for _, s := range deleted {
 		log.Printf("deleted %s", s.URL)
 	}

@@ -32,6 +32,11 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
+// misuse is a fault in the options that only the command itself can see.
+type misuse string
+
+func (m misuse) Error() string { return string(m) }
+
 // command is something that a person runs.
 type command struct {
 	name, arguments, summary, details string
@@ -66,7 +71,7 @@ func withMember(run func(context.Context, *local.Member) error) func(context.Con
 func commands() []command {
 	return []command{
 		statusCommand, ctlCommand, backupsCommand, snapshotCommand, defragCommand, disarmCommand, turnCommand,
-		restoreCommand, rejoinCommand,
+		changesCommand, restoreKeysCommand, restoreCommand, rejoinCommand,
 	}
 }
 
@@ -152,7 +157,11 @@ func (c command) run(ctx context.Context, chosen string, args []string) error {
 			return err
 		}
 	}
-	return run(ctx, use)
+	err := run(ctx, use)
+	if fault, isMisuse := errors.AsType[misuse](err); isMisuse {
+		return misused(fault.Error(), c.help(options))
+	}
+	return err
 }
 
 // ownArguments counts those at the start that are for the agent, and not for the program that it runs.

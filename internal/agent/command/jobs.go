@@ -8,8 +8,10 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/defrag"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/heal"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/rehearsal"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/restore"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/service"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/shipper"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/turn"
 )
 
@@ -17,6 +19,8 @@ import (
 var jobs = map[string]func(ctx context.Context, dir string) error{
 	"service":         service.Run,
 	"backup":          backup.Scheduled,
+	"ship":            shipper.Run,
+	"rehearse":        rehearsal.Scheduled,
 	"safety":          backup.Safety,
 	"check":           backup.Check,
 	"defrag":          defrag.Scheduled,

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/past"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/restore"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 )
 
 const (
@@ -33,15 +32,8 @@ var restoreCommand = command{
 				request.Stopped = append(request.Stopped, strings.Fields(strings.ReplaceAll(names, ",", " "))...)
 				return nil
 			})
-		options.Func("identity", "a `FILE` with the private key that decrypts the snapshot", func(path string) error {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				return err
-			}
-			identities, err := snapshot.ParseIdentities(string(text))
-			request.Identities = append(request.Identities, identities...)
-			return err
-		})
+		var moment past.Request
+		declareMoment(options, &moment)
 		options.BoolVar(&request.AllowOlder, "allow-older", false, allowOlderHelp)
 		agreed := options.Bool("yes", false, yesHelp)
 		return withMember(func(ctx context.Context, m *local.Member) error {
@@ -49,6 +41,7 @@ var restoreCommand = command{
 				return errors.New("say which data to restore. --from survivor keeps all that this host has, and " +
 					"--from backups takes the newest backup. To list the backups, run: etcd-agent backups")
 			}
+			request.Limit, request.Identities = moment.Limit, moment.Identities
 			return restore.Run(ctx, m, request, confirmation(ctx, *agreed))
 		})
 	},

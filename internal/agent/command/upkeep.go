@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,12 +15,16 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 var backupsCommand = command{
 	name: "backups", summary: "List the cluster's snapshots, the newest first",
 	details: "Lists the snapshots at the backup destination. Without one, it lists those on this host.\n" +
+		"With a continuous backup, it also shows which moments can be restored.\n" +
 		"It needs no running member, and changes nothing.",
 	declare: func(options *flag.FlagSet) func(context.Context, call) error {
 		asJSON := options.Bool("json", false, "print JSON")
@@ -35,6 +40,9 @@ type listedSnapshot struct {
 	SizeBytes int64     `json:"size_bytes"`
 	Kind      string    `json:"kind"`
 	Problem   string    `json:"problem,omitempty"`
+	// These say how far the continuous backup leads from this snapshot, if it does.
+	LogToTime     time.Time `json:"log_to_time,omitzero"`
+	LogToRevision int64     `json:"log_to_revision,omitempty"`
 }
 
 func listBackups(ctx context.Context, dir string, asJSON bool) error {
@@ -44,10 +52,19 @@ func listBackups(ctx context.Context, dir string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	windows, err := backup.Windows(ctx, m, found)
+	if err != nil {
+		return err
+	}
 	listed, rows := []listedSnapshot{}, [][]string{{"TIME", "REVISION", "SIZE", "KIND", "SNAPSHOT"}}
 	for _, s := range found {
 		one := listedSnapshot{
 			URL: s.URL, Time: s.Time.UTC(), Revision: s.Contents().Revision, SizeBytes: s.Size, Kind: string(s.Origin().Kind),
+		}
+		if w := lists.Find(windows, func(w chain.Window) bool {
+			return slices.ContainsFunc(w.Bases, func(base snapshot.Snapshot) bool { return base.Name == s.Name })
+		}); w != nil {
+			one.LogToTime, one.LogToRevision = w.To.UTC(), w.ToRevision
 		}
 		row := []string{
 			one.Time.Format(time.RFC3339), strconv.FormatInt(one.Revision, 10), cluster.Mebibytes(s.Size), one.Kind, s.URL,
@@ -66,7 +83,25 @@ func listBackups(ctx context.Context, dir string, asJSON bool) error {
 	default:
 		fmt.Print(words.Table(rows))
 	}
+	if len(windows) > 0 {
+		fmt.Print("\n" + describeWindows(windows, time.Now()))
+	}
 	return nil
+}
+
+func describeWindows(windows []chain.Window, now time.Time) string {
+	rows := [][]string{{"RESTORABLE FROM", "REVISION", "TO", "REVISION"}}
+	for _, w := range windows {
+		if w.AfterGap {
+			rows = append(rows, []string{"(a gap)"})
+		}
+		rows = append(rows, []string{
+			w.From().UTC().Format(time.RFC3339), strconv.FormatInt(w.FromRevision(), 10),
+			w.To.UTC().Format(inMilliseconds), strconv.FormatInt(w.ToRevision, 10),
+		})
+	}
+	lag := max(0, now.Sub(windows[len(windows)-1].To)).Round(time.Second)
+	return fmt.Sprintf("%s\nThe log ends %s ago. In an idle cluster, that can be up to a minute.\n", words.Table(rows), lag)
 }
 
 var snapshotCommand = command{

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -20,4 +21,12 @@ func (m *Member) CheckDefragRoom(_ context.Context, _ cluster.Host, size int64) 
 			cluster.Mebibytes(free), cluster.Mebibytes(size+DiskReserve), m.Dir)
 	}
 	return nil
+}
+
+// DatabaseSize is that of the member's file, or zero if it has none.
+func (m *Member) DatabaseSize() int64 {
+	if database, err := os.Stat(filepath.Join(m.Dir, "data", "member", "snap", "db")); err == nil {
+		return database.Size()
+	}
+	return 0
 }

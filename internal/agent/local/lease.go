@@ -2,6 +2,8 @@ package local
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +28,12 @@ const (
 	// soleVoterSlot is as long as any work takes, since a sole voter has nobody to keep away.
 	soleVoterSlot = time.Hour
 )
+
+// LeaseNamed gives an ID that every host can work out for itself.
+func LeaseNamed(name string) etcdapi.LeaseID {
+	sum := sha256.Sum256([]byte(name))
+	return etcdapi.LeaseID(binary.BigEndian.Uint64(sum[:])>>1 | 1)
+}
 
 // untilSlot is how long after now the next slot of a voter begins.
 func untilSlot(now time.Time, index, voters int) time.Duration {

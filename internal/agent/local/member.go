@@ -13,7 +13,9 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/etcdapi"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
 )
@@ -66,6 +68,9 @@ func (m *Member) Entry() cluster.Entry {
 	}
 	return cluster.Entry{MemberSpec: cluster.MemberSpec{Name: m.Started.Config.Name, Host: cluster.Host{DataDir: m.Dir}}}
 }
+
+// Node is the member's folder, for the work that an apply would do there over SSH.
+func (m *Member) Node() *host.Node { return host.At(m.Entry().Host, machine.Local()) }
 
 // Name is the member's name in the configuration.
 func (m *Member) Name() string { return m.Entry().Name }

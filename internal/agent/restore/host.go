@@ -19,7 +19,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 )
 
 const (
@@ -52,7 +51,7 @@ func openHost(ctx context.Context, m *local.Member, holder string) (*ownHost, er
 	if err != nil {
 		return nil, err
 	}
-	h := &ownHost{Member: m, node: host.At(m.Entry().Host, machine.Local()), unlock: unlock}
+	h := &ownHost{Member: m, node: m.Node(), unlock: unlock}
 	if h.found, err = h.node.Inspect(ctx, nil); err == nil {
 		err = h.checkMounted()
 	}

@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/past"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
@@ -23,7 +24,8 @@ import (
 // Request is what a person asks of a restore.
 type Request struct {
 	cluster.HostRestore
-	// Identities decrypt the snapshot.
+	// Limit and Identities are as in past.Request.
+	Limit      snapshot.Limit
 	Identities []age.Identity
 }
 
@@ -42,7 +44,6 @@ func Run(ctx context.Context, m *local.Member, request Request, confirm Confirm)
 	if err != nil {
 		return err
 	}
-	defer from.file.Close()
 	if err := confirm(h.describeRestore(v, from)); err != nil {
 		return err
 	}
@@ -84,19 +85,26 @@ func (h *ownHost) prepareSeed(
 	ctx context.Context, request Request, from source, floor int64,
 ) (seed cluster.Seed, err error) {
 	roster, config := h.Marker.Roster, h.Started.Config
-	past := snapshot.PastOf(roster.Name, from.beside)
-	floor = max(floor, past.HighestRevision)
+	known := snapshot.PastOf(roster.Name, from.beside)
+	floor = max(floor, known.HighestRevision)
 	prepare := func(data host.SeedSource, revision int64) (err error) {
 		log.Print("preparing the restored data")
 		bump := cluster.DefaultBump + max(0, floor-revision)
 		token := fmt.Sprintf("%s-restored-%d", roster.UID, time.Now().UnixNano())
 		seed, err = h.node.PrepareSeed(ctx, config, data, token, bump)
-		seed.Source, seed.Revision = cmp.Or(from.chosen.URL, fmt.Sprintf("the survivor %q", h.Name())), revision+bump
-		seed.Floor, seed.EarlierRestores = floor, past.Restores
+		seed.Source, seed.Revision = cmp.Or(from.snapshot().URL, fmt.Sprintf("the survivor %q", h.Name())), revision+bump
+		seed.Floor, seed.EarlierRestores = floor, known.Restores
 		return err
 	}
-	if request.From != cluster.FromSurvivor {
-		err = prepare(host.SeedSource{File: from.file.Path, Size: from.file.Size}, from.file.Revision)
+	if from.chosen != nil {
+		floor = max(floor, from.chosen.HighestRevision)
+		err = from.chosen.WithDatabase(ctx, past.Use{Purpose: "seed", EndsMember: true}, func(database host.Forwarded) error {
+			err := prepare(database.SeedSource, database.Revision)
+			if from.chosen.HasLog() {
+				seed.ReplayedTo = database.Revision
+			}
+			return err
+		})
 		return seed, err
 	}
 	if _, err := h.node.CheckReplayRoom(ctx); err != nil {
@@ -116,12 +124,9 @@ func (h *ownHost) prepareSeed(
 
 // installSeed leaves the same records on the way as an apply's restore does, so an apply can finish it.
 func (h *ownHost) installSeed(ctx context.Context, request Request, from source, seed cluster.Seed) error {
-	restoring := cluster.Restoring{ID: cluster.HostRestoreID(seed.ClusterID), From: request.From, Seed: seed}
-	if origin := from.chosen.Origin(); from.chosen.URL != "" {
-		restoring.Snapshot = cluster.Snapshot{
-			URL: from.chosen.URL, SHA256: from.file.SHA256, Revision: from.file.Revision,
-			Time: origin.Time, ClusterName: origin.ClusterName,
-		}
+	restoring := cluster.Restoring{
+		ID: cluster.HostRestoreID(seed.ClusterID), From: request.From, To: cluster.RestorePoint(request.Limit),
+		Snapshot: from.snapshot(), Seed: seed,
 	}
 	marker := h.Marker
 	marker.Roster.Restoring = &restoring

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"log"
 
-	"filippo.io/age"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/backup"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/past"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
@@ -16,14 +15,12 @@ import (
 
 // source is the data that a restore starts from.
 type source struct {
-	// beside are the snapshots at the backup destination, and beside the chosen one. They know how far the cluster got.
+	// beside are the snapshots at the backup destination, and the chosen one. They know how far the cluster got.
 	beside []snapshot.Snapshot
-	// chosen and file are zero for a survivor.
-	chosen snapshot.Snapshot
-	file   snapshot.Local
+	// chosen is nil for a survivor.
+	chosen *past.Moment
 }
 
-// findSource fetches and verifies a snapshot, so that nothing is stopped for one that is of no use.
 func (h *ownHost) findSource(ctx context.Context, request Request) (s source, err error) {
 	s.beside, _, err = backup.List(ctx, h.Member)
 	if err != nil && request.From != cluster.FromBackups {
@@ -32,60 +29,30 @@ func (h *ownHost) findSource(ctx context.Context, request Request) (s source, er
 		return s, err
 	}
 	if request.From == cluster.FromSurvivor {
+		if !request.Limit.IsZero() {
+			return s, errors.New("--to-time and --to-revision choose among backups, and a survivor has only its newest data")
+		}
 		return s, nil
 	}
-	store, named, err := backup.Locate(ctx, h.Member, request.From)
-	if err != nil {
-		return s, err
-	}
-	if named != nil {
-		s.chosen = *named
-	} else if s.chosen, err = h.newestIn(ctx, store, request.Identities); err != nil {
-		return s, withKeyAdvice(err)
-	}
-	if s.file, err = snapshot.Localize(ctx, store, s.chosen, request.Identities...); err != nil {
-		return s, withKeyAdvice(err)
-	}
-	if err := s.file.CheckRestorableBy(h.Started.Config.Version.String()); err != nil {
-		s.file.Close()
-		return s, err
-	}
-	s.beside = append(s.beside, s.chosen)
-	return s, nil
+	chosen, err := past.Find(ctx, h.Member, past.Request{From: request.From, Limit: request.Limit, Identities: request.Identities})
+	s.chosen, s.beside = &chosen, append(s.beside, chosen.Base)
+	return s, err
 }
 
-// newestIn takes only a snapshot that is known to be of this cluster. Any other has to be named.
-func (h *ownHost) newestIn(ctx context.Context, store snapshot.Store, identities []age.Identity) (snapshot.Snapshot, error) {
-	listed, err := snapshot.List(ctx, store, snapshot.Filter{ClusterUID: h.Marker.Roster.UID})
-	if err != nil {
-		return snapshot.Snapshot{}, err
+// snapshot is zero for a survivor.
+func (s source) snapshot() cluster.Snapshot {
+	if s.chosen == nil {
+		return cluster.Snapshot{}
 	}
-	found, err := snapshot.Choose(ctx, store, listed, snapshot.Limit{}, identities...)
-	if err != nil {
-		err = fmt.Errorf("%w\nTo choose a snapshot yourself, give its path or URL in --from", err)
-	}
-	return found, err
-}
-
-func withKeyAdvice(err error) error {
-	if errors.Is(err, snapshot.ErrWrongKey) {
-		return fmt.Errorf("%w\nGive the file with the private key in --identity", err)
-	}
-	return err
+	return s.chosen.Record()
 }
 
 func (s source) describe(v cluster.HostView) string {
-	if s.chosen.URL == "" {
+	if s.chosen == nil {
 		return fmt.Sprintf("this member's own data, up to term %d, index %d of its log.\n"+
 			"Any write that only another member holds is lost.", v.Log.End.Term, v.Log.End.Index)
 	}
-	text := fmt.Sprintf("%s.\nEvery write after revision %d is lost.", s.chosen, s.file.Revision)
-	switch m := s.chosen.Manifest; {
-	case m == nil:
-		text += "\nIt has no manifest, so nothing shows that it is this cluster's."
-	case m.ClusterUID != v.Marker.Roster.UID:
-		text += fmt.Sprintf("\nIt is ANOTHER CLUSTER's: that of %q with the UID %s.", m.ClusterName, m.ClusterUID)
-	}
+	text := fmt.Sprintf("%s\nEvery write after revision %d is lost.", s.chosen.Describe(), s.chosen.Revision)
 	if v.Log != nil && !v.Own.HasQuorum() {
 		text += "\nThis host still has its member's data, which is likely newer. To keep that instead, use --from survivor."
 	}

@@ -1,5 +1,5 @@
 // Package service owns the one process that stays on each host. It only keeps time: every job that needs memory,
-// credentials or etcd is a short process of its own. So a job that hangs or runs out of memory ends only itself,
+// credentials or etcd is a process of its own. So a job that hangs or runs out of memory ends only itself,
 // and each reads its settings afresh.
 package service
 
@@ -48,6 +48,12 @@ func Run(ctx context.Context, dir string) error {
 	s := &service{dir: dir, program: program}
 	if setup, err := record.BackupSetup.Read(dir); err == nil {
 		s.every(ctx, 0, record.Tick(setup.Schedule.Every), s.job("backup"))
+		if setup.Schedule.Continuous {
+			s.every(ctx, 0, housekeepingEvery, s.job("ship")) // it ends only if it fails
+		}
+		if tick := record.Tick(setup.Schedule.VerifyEvery); tick != 0 {
+			s.every(ctx, tick, tick, s.job("rehearse"))
+		}
 	}
 	if setup, err := record.DefragSchedule.Read(dir); err == nil {
 		// The first wait lets the apply that set it up finish, or the member start after a boot.

@@ -40,6 +40,12 @@ func (r Report) Gauges(now time.Time) []byte {
 	page.Time("etcd_agent_defrag_due_since_timestamp_seconds", "Since when a defragmentation has been put off, or 0.",
 		r.defrag.DueSince)
 	page.Flag("etcd_agent_defrag_failing", "1 if the last scheduled defragmentation failed.", r.defrag.Failure != "")
+	if r.Backups != nil && r.Backups.Log != nil {
+		r.Backups.Log.addGauges(page, now)
+	}
+	if r.Backups != nil && r.Backups.Rehearsal != nil {
+		r.Backups.Rehearsal.addGauges(page)
+	}
 	return page.Bytes()
 }
 

@@ -73,6 +73,9 @@ type Backups struct {
 	EverySeconds int64     `json:"every_seconds"`
 	Last         time.Time `json:"last,omitzero"`
 	Failure      string    `json:"failure,omitempty"`
+	// Log is nil without a continuous backup, and Rehearsal without verify_every.
+	Log       *Log       `json:"log,omitempty"`
+	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 }
 
 // Problem is something that needs a person.
@@ -158,6 +161,8 @@ func asRecorded(observed cluster.Observed) (members []cluster.Member) {
 	return members
 }
 
+const agentTriesAgain = "Put the cause right, and the agent tries again by itself. Its log: journalctl -u 'etcd-agent-*'"
+
 func (r *Report) addBackups(dir string, now time.Time) {
 	setup, err := record.BackupSetup.Read(dir)
 	if err != nil {
@@ -169,12 +174,12 @@ func (r *Report) addBackups(dir string, now time.Time) {
 		Destination:  cmp.Or(schedule.Destination, schedule.FolderOn(cluster.Host{DataDir: dir})),
 		EverySeconds: int64(schedule.Every / time.Second), Last: status.LastSuccess, Failure: status.Failure,
 	}
-	const next = "Put the cause right, and the agent tries again by itself. Its log: journalctl -u 'etcd-agent-*'"
+	r.addContinuous(dir, setup, now)
 	switch overdue := now.Add(-2 * schedule.Every); {
 	case status.Failure != "":
-		r.note("Backups fail on this host: "+status.Failure+".", next)
+		r.note("Backups fail on this host: "+status.Failure+".", agentTriesAgain)
 	case status.LastSuccess.Before(overdue) && setup.Since.Before(overdue):
-		r.note(fmt.Sprintf("There has been no backup for more than %s.", 2*schedule.Every), next)
+		r.note(fmt.Sprintf("There has been no backup for more than %s.", 2*schedule.Every), agentTriesAgain)
 	}
 }
 

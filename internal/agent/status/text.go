@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ func (r Report) Text(now time.Time) string {
 		{"Certificates:", "valid until " + date(r.CertificatesExpire) + ", and their CA until " + date(r.CAExpires)},
 		{"Under way:", cmp.Or(r.LockedBy, "nothing")},
 	}
+	facts = slices.Insert(facts, 2, r.Backups.facts(now)...)
 	if r.RebootPending {
 		facts = append(facts, []string{"Reboot:", "the operating system asks for one"})
 	}

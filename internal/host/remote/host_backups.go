@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,9 @@ const smallFile = 64 << 10
 type hostBackups struct {
 	session *Session
 	files   map[string]hostFile
+	// folders are those that have been added, and path is this store's place beneath each.
+	folders []hostFile
+	path    string
 	// reading keeps the many reads of manifests within the sessions that sshd allows.
 	reading sync.Mutex
 }
@@ -42,8 +46,13 @@ func (s *Session) newHostBackups() *hostBackups {
 
 // addFolder keeps the first copy of each file.
 func (b *hostBackups) addFolder(ctx context.Context, h cluster.Host, folder string) error {
+	added := hostFile{host: h, folder: folder}
+	folder = path.Join(folder, b.path)
 	return b.session.at(ctx, h, func(n *host.Node) error {
 		files, err := n.ListBackups(ctx, folder)
+		if err == nil && !slices.Contains(b.folders, added) {
+			b.folders = append(b.folders, added)
+		}
 		for _, file := range files {
 			if _, known := b.files[file.Name]; !known {
 				b.files[file.Name] = hostFile{file, h, folder}
@@ -87,11 +96,24 @@ func (s *Session) backupsOn(ctx context.Context, hosts []cluster.Host) (backups 
 
 // URL implements snapshot.Store, in the form that a restore's from takes.
 func (b *hostBackups) URL(name string) string {
-	return strings.TrimSuffix(cluster.FromHostBackups+"/"+name, "/")
+	return path.Join(cluster.FromHostBackups, b.path, name)
+}
+
+// Beneath implements snapshot.Store. It has no files until it is listed.
+func (b *hostBackups) Beneath(folder string) snapshot.Store {
+	return &hostBackups{session: b.session, folders: slices.Clone(b.folders), path: path.Join(b.path, folder)}
 }
 
 // List implements snapshot.Store.
-func (b *hostBackups) List(context.Context) (objects []snapshot.Object, _ error) {
+func (b *hostBackups) List(ctx context.Context) (objects []snapshot.Object, _ error) {
+	if b.path != "" { // the log changes from one second to the next
+		b.files = map[string]hostFile{}
+		for _, place := range b.folders {
+			if err := b.addFolder(ctx, place.host, place.folder); err != nil {
+				return nil, fmt.Errorf("listing the backups on %s: %w", place.host.Address, err)
+			}
+		}
+	}
 	for _, file := range b.files {
 		objects = append(objects, file.Object)
 	}

@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -19,37 +18,37 @@ func (s *Session) SeedFromSnapshot(
 	if from.URL == "" {
 		return cluster.Seed{}, errors.New("the plan took this restore to be done, and named no snapshot. Plan again")
 	}
-	store, name, err := s.storeToRestore(ctx, from.URL)
+	p, err := s.openPast(ctx, from, order.To, order.Process.Version)
 	if err != nil {
 		return cluster.Seed{}, err
 	}
-	found, err := snapshot.Stat(ctx, store, name)
-	if err != nil {
-		return cluster.Seed{}, err
-	}
-	// The plan has decided whether a bare database will do, and the SHA-256 that it named stands in for a checksum.
-	local, err := snapshot.Localize(ctx, store, found.AllowingNoChecksum(), s.config.Snapshots.Identities...)
-	if err != nil {
-		return cluster.Seed{}, WithKeyAdvice(err)
-	}
-	defer local.Close()
-	if local.SHA256 != from.SHA256 {
-		return cluster.Seed{}, fmt.Errorf("%s is no longer the snapshot that the plan named. Plan again", from.URL)
-	}
-	if err := local.CheckRestorableBy(order.Process.Version.String()); err != nil {
-		return cluster.Seed{}, fmt.Errorf("%s: %w", found.URL, err)
-	}
+	defer p.file.Close()
 	// Access may end at the one object, and that must not bar a restore.
-	beside, err := snapshot.List(ctx, store, snapshot.Filter{})
+	beside, err := snapshot.List(ctx, p.store, snapshot.Filter{})
 	if err != nil {
 		s.config.Progress("the manifests beside the snapshot cannot be read: " + err.Error())
 	}
-	past := snapshot.PastOf(s.ClusterName, append(beside, found))
-	order.Floor = max(order.Floor, past.HighestRevision)
-	seed, err := withSource(order.Host, local, func(source host.SeedSource) (cluster.Seed, error) {
-		return s.prepareSeed(ctx, order, source, local.Revision)
+	known := snapshot.PastOf(s.ClusterName, append(beside, p.Base))
+	if order.Floor = max(order.Floor, known.HighestRevision); p.Base.Origin().ClusterName == s.ClusterName {
+		order.Floor = max(order.Floor, p.HighestRevision)
+	}
+	seed, err := s.seedFromPast(ctx, order, p)
+	seed.Source, seed.Floor, seed.EarlierRestores = p.Base.URL, order.Floor, known.Restores
+	return seed, err
+}
+
+func (s *Session) seedFromPast(ctx context.Context, order engine.SeedOrder, p past) (seed cluster.Seed, err error) {
+	if !p.HasLog() {
+		return withSource(order.Host, p.file, func(source host.SeedSource) (cluster.Seed, error) {
+			return s.prepareSeed(ctx, order, source, p.file.Revision)
+		})
+	}
+	forward := host.ForwardOrder{Process: order.Process, Purpose: "seed"}
+	err = s.withForwarded(ctx, order.Host, forward, p, func(_ *host.Node, database host.Forwarded) (err error) {
+		seed, err = s.prepareSeed(ctx, order, database.SeedSource, database.Revision)
+		seed.ReplayedTo = database.Revision
+		return err
 	})
-	seed.Source, seed.Floor, seed.EarlierRestores = found.URL, order.Floor, past.Restores
 	return seed, err
 }
 

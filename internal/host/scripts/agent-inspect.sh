@@ -16,6 +16,8 @@ for folder in agent defrag; do
 	show "$folder-setup" "$dir/$folder/setup.json"
 	show "$folder-status" "$dir/$folder/status.json"
 done
+show agent-log "$dir/agent/log.json"
+show agent-rehearsal "$dir/agent/rehearsal.json"
 
 # The history is read last: an update that has ended by now has written all that it will.
 for update in /run/systemd/transient/etcd-host-update-*.service; do

@@ -21,7 +21,7 @@ forget_backups() {
 		gauges=$(readlink "$dir/agent/metrics")
 		rm -f "$gauges" "${gauges%.prom}-cluster.prom" || true
 	fi
-	rm -f "$dir/agent/metrics" "$dir/agent/status.json"
+	rm -f "$dir/agent/metrics" "$dir/agent/status.json" "$dir/agent/log.json" "$dir/agent/rehearsal.json"
 }
 
 # remove_timers takes out the agent of an earlier release, which had a timer and a program for each job.

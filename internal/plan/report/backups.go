@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
 )
@@ -23,6 +24,11 @@ func (r *reporter) noteBackups() {
 	since := slices.MinFunc(lists.Map(agents, func(n *view.Node) time.Time {
 		return n.Backup.Since
 	}), time.Time.Compare)
+	r.noteAgentFailures(agents, "has a failing continuous backup",
+		"Writes since it began to fail can be restored only as far as the next snapshot has them.",
+		func(state *cluster.BackupState) string { return state.LogFailure })
+	r.noteAgentFailures(agents, "has failed to rehearse a restore", "The backups may not be restorable.",
+		func(state *cluster.BackupState) string { return state.RehearsalFailure })
 	var summary, reasons string
 	for _, n := range agents {
 		// With one destination for all, another host's later success makes up for a failure.
@@ -48,6 +54,16 @@ func (r *reporter) noteBackups() {
 		r.noteFault(summary, fmt.Sprintf(
 			"%s, and one is due every %s in %s.%s",
 			last, schedule.Every, cmp.Or(schedule.Destination, "each host's data_dir"), reasons))
+	}
+}
+
+func (r *reporter) noteAgentFailures(agents view.Nodes, summary, meaning string, failure func(*cluster.BackupState) string) {
+	var reasons string
+	for _, n := range agents.Where(func(n *view.Node) bool { return failure(n.Backup) != "" }) {
+		reasons += fmt.Sprintf("\n  - %q: %s", n.Name, failure(n.Backup))
+	}
+	if reasons != "" {
+		r.noteFault(summary, meaning+reasons)
 	}
 }
 

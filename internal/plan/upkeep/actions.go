@@ -19,6 +19,9 @@ func Act(action cluster.Action) rule.Rule {
 	if action.Snapshot {
 		rules = append(rules, snapshotOnce)
 	}
+	if action.RestoreKeys {
+		rules = append(rules, restoreKeysOnce)
+	}
 	if action.Defragment {
 		rules = append(rules, request(action).defragmentAll, DisarmNoSpace)
 	}
@@ -35,6 +38,18 @@ func snapshotOnce(v *view.View) rule.Decision {
 		return rule.Decision{}
 	}
 	return members.Snapshot(v, "on request")
+}
+
+// restoreKeysOnce spares the leader's host the replay, if it can.
+func restoreKeysOnce(v *view.View) rule.Decision {
+	if v.ThisRun.Action.KeysRestored {
+		return rule.Decision{}
+	}
+	n := rule.LeaderLast(v, v.Where(func(n *view.Node) bool { return n.ServingVoter() && n.Reachable() && n.Process != nil }))
+	if n == nil {
+		return rule.Refuse(cluster.Unreachable, "cannot bring keys back: the host of no serving voter can be reached.")
+	}
+	return rule.Take(step.RestoreKeys{Process: n.RunningWith(*n.Process)})
 }
 
 // checkAllInReach refuses an action that would leave out one of the provider's members.

@@ -60,6 +60,9 @@ func TestActions(t *testing.T) {
 		"a snapshot": {
 			"have a b c\nbut c dead", cluster.Action{Snapshot: true}, []string{"take a snapshot"},
 		},
+		"keys come back through a follower": {
+			"have a b c\nbut b no-ssh", cluster.Action{RestoreKeys: true}, []string{`bring keys back through "c"`},
+		},
 		"no quorum": {
 			"have a b c\nbut b,c dead", cluster.Action{Snapshot: true}, []string{"refused (no-quorum)"},
 		},

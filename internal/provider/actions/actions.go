@@ -1,4 +1,4 @@
-// Package actions owns the actions etcd_snapshot, etcd_defragment and etcd_restart.
+// Package actions owns the actions etcd_snapshot, etcd_defragment, etcd_restart and etcd_restore_keys.
 package actions
 
 import (

@@ -122,7 +122,10 @@ func (p restorePlan) describe(ctx context.Context, plan clusterModel, diags *dia
 	from, _ := snapshot.ParseLocation(typed)
 	if from.String() != p.choice.Snapshot.URL && typed != p.choice.Snapshot.URL {
 		text += "\n\nIf a newer one takes its place before the apply, " +
-			"Terraform stops with \"inconsistent final plan\" and restores nothing. Naming it in from rules that out."
+			"Terraform stops with \"inconsistent final plan\" and restores nothing."
+		if p.choice.Snapshot.Log == "" { // a snapshot that is named is restored without its log
+			text += " Naming it in from rules that out."
+		}
 	}
 	return text
 }
@@ -153,7 +156,7 @@ func (p restorePlan) warn(
 	case block.Request().FromSnapshot():
 		diags.AddAttributeWarning(at, "THIS APPLY REPLACES ALL DATA of "+plan.describe(), p.describe(ctx, plan, diags)+
 			"\n\nEvery member is stopped, and the cluster starts again from it. "+
-			"Every write since that snapshot is lost to clients. "+
+			"Every later write is lost to clients. "+
 			"A cluster that serves is saved first, and last_restore.safety_snapshot then says where. "+
 			"The members' data is set aside on their hosts.")
 	case block.Request().From == cluster.FromHosts:

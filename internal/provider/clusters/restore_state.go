@@ -25,6 +25,8 @@ type lastRestoreModel struct {
 	Revision      types.Int64  `tfsdk:"revision"`
 	TakenAt       types.String `tfsdk:"taken_at"`
 	ClusterName   types.String `tfsdk:"cluster_name"`
+	Log           types.String `tfsdk:"log"`
+	ReplayedTo    types.Int64  `tfsdk:"replayed_to_revision"`
 	StartRevision types.Int64  `tfsdk:"start_revision"`
 	SafetyURL     types.String `tfsdk:"safety_snapshot"`
 	SafetyHost    types.String `tfsdk:"safety_snapshot_host"`
@@ -47,7 +49,10 @@ func lastRestoreAttribute() schema.SingleNestedAttribute {
 					"no time."),
 			"cluster_name": tfkit.ComputedString(
 				"The name of the cluster from which the snapshot was taken. It is null for a file from `etcdctl`."),
-			"start_revision": tfkit.ComputedInt64("The revision at which the restored cluster started."),
+			"log": tfkit.ComputedString(
+				"The URL of the continuous backup that is replayed on top of the snapshot. It is null if there is none."),
+			"replayed_to_revision": tfkit.ComputedInt64("The revision at which that replay ended."),
+			"start_revision":       tfkit.ComputedInt64("The revision at which the restored cluster started."),
 			"safety_snapshot": tfkit.ComputedString(
 				"A snapshot of the data that the restore replaced. Restore this snapshot to undo the restore. The " +
 					"value is an S3 URL, or a path on `safety_snapshot_host`. It is null if no such snapshot was " +
@@ -72,7 +77,12 @@ func lastRestoreTypes() map[string]attr.Type {
 
 // plannedRestore leaves unknown what only the apply can tell.
 func plannedRestore(id string, s cluster.Snapshot) lastRestoreModel {
+	replayedTo := types.Int64Null()
+	if s.Log != "" {
+		replayedTo = types.Int64Unknown()
+	}
 	return lastRestoreModel{
+		Log: tfkit.StringOrNull(s.Log), ReplayedTo: replayedTo,
 		ID:            types.StringValue(id),
 		Snapshot:      tfkit.StringOrNull(s.URL),
 		SHA256:        tfkit.StringOrNull(s.SHA256),
@@ -85,6 +95,9 @@ func plannedRestore(id string, s cluster.Snapshot) lastRestoreModel {
 func (m lastRestoreModel) withOutcome(done cluster.RestoreRecord) lastRestoreModel {
 	m.StartRevision, m.SafetyURL, m.SafetyHost = types.Int64Value(done.StartRevision),
 		tfkit.StringOrNull(done.Safety.URL), tfkit.StringOrNull(done.Safety.Host)
+	if m.ReplayedTo.IsUnknown() {
+		m.ReplayedTo = tfkit.Int64OrNull(done.ReplayedTo)
+	}
 	return m
 }
 
@@ -96,6 +109,7 @@ func (m lastRestoreModel) snapshot() cluster.Snapshot {
 		Revision:    m.Revision.ValueInt64(),
 		Time:        taken,
 		ClusterName: m.ClusterName.ValueString(),
+		Log:         m.Log.ValueString(),
 	}
 }
 

@@ -3,6 +3,7 @@ package snapshots
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
@@ -22,6 +23,33 @@ type snapshotsModel struct {
 	ClusterName types.String     `tfsdk:"cluster_name"`
 	Snapshots   []listedSnapshot `tfsdk:"snapshots"`
 	Latest      *listedSnapshot  `tfsdk:"latest"`
+	Windows     []listedWindow   `tfsdk:"windows"`
+	LagSeconds  types.Int64      `tfsdk:"lag_seconds"`
+}
+
+type listedWindow struct {
+	ClusterName  string `tfsdk:"cluster_name"`
+	FromTime     string `tfsdk:"from_time"`
+	FromRevision int64  `tfsdk:"from_revision"`
+	ToTime       string `tfsdk:"to_time"`
+	ToRevision   int64  `tfsdk:"to_revision"`
+	AfterGap     bool   `tfsdk:"after_gap"`
+}
+
+func windowsAttribute() schema.Attribute {
+	return schema.ListNestedAttribute{
+		Computed: true,
+		MarkdownDescription: "The spans in which a [continuous backup](../guides/continuous-backup.md) can restore " +
+			"every moment, with the oldest first. A gap or a restore lies between two of them.",
+		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+			"cluster_name":  tfkit.ComputedString("The name of the cluster."),
+			"from_time":     tfkit.ComputedString("When the span begins, in RFC 3339 form."),
+			"from_revision": tfkit.ComputedInt64("The revision at which it begins."),
+			"to_time":       tfkit.ComputedString("When it ends, in RFC 3339 form."),
+			"to_revision":   tfkit.ComputedInt64("The revision at which it ends."),
+			"after_gap":     tfkit.ComputedBool("Whether writes before this span were not recorded."),
+		}},
+	}
 }
 
 type listedSnapshot struct {
@@ -86,6 +114,9 @@ func (*snapshotsDataSource) Schema() schema.Schema {
 					"[history](../guides/backups.md#histories), and then by revision. Otherwise they are ordered by " +
 					"time.",
 			},
+			"windows": windowsAttribute(),
+			"lag_seconds": tfkit.ComputedInt64("How long ago the last of the `windows` ends, or null if there is none. " +
+				"While a cluster is idle, this reaches 60."),
 			"latest": schema.SingleNestedAttribute{
 				Computed: true, Attributes: entry,
 				MarkdownDescription: "The snapshot with the newest data, by history and then by revision. `safety` " +
@@ -107,17 +138,26 @@ func (d *snapshotsDataSource) Read(ctx context.Context, config *snapshotsModel, 
 	if diags.HasError() {
 		return
 	}
-	all, latest, noLatest, err := d.provider.Ops.ListSnapshots(ctx, location, config.ClusterName.ValueString())
+	stored, err := d.provider.Ops.ListSnapshots(ctx, location, config.ClusterName.ValueString())
 	if tfkit.Failed(diags, "Cannot list "+location.String(), err) {
 		return
 	}
-	config.Snapshots = make([]listedSnapshot, len(all))
-	for i, s := range all {
+	config.Windows, config.LagSeconds = []listedWindow{}, types.Int64Null()
+	for _, w := range stored.Windows {
+		config.LagSeconds = types.Int64Value(max(0, int64(time.Since(w.To)/time.Second)))
+		config.Windows = append(config.Windows, listedWindow{
+			ClusterName: w.Bases[0].Origin().ClusterName, AfterGap: w.AfterGap,
+			FromTime: w.From().UTC().Format(time.RFC3339), FromRevision: w.FromRevision(),
+			ToTime: w.To.UTC().Format(time.RFC3339Nano), ToRevision: w.ToRevision,
+		})
+	}
+	config.Snapshots = make([]listedSnapshot, len(stored.All))
+	for i, s := range stored.All {
 		config.Snapshots[i] = listed(s)
 	}
-	if noLatest == nil {
-		config.Latest = new(listed(latest))
-	} else if !errors.Is(noLatest, snapshot.ErrNoSnapshots) {
-		diags.AddWarning("No snapshot counts as the latest", tfkit.Sentence(noLatest))
+	if stored.NoLatest == nil {
+		config.Latest = new(listed(stored.Latest))
+	} else if !errors.Is(stored.NoLatest, snapshot.ErrNoSnapshots) {
+		diags.AddWarning("No snapshot counts as the latest", tfkit.Sentence(stored.NoLatest))
 	}
 }

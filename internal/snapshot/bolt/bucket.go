@@ -142,3 +142,43 @@ func (b *Bucket) search(n *node, key string) (i uint64, found bool, err error) {
 func (b *Bucket) start(s span) ([]byte, error) {
 	return b.db.read(span{s.at, min(s.size, maxRead)})
 }
+
+// Each gives every key with its whole value, in order. Buckets inside this one are passed over.
+func (b *Bucket) Each(visit func(key, value []byte) error) error {
+	if b == nil {
+		return nil
+	}
+	return b.each(b.root, 0, visit)
+}
+
+func (b *Bucket) each(n node, depth int, visit func(key, value []byte) error) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	if n.kind == leafType {
+		return b.eachInLeaf(n, visit)
+	}
+	for i := range n.entries {
+		child, err := b.db.page(n.entry(i).child, nil)
+		if err == nil {
+			err = b.each(child, depth+1, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Bucket) eachInLeaf(leaf node, visit func(key, value []byte) error) error {
+	if _, err := leaf.checkEntries(); err != nil {
+		return err
+	}
+	data, err := b.db.read(leaf.span)
+	for i := uint64(0); i < leaf.entries && err == nil; i++ {
+		if e := leaf.entry(i); !e.isBucket {
+			err = visit(data[e.key.at-leaf.at:][:e.key.size], data[e.value.at-leaf.at:][:e.value.size])
+		}
+	}
+	return err
+}

@@ -1,4 +1,4 @@
-// Package bolt checks the structure of a bbolt database, and reads a few keys from it.
+// Package bolt checks the structure of a bbolt database, and reads keys from it.
 //
 // bbolt itself trusts its file. A page that leads back to itself makes it overflow
 // the stack or loop for ever, and recover catches neither. Here nothing is mapped,

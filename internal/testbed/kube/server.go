@@ -95,6 +95,10 @@ func (s *Server) open(ctx context.Context, path, body string) (io.ReadCloser, er
 	if body != "" {
 		method = http.MethodPost
 	}
+	return s.request(ctx, method, path, body)
+}
+
+func (s *Server) request(ctx context.Context, method, path, body string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -126,10 +130,11 @@ func (s *Server) call(ctx context.Context, path, body string) error {
 // Kind is a kind of object, as its path names it.
 type Kind string
 
-// The kinds that a Workload can create.
+// The kinds that tests create.
 const (
 	ConfigMaps Kind = "configmaps"
 	Events     Kind = "events"
+	Secrets    Kind = "secrets"
 )
 
 // namespace is one that the API server creates, and then leaves alone.

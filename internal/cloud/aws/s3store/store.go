@@ -34,6 +34,12 @@ type store struct {
 
 func (s *store) URL(name string) string { return "s3://" + s.bucket + "/" + s.prefix + name }
 
+func (s *store) Beneath(folder string) snapshot.Store {
+	s.connecting.Lock()
+	defer s.connecting.Unlock()
+	return &store{config: s.config, bucket: s.bucket, prefix: s.prefix + folder + "/", stall: s.stall, client: s.client}
+}
+
 // locate returns the client and an object's key.
 func (s *store) locate(ctx context.Context, name string) (*s3.Client, *string, error) {
 	if err := snapshot.CheckName(name); err != nil {

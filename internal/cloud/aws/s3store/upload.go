@@ -1,6 +1,7 @@
 package s3store
 
 import (
+	"bytes"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
@@ -15,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
 // An upload holds at most partBuffers parts in memory: 40 MiB, up to 70 GiB.
@@ -30,6 +32,9 @@ func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint i
 	client, key, err := s.locate(ctx, name)
 	if err != nil {
 		return err
+	}
+	if whole, inMemory := body.(*bytes.Reader); inMemory && whole.Len() <= minPartSize {
+		return s.putSmall(ctx, client, name, whole)
 	}
 	// Given a body that can seek, the SDK would declare its size in a header that compatible servers may not know.
 	input := &transfermanager.UploadObjectInput{Bucket: &s.bucket, Key: key, Body: struct{ io.Reader }{body}}
@@ -48,6 +53,18 @@ func (s *store) Put(ctx context.Context, name string, body io.Reader, sizeHint i
 		err = errors.Join(errors.Unwrap(err), requests.abortFailure) // the upload's ID matters only if it is left
 	}
 	if err != nil {
+		return s.explain("writing", name, err)
+	}
+	return nil
+}
+
+// putSmall saves the buffer of a whole part, which the log's two uploads a second would otherwise take each.
+func (s *store) putSmall(ctx context.Context, client *s3.Client, name string, body *bytes.Reader) error {
+	input := &s3.PutObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name), Body: body}
+	if s.config.KMSKeyID != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = s3types.ServerSideEncryptionAwsKms, &s.config.KMSKeyID
+	}
+	if _, err := (&uploadRequests{Client: client}).PutObject(ctx, input); err != nil {
 		return s.explain("writing", name, err)
 	}
 	return nil

@@ -44,6 +44,8 @@ type backupModel struct {
 	Enabled     types.Bool   `tfsdk:"enabled"`
 	Destination types.String `tfsdk:"destination"`
 	Every       types.String `tfsdk:"every"`
+	Continuous  types.Bool   `tfsdk:"continuous"`
+	VerifyEvery types.String `tfsdk:"verify_every"`
 	Keep        types.Int64  `tfsdk:"keep"`
 	MaxAge      types.String `tfsdk:"max_age"`
 	Recipients  types.List   `tfsdk:"recipients"`
@@ -78,6 +80,17 @@ func Backup() schema.Block {
 				Optional: true, Validators: tfkit.ParsedBy(parseBackupPeriod),
 				MarkdownDescription: "How often a backup is taken, such as `15m` or `1d`. Defaults to " +
 					"`" + defaultBackupPeriod + "` with a `destination`, and to `" + hostBackupPeriod + "` without.",
+			},
+			"continuous": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Also stores every write within about a second, so that a restore can go to any " +
+					"moment since the oldest backup. It needs a `destination`. Defaults to `false`. See " +
+					"[Continuous backup](../guides/continuous-backup.md).",
+			},
+			"verify_every": schema.StringAttribute{
+				Optional: true, Validators: tfkit.ParsedBy(parseBackupPeriod),
+				MarkdownDescription: "How often a host [rehearses a restore](../guides/backups.md#rehearsing-a-restore) " +
+					"of the newest backup, such as `1d`. By default, none does.",
 			},
 			"keep": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.Between(1, math.MaxInt32)},
@@ -176,6 +189,11 @@ func (backupCheck) ValidateObject(ctx context.Context, req validator.ObjectReque
 	}
 	model := tfkit.ObjectAs[backupModel](ctx, req.ConfigValue, &resp.Diagnostics)
 	tfkit.AddInvalid(&resp.Diagnostics, req.Path.AtName("max_age"), model.checkMaxAge(ctx))
+	if model.Continuous.ValueBool() && model.Destination.IsNull() {
+		tfkit.AddInvalid(&resp.Diagnostics, req.Path.AtName("continuous"),
+			errors.New("a log that stays in data_dir would be lost with the members. "+
+				"Give a destination: s3://bucket/prefix, or a folder that all hosts mount"))
+	}
 	if !model.Destination.IsNull() && !posix.IsAbs(strings.TrimSpace(model.Destination.ValueString())) {
 		return
 	}
@@ -234,6 +252,8 @@ func BackupFrom(
 		Every:       tfkit.ParseAt(diags, at.AtName("every"), period, parseBackupPeriod),
 		MaxAge:      tfkit.ParseAt(diags, at.AtName("max_age"), model.MaxAge, tfkit.ParseDuration),
 		MetricsDir:  tfkit.ParseAt(diags, at.AtName("metrics_dir"), model.MetricsDir, parseBackupFolder),
+		Continuous:  model.Continuous.ValueBool(),
+		VerifyEvery: tfkit.ParseAt(diags, at.AtName("verify_every"), model.VerifyEvery, parseBackupPeriod),
 		Keep:        cmp.Or(int(model.Keep.ValueInt64()), keep),
 		Recipients:  tfkit.StringsOf(model.Recipients.Elements()),
 		Bucket: cloud.Bucket{
@@ -286,9 +306,10 @@ func BackupToObject(ctx context.Context, b *cluster.Backup, diags *diag.Diagnost
 		Destination: tfkit.StringOrNull(b.Destination), MetricsDir: tfkit.StringOrNull(b.MetricsDir),
 		Every: tfkit.DurationUnless(b.Every, usualPeriod), MaxAge: tfkit.DurationUnless(b.MaxAge, 0),
 		Recipients: types.ListNull(types.StringType), KMSKeyID: tfkit.StringOrNull(b.EncryptionKey),
-		Endpoint:  tfkit.StringOrNull(b.Endpoint),
-		Region:    tfkit.StringOrNull(b.Region),
-		PathStyle: tfkit.TrueOrNull(b.PathStyle),
+		Endpoint:   tfkit.StringOrNull(b.Endpoint),
+		Region:     tfkit.StringOrNull(b.Region),
+		PathStyle:  tfkit.TrueOrNull(b.PathStyle),
+		Continuous: tfkit.TrueOrNull(b.Continuous), VerifyEvery: tfkit.DurationUnless(b.VerifyEvery, 0),
 	}
 	if b.Keep != keep || b.MaxAge != 0 {
 		model.Keep = tfkit.Int64OrNull(b.Keep)

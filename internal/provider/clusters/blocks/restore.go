@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
@@ -58,7 +57,8 @@ func Restore() schema.Block {
 					"Required.\n" +
 					"  - The path or `s3://` URL of one snapshot restores that snapshot. It may come from this " +
 					"provider or from `etcdctl snapshot save`, and may be in a gzip or zip file.\n" +
-					"  - A folder or `s3://bucket/prefix` restores the snapshot with the newest data there. While " +
+					"  - A folder or `s3://bucket/prefix` restores the newest data there, which with a continuous " +
+					"backup is the last entry that was shipped. While " +
 					"the cluster serves, you must also set `to_time` or `to_revision`.\n" +
 					"  - `host_backups` chooses in the same way among the backups in folders on the cluster's hosts. " +
 					"`host_backups/NAME` restores one of those backups.\n" +
@@ -74,9 +74,9 @@ func Restore() schema.Block {
 					"histories.",
 			},
 			"to_time": schema.StringAttribute{
-				Optional: true, Validators: tfkit.ParsedBy(parseRestoreTime),
-				MarkdownDescription: "Restores the newest snapshot that was taken at this time or before. Write the " +
-					"time in RFC 3339 form, such as `2027-01-15T09:41:00Z`.",
+				Optional: true, Validators: tfkit.ParsedBy(snapshot.ParseTime),
+				MarkdownDescription: "The moment to go back to, in RFC 3339 form, such as `2027-01-15T09:41:00Z`. A " +
+					"continuous backup meets it to within a second. Otherwise, the last snapshot before it is restored.",
 			},
 			"to_revision": schema.Int64Attribute{
 				Optional: true,
@@ -84,8 +84,8 @@ func Restore() schema.Block {
 					int64validator.AtLeast(1),
 					int64validator.ConflictsWith(path.MatchRelative().AtParent().AtName("to_time")),
 				},
-				MarkdownDescription: "Restores the newest snapshot at this revision or below. It cannot be set " +
-					"together with `to_time`.",
+				MarkdownDescription: "The revision to go back to. A continuous backup meets it exactly. Otherwise, the " +
+					"last snapshot at or below it is restored. It cannot be set together with `to_time`.",
 			},
 			"allow_missing_checksum": schema.BoolAttribute{
 				Optional: true,
@@ -118,22 +118,6 @@ func checkRestoreSource(text string) error {
 	return err
 }
 
-func parseRestoreTime(text string) (time.Time, error) {
-	text = strings.TrimSpace(text)
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
-	switch _, zoneErr := time.Parse(time.RFC3339, strings.ToUpper(text)+"Z"); {
-	case zoneErr == nil:
-		return time.Time{},
-			fmt.Errorf("%s has no time zone. Write %[1]sZ for UTC, or add an offset such as +01:00", text)
-	case err != nil:
-		return time.Time{}, fmt.Errorf("%q is not an RFC 3339 time, which has a date, a T, "+
-			"a time with seconds and a zone, such as 2027-01-15T09:41:00Z", text)
-	case at.Unix() <= 0:
-		return time.Time{}, fmt.Errorf("%s is before any snapshot. Give the time to go back to, or null for none", text)
-	}
-	return at.UTC(), nil
-}
-
 // CheckRestoreArguments refuses arguments that from would leave without effect.
 func CheckRestoreArguments(ctx context.Context, object types.Object, diags *diag.Diagnostics) {
 	block := tfkit.ObjectAs[RestoreModel](ctx, object, diags)
@@ -163,7 +147,7 @@ func (m RestoreModel) Request() cluster.Restore {
 		ID: m.ID.ValueString(), From: m.From.ValueString(), Bump: cluster.DefaultBump, Member: m.Member.ValueString(),
 		AllowMissingChecksum: m.AllowMissingChecksum.ValueBool(),
 	}
-	request.To.Time, _ = parseRestoreTime(m.ToTime.ValueString())
+	request.To.Time, _ = snapshot.ParseTime(m.ToTime.ValueString())
 	request.To.Revision = m.ToRevision.ValueInt64()
 	if !m.BumpRevision.IsNull() {
 		request.Bump = m.BumpRevision.ValueInt64()
