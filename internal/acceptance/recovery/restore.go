@@ -33,7 +33,7 @@ func TestRollbackInPlaceRunsOnceForEachID(t *testing.T) {
 
 		f.ClusterHCL = fixture.RestoreHCL("first", folder, fixture.ToRevision(present-1))
 		plan := f.Plan()
-		fixture.RequireText(t, strings.Join(plan.Warnings, "\n"), "REPLACES ALL DATA", "Every write since that snapshot is lost")
+		fixture.RequireText(t, strings.Join(plan.Warnings, "\n"), "REPLACES ALL DATA", "Every later write is lost")
 		order := []string{"prepare restored data", "take a snapshot of the present", `stop "a", "b", "c"`, "the restored data", `promote "b"`, `promote "c"`, "compare the hashes"}
 		fixture.RequireSequence(t, f.Steps(plan), order...)
 		fixture.RequireSequence(t, f.Apply(plan.File).Steps(), order...)
