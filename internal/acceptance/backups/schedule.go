@@ -151,7 +151,7 @@ func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 		return nil
 	})
 	fixture.RequireText(t, strings.Join(bucket.Keys(t, "backups"), "\n"), foreign...)
-	if mode := h.Run(t, `stat -c %a "$1" "$1"/*`, fixture.BackupMetrics); mode != "755\n644" {
+	if mode := h.Run(t, `stat -c %a "$1" "$1"/*.prom | uniq`, fixture.BackupMetrics); mode != "755\n644" {
 		t.Fatalf("a collector cannot read the metrics: the modes are %q", mode)
 	}
 

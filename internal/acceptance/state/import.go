@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -241,6 +242,8 @@ func TestImportFromTheRosterAlone(t *testing.T) {
 	}
 }
 
+var changedAttribute = regexp.MustCompile(`(?m)^ +[~+-] \w+ +[={]`)
+
 func TestImportOverSSH(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
@@ -263,7 +266,11 @@ func TestImportOverSSH(t *testing.T) {
 	fixture.RequireText(t, f.RunError("import", fixture.HostAddress("b"), id("b")), "If the member has another data_dir")
 	f.ExtraHCL = fixture.ImportHCL(fixture.HostAddress("a"), id("a")+":2222") + fixture.ImportHCL(fixture.HostAddress("b"), id("b")+"/srv/etcd") +
 		fixture.ImportHCL(fixture.HostAddress("c"), id("a")+":2222,c") + fixture.ImportHCL(fixture.ClusterAddress, id("b")+"/srv/etcd")
-	f.ApplyImports()
+	resources, _, _ := strings.Cut(f.Plan().Output, "Changes to Outputs")
+	if changed := changedAttribute.FindAllString(resources, -1); len(changed) != 1 || !strings.Contains(changed[0], "steps") {
+		t.Fatalf("only the steps may change, to say that c needs attention:\n%s", resources)
+	}
+	f.ApplyImports(fixture.ClusterAddress)
 	fixture.RequireText(t, f.Run("state", "show", fixture.HostAddress("c")).Stdout, strings.Fields(f.HostOf("c").HostKey.Public)[1])
 
 	t.Log("an imported host is pinned")

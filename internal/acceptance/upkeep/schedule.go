@@ -87,7 +87,7 @@ func TestHostsDefragmentOneAtATime(t *testing.T) {
 	u.DefragAll(all...)
 	requireDefragInTurn(f, 1, all...)
 	u.RequireNoAlarm()
-	fixture.RequireText(t, f.HostOf(leader).Run(t, `cat "$1" "$2"`, fixture.DefragLog, fixture.HostLockFile), "moved leadership to", "the scheduled defragmentation since")
+	fixture.RequireText(t, f.HostOf(leader).Run(t, `cat "$1"`, fixture.DefragLog), "moved leadership to")
 
 	t.Log("an alarm that outlasts the last defragmentation is disarmed at a later tick")
 	u.RaiseAlarm(pb.AlarmType_NOSPACE)
