@@ -54,6 +54,8 @@ func (c members) Observe(ctx context.Context) cluster.Observed {
 	if fresh, err := local.Open(c.all[0].Dir); err == nil && !fresh.Marker.Equal(c.all[0].Marker) {
 		c.all[0].Close()
 		*c.all[0] = *fresh
+	} else {
+		fresh.Close()
 	}
 	return c.all[0].Observe(ctx)
 }
