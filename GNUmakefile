@@ -37,7 +37,7 @@ export GOFLAGS := -trimpath $(filter-out -trimpath,$(GOFLAGS))
 build: agents
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/terraform-provider-etcd .
 
-# The provider embeds these, and installs them on hosts that take backups.
+# The provider embeds these, and installs them on the hosts.
 agents:
 	go run ./internal/agent/pack
 

@@ -84,7 +84,7 @@ func Backup() schema.Block {
 			"continuous": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Also stores every write within about a second, so that a restore can go to any " +
-					"moment since the oldest backup. It needs a `destination`. Defaults to `false`. See " +
+					"moment since the oldest backup that was taken with it on. It needs a `destination`. Defaults to `false`. See " +
 					"[Continuous backup](../guides/continuous-backup.md).",
 			},
 			"verify_every": schema.StringAttribute{
