@@ -462,8 +462,8 @@ func TestInstanceModuleRollsAndRefusesShortcuts(t *testing.T) {
 
 func TestInstanceModuleResizesAndScales(t *testing.T) { modules.TestInstanceModuleResizesAndScales(t) }
 
-func TestModulesRetireTheCAAndDefragment(t *testing.T) {
-	modules.TestModulesRetireTheCAAndDefragment(t)
+func TestModulesRetireTheCADefragmentAndShipTheLog(t *testing.T) {
+	modules.TestModulesRetireTheCADefragmentAndShipTheLog(t)
 }
 
 func TestInstanceModuleRestoresAfterLosingEveryInstance(t *testing.T) {

@@ -27,6 +27,9 @@ func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
 	s.Apply()
 	s.HostOf("a").WriteFile(t, "/root/key", identity.String(), 0o600)
 	s.awaitShipped(s.RequireKey("none", ""))
+	if revision := s.RequireKey("none", ""); revision != 1 {
+		t.Errorf("with no client, the cluster has gone on to revision %d", revision)
+	}
 
 	t.Log("the shipper dies, and an accident happens meanwhile")
 	first := s.shipper()
@@ -59,6 +62,21 @@ func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
 	s.RequireExit(0, "a", restoreKeys+" --yes", `+ "/shop/cart"`, `~ "/shop/price"`, "Brought back 1 key")
 	s.RequireKey("/shop/cart", "full")
 	s.RequireKey("/shop/price", "new")
+	s.RequireExit(0, "a", "etcd-agent changes --prefix /shop/cart --identity /root/key --json",
+		fmt.Sprintf(`{"revision":%d,"time":"`, accident), `"what":"deleted","key":"/shop/cart"}`)
+
+	t.Log("an overwrite gives way to a client that writes after the preview")
+	s.deletePrefix("/shop/cart")
+	s.RequireExit(0, "a", `{ timeout 120 sh -c 'until grep -qs "Type yes" /root/said; do sleep 0.1; done'; `+
+		`etcd-agent ctl put /shop/cart racing >/dev/null; echo yes; } | `+restoreKeys+" --overwrite >/root/said 2>&1; cat /root/said",
+		"Brought back 1 key", "1 key written by a client meanwhile")
+	s.RequireKey("/shop/cart", "racing")
+	s.RequireKey("/shop/price", "old")
+
+	t.Log("a key that has a lease now is never overwritten")
+	s.RequireExit(0, "a", `etcd-agent ctl put /shop/price leased --lease "$(etcd-agent ctl lease grant 3600 | cut -d ' ' -f 2)"`)
+	s.RequireExit(0, "a", restoreKeys+" --overwrite --yes", "1 key with a lease, to be left out", "Brought back 1 key")
+	s.RequireKey("/shop/price", "leased")
 
 	t.Log("Terraform restores a time")
 	s.ClusterHCL = s.backupHCL + fixture.RestoreHCL("too-far", s.from, fixture.ToRevision(accident+1000))
@@ -124,7 +142,8 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 	s := shipTo(f, bucket.Endpoint, name)
 	s.ClusterHCL += `flags = { max-wals = "1", snapshot-count = "10" }` + "\n"
 	s.ExtraHCL = fmt.Sprintf("data \"etcd_snapshots\" \"main\" { destination = %q }\n"+
-		`output "gaps" { value = data.etcd_snapshots.main.windows[*].after_gap }`, s.from)
+		`output "gaps" { value = data.etcd_snapshots.main.windows[*].after_gap }`+"\n"+
+		`output "lag" { value = data.etcd_snapshots.main.lag_seconds }`, s.from)
 	s.Apply()
 	s.awaitShipped(s.PutKey("key", "first"))
 	fillLogFiles := func(count int) (revision int64) {
@@ -144,6 +163,7 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 	s.AwaitExit(0, "a", "! ls "+fixture.UsualFolder+"/data/member/wal/0000000000000001-*")
 	bucket.Denied.Store(false)
 	s.AwaitExit(0, "a", "etcd-agent status | grep 'has a gap'")
+	beforeLastWrite := time.Now()
 	s.awaitShipped(s.PutKey("key", "after the gap"))
 	s.RequireExit(0, "a", "etcd-agent backups", "(a gap)")
 	s.RequireExit(0, "a", "etcd-agent changes --prefix key", "The log has a gap from")
@@ -151,6 +171,10 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 	var gaps []bool
 	if s.Output("gaps", &gaps); !slices.Equal(gaps, []bool{false, true}) {
 		t.Errorf("after_gap is %v", gaps)
+	}
+	var lag *float64
+	if s.Output("lag", &lag); lag == nil || *lag > time.Since(beforeLastWrite).Seconds() {
+		t.Error("lag_seconds is null, or longer than the time since the last write")
 	}
 	settings := s.ClusterHCL
 	s.ExtraHCL, s.ClusterHCL = "", settings+fixture.RestoreHCL("undo", s.from, fixture.ToRevision(inGap+5))

@@ -77,7 +77,7 @@ func TestInstanceModuleResizesAndScales(t *testing.T) {
 	m.requireUnbrokenService()
 }
 
-func TestModulesRetireTheCAAndDefragment(t *testing.T) {
+func TestModulesRetireTheCADefragmentAndShipTheLog(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
 	for _, module := range []string{"aws-instances", "aws-autoscaling"} {
@@ -90,6 +90,7 @@ func TestModulesRetireTheCAAndDefragment(t *testing.T) {
 			m.Apply()
 			m.argue("trust_previous_ca", false)
 			m.argue("defragment", map[string]string{"window": "01:00-02:00"})
+			m.argue("backup", map[string]bool{"continuous": true})
 			m.Apply()
 			if strings.Contains(m.OutputString("ca_pem"), first) {
 				t.Error("the first CA is still trusted")
@@ -97,6 +98,10 @@ func TestModulesRetireTheCAAndDefragment(t *testing.T) {
 			for _, instance := range m.cloud.Instances() {
 				instance.Host().Run(t, "ls /var/lib/etcd-member/*/defrag/setup.json")
 			}
+			testbed.Eventually(t, func() error {
+				_, err := m.cloud.Instances()[0].Host().Exec("etcd-agent backups | grep 'RESTORABLE FROM'")
+				return err
+			})
 			m.requireSettled()
 		})
 	}
