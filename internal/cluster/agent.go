@@ -40,7 +40,9 @@ func (s Settings) RebootPatience() time.Duration {
 
 // NeedsAgent reports settings that only an agent can carry out.
 func (s Settings) NeedsAgent() bool {
-	return s.Backup != nil || s.Defrag != nil || s.Reboots != nil || s.HostUpdate != nil || s.AgentMetricsPort != 0
+	hasScheduledWork := s.Backup != nil || s.Defrag != nil || s.Reboots != nil
+	servesGauges := s.AgentMetricsPort != 0
+	return hasScheduledWork || servesGauges || s.HostUpdate != nil
 }
 
 // AgentMetricsAt is where the agent on a host is to serve its gauges: beside the member's client port, or nowhere.

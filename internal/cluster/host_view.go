@@ -21,8 +21,8 @@ type Reply struct {
 // Answered reports a member that runs.
 func (r Reply) Answered() bool { return r.Silence == "" }
 
-// HasQuorum reports a voter that gave a linearizable read.
-func (r Reply) HasQuorum() bool { return r.Answered() && !r.Learner && r.Unreadable == "" }
+// HasQuorum reports a voter that answered, and is part of a quorum.
+func (r Reply) HasQuorum() bool { return r.Answered() && r.IsInQuorum() }
 
 // Name is the member's name in the configuration.
 func (r Reply) Name() string { return r.Entry.Name }

@@ -42,6 +42,9 @@ type Probe struct {
 	NoClusterVersion error
 }
 
+// IsInQuorum reports a voter that gave a linearizable read.
+func (p Probe) IsInQuorum() bool { return !p.Learner && p.Unreadable == "" }
+
 // Log is the end of a member's log.
 type Log struct {
 	Tail string

@@ -187,7 +187,7 @@ func JudgeRehearsal(revision int64, restored, live Hash) (string, error) {
 	switch {
 	case restored.Revision < revision:
 		return "", fmt.Errorf("it restores to revision %d, not %d", restored.Revision, revision)
-	case restored.Revision != live.Revision || restored.Compacted != live.Compacted:
+	case !restored.ComparableWith(live):
 		return "the snapshot restores and serves; its hash cannot be compared, " +
 			"because the cluster was compacted or a lease expired meanwhile", nil
 	case restored.Sum != live.Sum:

@@ -159,6 +159,9 @@ func (p Present) SupersededBy(snapshots []Snapshot) (proof Snapshot, found bool)
 // SharesHistoryWith reports two snapshots of one cluster with no restore between them.
 func (s Snapshot) SharesHistoryWith(other Snapshot) bool {
 	a, b := s.Manifest, other.Manifest
-	return a != nil && b != nil && a.ClusterUID == b.ClusterUID && a.ClusterID == b.ClusterID &&
-		a.Lineage.length() == b.Lineage.length()
+	if a == nil || b == nil {
+		return false
+	}
+	noRestoreBetween := a.ClusterID == b.ClusterID && a.Lineage.length() == b.Lineage.length()
+	return a.ClusterUID == b.ClusterUID && noRestoreBetween
 }

@@ -100,9 +100,6 @@ func (f *Follower) Close() {
 	}
 }
 
-// NextIndex is that of the entry which Next gives next.
-func (f *Follower) NextIndex() uint64 { return f.next }
-
 // Next gives the next entry, or false if that is not known to be committed yet.
 //
 // etcd records a commit only with the write after it, so the file alone would hold the last write back. Therefore

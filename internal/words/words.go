@@ -47,6 +47,9 @@ func Table(rows [][]string) string {
 	return text.String()
 }
 
+// Timestamp gives a time in UTC and in whole seconds.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
 // Duration gives "1m" or "1h30m", as a person would write it.
 func Duration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())

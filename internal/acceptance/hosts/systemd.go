@@ -92,25 +92,7 @@ func TestTwoClustersShareMachines(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
 	f.SetImage("v1", "b", "c")
-	f.ExtraHCL = `
-resource "etcd_host" "events" {
-  for_each    = testbed_machine.node
-  address     = each.value.address
-  machine_id  = each.value.id
-  client_port = 379
-  peer_port   = 380
-}
-
-resource "etcd_cluster" "events" {
-  name                = "events"
-  version             = var.etcd_version
-  pki                 = etcd_pki.main.authority
-  members             = etcd_host.events
-  deletion_protection = false
-  lifecycle { create_before_destroy = true }
-}
-
-output "events" { value = etcd_cluster.events.endpoints }`
+	f.ExtraHCL = fixture.EventsClusterHCL(379, "")
 	f.StartCluster()
 	var endpoints []string
 	f.Output("events", &endpoints)

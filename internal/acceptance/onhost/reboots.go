@@ -144,27 +144,7 @@ func TestTwoClustersOnOneSetOfMachinesTakeTurnsTogether(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, three...)
-	const events = `
-resource "etcd_host" "events" {
-  for_each    = testbed_machine.node
-  address     = each.value.address
-  machine_id  = each.value.id
-  client_port = 12379
-  peer_port   = 12380
-}
-
-resource "etcd_cluster" "events" {
-  name                = "events"
-  version             = var.etcd_version
-  pki                 = etcd_pki.main.authority
-  members             = etcd_host.events
-  deletion_protection = false
-  %s
-  lifecycle { create_before_destroy = true }
-}
-
-output "events" { value = etcd_cluster.events.endpoints }`
-	f.ExtraHCL = fmt.Sprintf(events, "")
+	f.ExtraHCL = fixture.EventsClusterHCL(12379, "")
 	f.StartCluster()
 	var endpoints []string
 	f.Output("events", &endpoints)
@@ -175,7 +155,7 @@ output "events" { value = etcd_cluster.events.endpoints }`
 	t.Log("both clusters ask for one update, which each machine has once")
 	boots := onEach(f, bootID, three...)
 	f.ClusterHCL = hostUpdateHCL("1", countRun, true)
-	f.ExtraHCL = fmt.Sprintf(events, f.ClusterHCL)
+	f.ExtraHCL = fixture.EventsClusterHCL(12379, f.ClusterHCL)
 	f.Apply()
 	awaitReboots(f, boots, three...)
 	requireRuns(f, "1 1 1", three...)

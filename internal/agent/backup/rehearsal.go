@@ -45,7 +45,7 @@ func InTurn(
 	ctx context.Context, own *local.Member, schedule cluster.Backup, purpose string, every time.Duration, work func() error,
 ) (time.Time, error) {
 	probe, err := own.Probe(ctx)
-	if err != nil || probe.Learner || probe.Unreadable != "" {
+	if err != nil || !probe.IsInQuorum() {
 		return time.Time{}, nil //nolint:nilerr // the others see to it, and a plan says what ails this member
 	}
 	schedule.Every = every

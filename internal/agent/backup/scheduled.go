@@ -92,7 +92,7 @@ func (m *member) takeTurn(
 		return taken, err
 	}
 	leads := probe.Leader == probe.MemberID
-	if slices.Contains(probe.Alarms, "NOSPACE") {
+	if slices.Contains(probe.Alarms, cluster.NoSpaceAlarm) {
 		// No lease can be granted, so the leader alone takes it.
 		if leads {
 			return work()

@@ -112,7 +112,7 @@ var changesCommand = command{
 			}
 			end := cmp.Or(search.Until, time.Now())
 			if search.Since = cmp.Or(search.Since, end.Add(-time.Hour)); search.Since.After(end) {
-				return misuse("--since is later than the end of the list, which is " + end.UTC().Format(time.RFC3339))
+				return misuse("--since is later than the end of the list, which is " + words.Timestamp(end))
 			}
 			return listChanges(ctx, m, search, *asJSON)
 		})
@@ -153,7 +153,7 @@ func listChanges(ctx context.Context, m *local.Member, search past.Search, asJSO
 	})
 	if err == nil && count == 0 {
 		log.Printf("The log shows no change under %s from %s to %s. To look further back, give --since.", words.Quoted(search.Prefixes),
-			search.Since.UTC().Format(time.RFC3339), cmp.Or(search.Until, time.Now()).UTC().Format(time.RFC3339))
+			words.Timestamp(search.Since), words.Timestamp(cmp.Or(search.Until, time.Now())))
 	}
 	return cmp.Or(err, out.Flush())
 }

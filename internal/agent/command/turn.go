@@ -5,7 +5,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -42,7 +41,7 @@ func runInTurn(ctx context.Context, arguments []string, patience time.Duration, 
 		// The arguments may hold a secret, and applies show this name.
 		Holder: "etcd-agent turn -- " + filepath.Base(arguments[0]), Patience: patience,
 		Wish:    func(cluster.Settings) upkeep.Turn { return upkeep.Turn{AllowPause: allowPause} },
-		Waiting: func(reason string) { log.Print("waiting for this machine's turn: ", reason) },
+		Waiting: turn.LogWait,
 	})
 	if err != nil {
 		return inWordsOfOptions(err)

@@ -96,7 +96,7 @@ func describeWindows(windows []chain.Window, now time.Time) string {
 			rows = append(rows, []string{"(a gap)"})
 		}
 		rows = append(rows, []string{
-			w.From().UTC().Format(time.RFC3339), strconv.FormatInt(w.FromRevision(), 10),
+			words.Timestamp(w.From()), strconv.FormatInt(w.FromRevision(), 10),
 			w.To.UTC().Format(inMilliseconds), strconv.FormatInt(w.ToRevision, 10),
 		})
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/lock"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/host/mount"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 const (
@@ -83,7 +84,7 @@ func (h *healer) try(ctx context.Context) (outcome string, err error) {
 			return "", err
 		}
 	}
-	held, err := lock.Here(h.Host, "etcd-agent, which is healing the member, since "+time.Now().UTC().Format(time.RFC3339))
+	held, err := lock.Here(h.Host, "etcd-agent, which is healing the member, since "+words.Timestamp(time.Now()))
 	if _, busy := errors.AsType[*cluster.LockedError](err); busy {
 		return "", obstacle("an apply holds the host's lock")
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // RequestTimeout bounds one request to etcd.
@@ -129,7 +130,7 @@ func (m *Member) engine() *engine.Engine {
 
 // Lock takes the lock that applies take, and leaves a name for them to show. If someone has it, that is a Postponement.
 func (m *Member) Lock(holder string) (unlock func(), err error) {
-	held, err := lock.Here(cluster.Host{DataDir: m.Dir}, holder+" since "+time.Now().UTC().Format(time.RFC3339))
+	held, err := lock.Here(cluster.Host{DataDir: m.Dir}, holder+" since "+words.Timestamp(time.Now()))
 	if locked, busy := errors.AsType[*cluster.LockedError](err); busy {
 		return nil, Postpone("the host is locked by %s", locked.Holder)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/snapshot/chain"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // Search asks which keys were written or deleted.
@@ -31,10 +32,14 @@ type Search struct {
 	Since, Until time.Time
 }
 
+func (s Search) endsBefore(t time.Time) bool { return !s.Until.IsZero() && s.Until.Before(t) }
+
+func (s Search) goesBeyond(t time.Time) bool { return s.Until.IsZero() || s.Until.After(t) }
+
 // Change is a write or a deletion of one key.
 type Change struct {
 	Revision int64 `json:"revision"`
-	// Time is up to a second late. If it is Rough, no agent saw the change being made, and it may be much later.
+	// Time is up to a second late. If it is Rough, no agent saw the change being made, which may have been much earlier.
 	Time  time.Time `json:"time"`
 	Rough bool      `json:"rough,omitempty"`
 	// What is created, changed or deleted.
@@ -59,17 +64,17 @@ func EachChange(ctx context.Context, m *local.Member, search Search, visit func(
 		return cmp.Or(err, fmt.Errorf("%s has no log of this cluster. Changes are recorded only while the backup block "+
 			"is enabled and has continuous = true. If the hosts do not share that folder, try another host", store.URL("")))
 	}
-	if !search.Until.IsZero() && search.Until.Before(windows[0].From()) {
-		return fmt.Errorf("the log begins only at %s. To see what it covers, run: etcd-agent backups", timestamp(windows[0].From()))
+	if search.endsBefore(windows[0].From()) {
+		return fmt.Errorf("the log begins only at %s. To see what it covers, run: etcd-agent backups", words.Timestamp(windows[0].From()))
 	}
 	logUncovered(ctx, m, search, windows)
 	for _, w := range windows {
-		if w.To.Before(search.Since) || !search.Until.IsZero() && !w.From().Before(search.Until) {
+		if w.To.Before(search.Since) || !search.goesBeyond(w.From()) {
 			continue
 		}
 		base := w.Bases[max(0, lastBefore(w.Bases, search.Since))]
 		limit := snapshot.Limit{Time: w.To}
-		if !search.Until.IsZero() && search.Until.Before(w.To) {
+		if search.endsBefore(w.To) {
 			limit.Time = search.Until
 		}
 		moment := Moment{member: m, store: store, identities: search.Identities}
@@ -83,26 +88,24 @@ func EachChange(ctx context.Context, m *local.Member, search Search, visit func(
 	return nil
 }
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 // logUncovered keeps a short list from being taken for a quiet time.
 func logUncovered(ctx context.Context, m *local.Member, search Search, windows []chain.Window) {
 	if first := windows[0]; first.From().After(search.Since) {
-		log.Printf("The log begins at %s, revision %d. Earlier changes are not listed.", timestamp(first.From()), first.FromRevision())
+		log.Printf("The log begins at %s, revision %d. Earlier changes are not listed.", words.Timestamp(first.From()), first.FromRevision())
 	}
 	for i, w := range windows[1:] {
 		before := windows[i]
-		isInSearch := w.From().After(search.Since) && (search.Until.IsZero() || before.To.Before(search.Until))
+		isInSearch := w.From().After(search.Since) && search.goesBeyond(before.To)
 		if w.AfterGap && isInSearch {
-			log.Printf("The log has a gap from %s to %s. Its changes are not listed.", timestamp(before.To), timestamp(w.From()))
+			log.Printf("The log has a gap from %s to %s. Its changes are not listed.", words.Timestamp(before.To), words.Timestamp(w.From()))
 		}
 	}
 	last := slices.MaxFunc(windows, func(a, b chain.Window) int { return a.To.Compare(b.To) })
-	if !search.Until.IsZero() && search.Until.Before(last.To) {
+	if search.endsBefore(last.To) {
 		return
 	}
 	if probe, err := m.Probe(ctx); err != nil || probe.Revision > last.ToRevision {
-		log.Printf("The log ends at %s, revision %d. Later changes are not listed.", timestamp(last.To), last.ToRevision)
+		log.Printf("The log ends at %s, revision %d. Later changes are not listed.", words.Timestamp(last.To), last.ToRevision)
 	}
 }
 

@@ -27,7 +27,7 @@ func RecordMembers(ctx context.Context, dir string) error {
 	}
 	defer m.Close()
 	seen, err := m.Probe(ctx)
-	if err != nil || seen.Learner || seen.Unreadable != "" || recovery.Rejoined(m.Marker.Roster, seen).Equal(m.Marker.Roster) {
+	if err != nil || !seen.IsInQuorum() || recovery.Rejoined(m.Marker.Roster, seen).Equal(m.Marker.Roster) {
 		return nil //nolint:nilerr // the next look tries again
 	}
 	h, err := openHost(ctx, m, "the agent, which records a member that has rejoined,")

@@ -27,7 +27,7 @@ func Keys(ctx context.Context, m *local.Member, from past.Request, keys keyresto
 		return refusal
 	}
 	probe, err := m.Probe(ctx)
-	if err != nil || probe.Learner || probe.Unreadable != "" {
+	if err != nil || !probe.IsInQuorum() {
 		return fmt.Errorf("this host's member does not serve as a voter%s. Run: etcd-agent status", why(err, probe))
 	}
 	if _, named, err := backup.Locate(ctx, m, from.From); err == nil && named == nil && from.Limit.IsZero() {

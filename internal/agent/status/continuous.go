@@ -2,11 +2,11 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/gauges"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // Log is what this host knows of the continuous backup.
@@ -47,7 +47,7 @@ func (r *Report) addContinuous(dir string, setup record.Setup, now time.Time) {
 			r.note("The continuous backup fails on this host: "+log.Failure+".", agentTriesAgain)
 		}
 		if now.Sub(log.LastGapEnd) < gapNotice {
-			r.note("The continuous backup has a gap, which ended at "+timestamp(log.LastGapEnd)+".",
+			r.note("The continuous backup has a gap, which ended at "+words.Timestamp(log.LastGapEnd)+".",
 				"Moments within it cannot be restored. To see it, run: etcd-agent backups")
 		}
 	}
@@ -68,7 +68,7 @@ func (b *Backups) facts(now time.Time) (rows [][]string) {
 	switch {
 	case b == nil || b.Log == nil:
 	case b.Log.Shipping:
-		rows = append(rows, []string{"Log:", "this host ships it, and has stored all writes up to " + timestamp(b.Log.ShippedUntil)})
+		rows = append(rows, []string{"Log:", "this host ships it, and has stored all writes up to " + words.Timestamp(b.Log.ShippedUntil)})
 	default:
 		rows = append(rows, []string{"Log:", "this host stands by. To see how far it is stored, run: etcd-agent backups"})
 	}
@@ -77,8 +77,7 @@ func (b *Backups) facts(now time.Time) (rows [][]string) {
 	case b.Rehearsal.Last.IsZero():
 		rows = append(rows, []string{"Last rehearsal:", "none yet"})
 	default:
-		last := b.Rehearsal.Last
-		rows = append(rows, []string{"Last rehearsal:", fmt.Sprintf("%s (%s ago)", timestamp(last), now.Sub(last).Round(time.Second))})
+		rows = append(rows, []string{"Last rehearsal:", withAge(b.Rehearsal.Last, now)})
 	}
 	return rows
 }

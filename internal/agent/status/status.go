@@ -18,6 +18,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // Report is the cluster as one host sees it. Scripts rely on its JSON form, so fields are only ever added.
@@ -214,7 +215,7 @@ func (r *Report) addCertificates(dir string, now time.Time) {
 	if !r.CAExpires.IsZero() && !r.CAExpires.After(first.NotAfter) {
 		next = "Their CA ends then too. Rotate it: raise generation in the etcd_pki, and apply."
 	}
-	r.note("This host's certificates are valid only until "+timestamp(first.NotAfter)+".", next)
+	r.note("This host's certificates are valid only until "+words.Timestamp(first.NotAfter)+".", next)
 }
 
 func (r *Report) addUpkeep(ctx context.Context, dir string) {
@@ -226,5 +227,3 @@ func (r *Report) addUpkeep(ctx context.Context, dir string) {
 		r.note("The agent's service does not run, so this host takes no backups.", "Run: systemctl start "+unit)
 	}
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

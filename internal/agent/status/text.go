@@ -79,7 +79,11 @@ func (b *Backups) describe(now time.Time) string {
 	case b.Last.IsZero():
 		return "none yet in " + b.Destination
 	}
-	return fmt.Sprintf("%s (%s ago) in %s", timestamp(b.Last), now.Sub(b.Last).Round(time.Second), b.Destination)
+	return withAge(b.Last, now) + " in " + b.Destination
+}
+
+func withAge(t, now time.Time) string {
+	return fmt.Sprintf("%s (%s ago)", words.Timestamp(t), now.Sub(t).Round(time.Second))
 }
 
 func date(t time.Time) string {

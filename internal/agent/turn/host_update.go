@@ -64,7 +64,7 @@ func (u hostUpdate) run(ctx context.Context) error {
 		Holder: fmt.Sprintf("the host update %q", u.ID), Patience: updatePatience,
 		Wish: func(cluster.Settings) upkeep.Turn { return upkeep.Turn{AllowPause: true} },
 		Waiting: func(reason string) {
-			logReason(reason)
+			LogWait(reason)
 			waiting(reason)
 		},
 		IsNeedless: func() bool { return u.stage() == cluster.UpdateDone },

@@ -16,7 +16,8 @@ import (
 // rebootSpacing keeps a machine whose wish for a reboot outlasts the reboot from going down again and again.
 const rebootSpacing = 12 * time.Hour
 
-func logReason(reason string) { log.Print("waiting for this machine's turn: ", reason) }
+// LogWait is the usual Options.Waiting.
+func LogWait(reason string) { log.Print("waiting for this machine's turn: ", reason) }
 
 // BeforeShutdown holds a reboot back until it is this machine's turn, or until waiting has lasted too long.
 // systemd runs it before it stops the member in dir.
@@ -28,7 +29,7 @@ func BeforeShutdown(ctx context.Context, dir string) error {
 		return nil
 	}
 	machine, err := Begin(ctx, Options{
-		Holder: "a reboot", Patience: patience, Waiting: logReason,
+		Holder: "a reboot", Patience: patience, Waiting: LogWait,
 		Wish: func(cluster.Settings) upkeep.Turn { return upkeep.Turn{Unavoidable: true} },
 	})
 	if err != nil {
@@ -57,7 +58,7 @@ func RebootUnattended(ctx context.Context, dir string) error {
 		return err
 	}
 	machine, err := Begin(ctx, Options{
-		Holder: "an unattended reboot", Waiting: logReason,
+		Holder: "an unattended reboot", Waiting: LogWait,
 		Wish: func(settings cluster.Settings) upkeep.Turn {
 			return upkeep.Turn{Unattended: true, AllowPause: settings.Reboots != nil && settings.Reboots.AllowPause}
 		},

@@ -93,12 +93,12 @@ func (s *Session) Stop(ctx context.Context, h cluster.Host, disable bool) error 
 
 // Drain implements engine.Hosts.
 func (s *Session) Drain(ctx context.Context, h cluster.Host) error {
-	return s.at(ctx, h, func(n *host.Node) error { return n.Drain(ctx) })
+	return run(ctx, s, h, (*host.Node).Drain)
 }
 
 // Kill implements engine.Hosts.
 func (s *Session) Kill(ctx context.Context, h cluster.Host) error {
-	return s.at(ctx, h, func(n *host.Node) error { return n.Kill(ctx) })
+	return run(ctx, s, h, (*host.Node).Kill)
 }
 
 // Clear implements engine.Hosts.

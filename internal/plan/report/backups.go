@@ -9,6 +9,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // noteBackups tells whether backups are failing or stale, and why.
@@ -46,9 +47,9 @@ func (r *reporter) noteBackups() {
 		reasons = cmp.Or(reasons,
 			"\nNo agent reports a failure: check the hosts' clocks, and the agents' logs.")
 	}
-	last := "The last good backup is from " + timestamp(succeeded)
+	last := "The last good backup is from " + words.Timestamp(succeeded)
 	if succeeded.IsZero() {
-		last = "No backup has succeeded since they were scheduled, at " + timestamp(since)
+		last = "No backup has succeeded since they were scheduled, at " + words.Timestamp(since)
 	}
 	if summary != "" {
 		r.noteFault(summary, fmt.Sprintf(
@@ -66,5 +67,3 @@ func (r *reporter) noteAgentFailures(agents view.Nodes, summary, meaning string,
 		r.noteFault(summary, meaning+reasons)
 	}
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

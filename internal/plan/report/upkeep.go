@@ -10,6 +10,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/upkeep"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/view"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/words"
 )
 
 // postponementPatience is two days, so that a daily window has come round at least twice.
@@ -80,10 +81,10 @@ func (r *reporter) noteDefragmentation() {
 	for _, n := range r.Where(func(n *view.Node) bool { return n.Marked && n.Defrag != nil }) {
 		switch state := n.Defrag; {
 		case state.Failure != "":
-			lines = append(lines, fmt.Sprintf("%q failed at %s: %s", n.Name, timestamp(state.FailedAt), state.Failure))
+			lines = append(lines, fmt.Sprintf("%q failed at %s: %s", n.Name, words.Timestamp(state.FailedAt), state.Failure))
 		case state.Postponed != "" && r.At.Sub(state.DueSince) > postponementPatience:
 			lines = append(lines, fmt.Sprintf(
-				"%q has been waiting since %s: %s", n.Name, timestamp(state.DueSince), state.Postponed))
+				"%q has been waiting since %s: %s", n.Name, words.Timestamp(state.DueSince), state.Postponed))
 		}
 	}
 	r.noteList("is not being defragmented as scheduled", "The hosts report:", lines)

@@ -49,7 +49,7 @@ func (m clusterModel) wanted(ctx context.Context, diags *diag.Diagnostics) clust
 	members := hosts.OfMembers(ctx, m.Members, diags)
 	specs := members.Specs
 	return cluster.Wanted{
-		InstallsAgent: members.GetAgents(),
+		InstallsAgent: members.CanRunAgents(),
 		UID:           handles.RefFrom(ctx, m.Ref, diags).ID.ValueString(), Name: m.Name.ValueString(), Token: m.ID.ValueString(),
 		Members: specs, Applied: ops.HostIDs(specs), Settings: m.settings(ctx, cluster.Settings{}, diags),
 		Trust:        trust,

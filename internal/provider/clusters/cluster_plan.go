@@ -88,7 +88,7 @@ func (r *clusterResource) planCreate(
 		Settings: plan.settings(ctx, cluster.Settings{}, diags),
 		Trust:    ops.WithNewCA(certs.Trust{}),
 
-		InstallsAgent: members.GetAgents(),
+		InstallsAgent: members.CanRunAgents(),
 	}
 	var preview ops.Preview
 	restore := r.planFirstRestore(ctx, plan, members, diags)

@@ -92,7 +92,7 @@ func (m memberModel) wanted(ctx context.Context, diags *diag.Diagnostics) (clust
 	members := m.memberHosts(ctx, diags)
 	specs := members.Specs
 	return cluster.Wanted{
-		InstallsAgent: members.GetAgents(),
+		InstallsAgent: members.CanRunAgents(),
 		UID:           ref.ID.ValueString(),
 		Name:          access.Name,
 		Owner:         cluster.Owner(m.ID.ValueString()),

@@ -249,7 +249,7 @@ func (m *clusterModel) settingTable(ctx context.Context, s *cluster.Settings, di
 			name: "agent_metrics_port", argument: &m.AgentMetricsPort, field: &s.AgentMetricsPort,
 			attribute:         blocks.AgentMetricsPort(),
 			read:              func(port types.Int64) int { return int(port.ValueInt64()) },
-			write:             blocks.AgentMetricsPortValue,
+			write:             tfkit.Int64OrNull[int],
 			ignoredByAdoption: true,
 		},
 	}

@@ -175,7 +175,7 @@ func (m Model) isWhole() bool {
 		!slices.ContainsFunc([]attr.Value{m.ID, m.DataDir, m.ClientPort, m.PeerPort}, attr.Value.IsNull)
 }
 
-// GetAgents reports that some of the hosts run systemd, and that this provider has an agent to install there.
-func (s MemberHosts) GetAgents() bool {
+// CanRunAgents reports that some of the hosts run systemd, and that this provider has an agent to install there.
+func (s MemberHosts) CanRunAgents() bool {
 	return len(s.Local) < len(s.Specs) && ops.CheckEmbeddedAgent() == nil
 }

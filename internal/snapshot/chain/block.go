@@ -77,6 +77,12 @@ type header struct {
 	Size         int64  `json:"size"`
 }
 
+func (h header) isWellFormed() bool {
+	indexesAreInOrder := h.After <= h.Last
+	sizeIsPossible := 0 <= h.Size && h.Size <= maxBodySize
+	return h.Format == format && indexesAreInOrder && sizeIsPossible
+}
+
 // digest shows that two blocks are of one history, even if two hosts have cut them in different places.
 type digest [sha256.Size]byte
 
@@ -131,7 +137,7 @@ func readBlock(from *bufio.Reader) (b block, _ error) {
 	switch err := json.Unmarshal(line, &b.header); {
 	case b.Format > format:
 		return b, fmt.Errorf("it has format %d, which needs a newer release of the provider", b.Format)
-	case err != nil || b.Format != format || b.Last < b.After || b.Size < 0 || b.Size > maxBodySize:
+	case err != nil || !b.isWellFormed():
 		return b, damaged("a block does not begin with a header")
 	}
 	stored := bytes.NewBuffer(slices.Clone(line))

@@ -37,7 +37,8 @@ func Choose(
 	for _, base := range bases {
 		chain := c.chains[base.Manifest.Chain]
 		isSettled := failure == nil && (best.Revision == limit.Revision || len(chain) > 0 && chain.end().revision <= best.Revision)
-		if followed[base.Manifest.Chain] || len(chain) == 0 || isSettled || chain.end().revision < newest.Contents().Revision {
+		reachesNewest := len(chain) > 0 && chain.end().revision >= newest.Contents().Revision
+		if followed[base.Manifest.Chain] || isSettled || !reachesNewest {
 			continue
 		}
 		followed[base.Manifest.Chain] = true

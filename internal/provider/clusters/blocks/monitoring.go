@@ -26,14 +26,6 @@ func AgentMetricsPort() schema.Attribute {
 	}
 }
 
-// AgentMetricsPortValue gives null for zero.
-func AgentMetricsPortValue(port int) types.Int64 {
-	if port == 0 {
-		return types.Int64Null()
-	}
-	return types.Int64Value(int64(port))
-}
-
 // CheckAgentMetricsPort refuses a port on which some agent could not listen.
 func CheckAgentMetricsPort(port types.Int64, members hosts.MemberHosts, diags *diag.Diagnostics) {
 	at := path.Root("agent_metrics_port")
