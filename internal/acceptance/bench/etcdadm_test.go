@@ -3,10 +3,12 @@ package bench_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
@@ -45,4 +47,18 @@ func etcdadmRound(t testing.TB, f figures) {
 			}
 		})
 	})
+}
+
+// stocked boots hosts that share a disk with the given files at a mount point.
+func stocked(t testing.TB, n int, mountPoint string, files map[string]string) []*testbed.Host {
+	disk := testbed.NewDisk(t, 0)
+	for name, source := range files {
+		fixture.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(disk.Dir, name)), 0o755))
+		fixture.NoError(t, exec.CommandContext(t.Context(), "cp", source, filepath.Join(disk.Dir, name)).Run())
+	}
+	hosts := make([]*testbed.Host, n)
+	for i := range hosts {
+		hosts[i] = testbed.NewHost(t, testbed.HostOptions{Disks: map[string]*testbed.Disk{mountPoint: disk}})
+	}
+	return hosts
 }

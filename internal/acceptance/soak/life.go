@@ -127,10 +127,12 @@ func newLife(t *testing.T, seed uint64, totals *soakTotals) *life {
 	return l
 }
 
-// note has the time as the provider's log and the journals give it.
+// clockTime is how the provider's log and the journals give the time.
+const clockTime = "15:04:05.000"
+
 func (l *life) note(format string, args ...any) {
 	l.T.Helper()
-	l.T.Logf("%s [%d] %s", time.Now().Format("15:04:05.000"), l.seed, fmt.Sprintf(format, args...))
+	l.T.Logf("%s [%d] %s", time.Now().Format(clockTime), l.seed, fmt.Sprintf(format, args...))
 }
 
 // live goes on until a fault has struck in quota applies.
@@ -194,18 +196,15 @@ func (l *life) applyUnderFaults(edit soakEdit) (struck bool) {
 	return true
 }
 
-var (
-	// No fault excuses these. The last is what ends a command that hangs.
-	inexcusable = regexp.MustCompile(`plugin crashed|panic:|Provider produced|Error: Cycle|\nkilled: `)
-	stepLine    = regexp.MustCompile(`T(\d\d:\d\d:\d\d\.\d+)\S* .*?((?:step started|step done|waiting): .*?)(?:: [\w@]+=.*)?\n`)
-)
+// No fault excuses these. The last is what ends a command that hangs.
+var inexcusable = regexp.MustCompile(`plugin crashed|panic:|Provider produced|Error: Cycle|\nkilled: `)
 
 func (l *life) ended(apply *cli.Command) cli.Result {
 	result := apply.Wait()
 	l.totals.add("applies", 1)
 	var account strings.Builder
-	for _, line := range stepLine.FindAllStringSubmatch(result.Log, -1) {
-		fmt.Fprintln(&account, line[1], line[2])
+	for _, line := range result.Timeline() {
+		fmt.Fprintln(&account, line.At.Format(clockTime), line.Text)
 	}
 	for _, warning := range result.Warnings() {
 		fmt.Fprintln(&account, "Warning:", warning)

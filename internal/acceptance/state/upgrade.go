@@ -11,9 +11,6 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
-// lastRelease is the commit of 0.1.0.
-const lastRelease = "42e50a9"
-
 const managedKeyHCL = `
 resource "etcd_key" "managed" {
   cluster = etcd_cluster.main.ref
@@ -27,7 +24,7 @@ func TestAClusterOfTheLastReleaseIsUpgradedReplacedAndRestored(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
 	bucket, old := fixture.NewBackupBucket(t, "released"), fixture.NewWithBackups(t, "a", "b", "c")
-	old.Workspace = workspace.New(t, workspace.Options{Machines: old.Machines, Release: lastRelease})
+	old.Workspace = workspace.New(t, workspace.Options{Machines: old.Machines, Release: cli.LastRelease})
 	old.Set("ssh_key", testbed.ClientKey().PrivatePEM)
 	old.SealKeys(true)
 	old.ProviderHCL = fmt.Sprintf("s3 {\npath_style = true\nregion = \"us-east-1\"\nendpoint = %q\n}", bucket.Endpoint)

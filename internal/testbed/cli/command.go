@@ -39,6 +39,25 @@ func (r Result) Steps() []string {
 	return steps
 }
 
+// LogLine is what the provider logged at a moment.
+type LogLine struct {
+	At   time.Time
+	Text string
+}
+
+var stepLine = regexp.MustCompile(`(?m)^(\S+) .*?((?:step started|step done|waiting): .*?)(?:: [\w@]+=.*)?$`)
+
+// Timeline returns the start and the end of each step, and what the provider waited for.
+func (r Result) Timeline() []LogLine {
+	var lines []LogLine
+	for _, match := range stepLine.FindAllStringSubmatch(r.Log, -1) {
+		if at, err := time.Parse("2006-01-02T15:04:05.000Z0700", match[1]); err == nil {
+			lines = append(lines, LogLine{at, match[2]})
+		}
+	}
+	return lines
+}
+
 // Command is a running or finished CLI, in a process group of its own.
 type Command struct {
 	// Args are the arguments after the program.

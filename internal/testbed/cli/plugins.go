@@ -59,6 +59,9 @@ func (p Provider) Build(ctx context.Context) (plugins string, err error) {
 	return plugins, err
 }
 
+// LastRelease is the commit that users upgrade from.
+const LastRelease = "42e50a9"
+
 // BuildRelease is Build for the etcd provider of an earlier commit, which the repository's history must have.
 func BuildRelease(ctx context.Context, commit string) (plugins string, err error) {
 	repository, err := cache.Repository()
