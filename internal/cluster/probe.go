@@ -56,6 +56,9 @@ type Log struct {
 // taken effect, or may succeed in a moment.
 var ErrTransient = errors.New("transient failure")
 
+// ErrVotersTooNew is etcd's refusal to change the membership before enough voters have been connected for 5 seconds.
+var ErrVotersTooNew = errors.New("etcdserver: unhealthy cluster")
+
 // ErrClientPortBlocked marks a client port that cannot be asked, which says nothing about the member behind it.
 var ErrClientPortBlocked = errors.New("sshd forbids forwarding, and the client port cannot be reached directly")
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
@@ -32,6 +33,7 @@ func (r *run) addLearner(ctx context.Context, s step.AddLearner) error {
 func (r *run) join(ctx context.Context, s step.Join) error {
 	err := r.Hosts.Start(ctx, s.Host, s.Config, s.Bootstrap)
 	if err == nil {
+		r.joined = append(r.joined, r.Clock.Now())
 		err = r.skipStall(ctx, s.Process)
 	}
 	if err == nil {
@@ -44,6 +46,24 @@ func (r *run) join(ctx context.Context, s step.Join) error {
 		err = errors.Join(err, r.checkPeerPort(ctx, s.Target))
 	}
 	return r.takeBack(ctx, s.Target, s.BlankMarker, err)
+}
+
+const (
+	// votersSettle is how long a voter must have been connected, before etcd counts it for a change of membership.
+	votersSettle = 5 * time.Second
+	// connectsWithin is how soon after its start a newcomer is usually connected.
+	connectsWithin = time.Second
+)
+
+// untilAVoterCounts is how long it is pointless to ask again, if etcd has refused because of this run's newcomers.
+func (r *run) untilAVoterCounts(refusal error) time.Duration {
+	mayNotCountYet := lists.Find(r.joined, func(started time.Time) bool {
+		return r.since(started) < votersSettle+connectsWithin
+	})
+	if mayNotCountYet == nil || !errors.Is(refusal, cluster.ErrVotersTooNew) {
+		return 0
+	}
+	return votersSettle - r.since(*mayNotCountYet)
 }
 
 // promote proves that the learner is alive and can be reached, because etcd would promote a dead one.

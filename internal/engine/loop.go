@@ -54,6 +54,10 @@ type run struct {
 	cutShort []step.Step
 	// startedOrStopped holds the IDs of the hosts whose members this run has started, restarted or stopped.
 	startedOrStopped []string
+	// joined holds the times at which this run has started newcomers.
+	joined []time.Time
+	// justStepped is set from the end of a step that was taken under the locks, until the next observation.
+	justStepped bool
 	// tookAWrite holds the members that have taken a write with the new flags.
 	tookAWrite []cluster.ID
 	// silentSince holds the hosts that have answered in this run: zero while they do, and otherwise when they stopped.
@@ -85,7 +89,7 @@ func (r *run) loop(ctx context.Context, decide func(cluster.Observed) plan.Decis
 // A step that timed out may have happened, so nothing is ever tried again without a new observation.
 func (r *run) takeSteps(ctx context.Context, decide func(cluster.Observed) plan.Decision) (cluster.Observed, error) {
 	for {
-		observed := r.survey.Observe(ctx)
+		observed := r.observe(ctx)
 		if ctx.Err() != nil {
 			// Hosts look unreachable to a cancelled context, so this observation says nothing.
 			return r.observed, r.interrupted(ctx)
@@ -115,6 +119,14 @@ func (r *run) takeSteps(ctx context.Context, decide func(cluster.Observed) plan.
 			return r.observed, err
 		}
 	}
+}
+
+func (r *run) observe(ctx context.Context) cluster.Observed {
+	if r.justStepped {
+		r.justStepped = false
+		return r.survey.ObserveUnderLocks(ctx, r.observed)
+	}
+	return r.survey.Observe(ctx)
 }
 
 // pause comes before an observation that is made only to see whether something has changed.
@@ -214,6 +226,7 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 		return r.failed(ctx, s, err)
 	}
 	r.reportDone(ctx, s)
+	r.justStepped = len(r.locks.missing(r.observed)) == 0
 	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	if _, onlyWaits := s.(step.AwaitHostUpdate); onlyWaits {
@@ -239,7 +252,7 @@ func (r *run) failed(ctx context.Context, s step.Step, err error) error {
 	}
 	if errors.Is(err, cluster.ErrTransient) && r.since(r.failing) < retryPatience {
 		progress.Waiting(ctx, err)
-		return r.Clock.Pause(ctx, retryPause)
+		return r.Clock.Pause(ctx, max(retryPause, r.untilAVoterCounts(err)))
 	}
 	r.failedStep = s
 	return fmt.Errorf("could not %s: %w", s, err)

@@ -160,7 +160,7 @@ func (c Caller) Probe(ctx context.Context) (MemberStatus, error) {
 		} else if why := conn.read(ctx).failure; !strings.HasSuffix(why, rpctypes.ErrPermissionDenied.Error()) {
 			probe.Unreadable = why
 		}
-		probe.Members, err = conn.members(ctx)
+		probe.Members, err = conn.members(ctx, false)
 		return err
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
@@ -76,6 +77,8 @@ type connection struct {
 	dialFailure atomic.Pointer[error]
 	// served is the certificate that the member last showed.
 	served atomic.Pointer[x509.Certificate]
+	// follows is set if the member was not the leader at its last probe. Only a leader is asked for the cluster's version.
+	follows atomic.Bool
 }
 
 func (conn *connection) close() {
@@ -189,6 +192,9 @@ func (conn *connection) explain(err error) error {
 	case codes.DeadlineExceeded:
 		return cluster.Transient(errors.New("the request timed out"))
 	case codes.Unavailable:
+		if isStatus(err, rpctypes.ErrGRPCUnhealthy) {
+			return cluster.Transient(cluster.ErrVotersTooNew)
+		}
 		if dialed := conn.dialFailure.Load(); dialed != nil && *dialed != nil {
 			return cluster.Transient(*dialed)
 		}

@@ -22,35 +22,54 @@ var alarmPattern = regexp.MustCompile(`alarm:\s*([A-Z]+)`)
 func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe, error) {
 	var probe cluster.Probe
 	err := c.call(at, func(conn *connection) error {
-		// Requests go in pairs, since each takes a round trip. What turns out not to be needed is cancelled.
+		// All requests go at once, since each takes a round trip. What turns out not to be needed is cancelled.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		linearizable := make(chan reading, 1)
-		go func() { linearizable <- conn.read(ctx) }()
+		linearizable := begin(func() reading { return conn.read(ctx) })
+		currentList := begin(func() []cluster.Member {
+			members, _ := conn.members(ctx, true) // after a failure, the member is asked for its own list
+			return members
+		})
+		askVersion := func() versionAnswer { return conn.clusterVersion(ctx, at) }
+		if !conn.follows.Load() {
+			askVersion = begin(askVersion)
+		}
 		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
 		if err != nil {
 			return err
 		}
-		if probe = fromStatus(reply); probe.Learner {
+		probe = fromStatus(reply)
+		if conn.follows.Store(probe.Leader != probe.MemberID); probe.Learner {
 			return nil
 		}
 		if probe.Unreadable = noLeader; probe.Leader != 0 {
-			read := <-linearizable
+			read := linearizable()
 			probe.Unreadable = read.failure
 			probe.Term, probe.Revision = max(probe.Term, read.header.GetRaftTerm()),
 				max(probe.Revision, read.header.GetRevision())
 		}
-		var asking sync.WaitGroup
 		if probe.Leader == probe.MemberID && probe.Unreadable == "" {
-			asking.Go(func() { probe.NoClusterVersion = conn.addVersions(ctx, at, &probe) })
+			probe.NoClusterVersion = conn.addVersions(ctx, askVersion(), &probe)
 		}
-		// After the read, the member's own list is at least as new as the read.
-		probe.Members, err = conn.members(ctx)
-		asking.Wait()
+		// 3.4 gives its own list, whichever is asked for.
+		if probe.Unreadable == "" && probe.Version.Minor >= 5 {
+			probe.Members = currentList()
+		}
+		if probe.Members == nil {
+			// After the read, the member's own list is at least as new as the read.
+			probe.Members, err = conn.members(ctx, false)
+		}
 		return err
 	})
 	probe.TookPassword = c.loginAt(at).inUse()
 	return probe, err
+}
+
+// begin starts some work, and returns the way to wait for its result.
+func begin[Result any](work func() Result) (await func() Result) {
+	await = sync.OnceValue(work)
+	go await()
+	return await
 }
 
 // Status is a member's word on itself. It needs no quorum, and proves none.
@@ -127,8 +146,9 @@ func (conn *connection) read(ctx context.Context) reading {
 	}
 }
 
-func (conn *connection) members(ctx context.Context) ([]cluster.Member, error) {
-	reply, err := pb.NewClusterClient(conn.grpc).MemberList(ctx, &pb.MemberListRequest{})
+// members gives a linearizable list only once a quorum has confirmed it, and so may hang.
+func (conn *connection) members(ctx context.Context, linearizable bool) ([]cluster.Member, error) {
+	reply, err := pb.NewClusterClient(conn.grpc).MemberList(ctx, &pb.MemberListRequest{Linearizable: linearizable})
 	if err != nil {
 		return nil, err
 	}
@@ -152,19 +172,29 @@ func (conn *connection) getVersion(ctx context.Context, at cluster.Endpoint) (*h
 	return conn.http.RoundTrip(request)
 }
 
-func (conn *connection) addVersions(ctx context.Context, at cluster.Endpoint, probe *cluster.Probe) error {
+type versionAnswer struct {
+	cluster cluster.Minor
+	err     error
+}
+
+func (conn *connection) clusterVersion(ctx context.Context, at cluster.Endpoint) versionAnswer {
 	response, err := conn.getVersion(ctx, at)
 	if err != nil {
-		return err
+		return versionAnswer{err: err}
 	}
 	defer func() { _ = response.Body.Close() }()
 	var versions struct {
 		Cluster string `json:"etcdcluster"`
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&versions); err != nil {
-		return err
+	err = json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&versions)
+	return versionAnswer{cluster.ReportedVersion(versions.Cluster).Minor, err}
+}
+
+func (conn *connection) addVersions(ctx context.Context, answer versionAnswer, probe *cluster.Probe) error {
+	if answer.err != nil {
+		return answer.err
 	}
-	probe.ClusterVersion = cluster.ReportedVersion(versions.Cluster).Minor
+	probe.ClusterVersion = answer.cluster
 	if probe.Version.Minor == 5 && probe.ClusterVersion == 5 {
 		// 3.5 does not report a downgrade in Status, but it names one as the reason why another could not begin.
 		_, err := pb.NewMaintenanceClient(conn.grpc).Downgrade(ctx,

@@ -66,7 +66,7 @@ func (n *Node) uploadAgent(ctx context.Context) (record.Installation, error) {
 	program := path.Join(root, "agent-"+scripts.Suffix(n.host.DataDir), "etcd-agent")
 	sum, err := n.run(ctx, sumIfRunnable, nil, program)
 	if err == nil && !strings.HasPrefix(sum, build.SHA256) {
-		err = n.do(ctx, script("upload"), bytes.NewReader(build.Gzipped), program, build.SHA256)
+		err = n.do(ctx, script("upload"), bytes.NewReader(build.Gzipped), program, strconv.FormatInt(build.Size, 10))
 	}
 	return record.Installation{Program: program, ProgramSize: build.Size, ProgramSHA256: build.SHA256}, err
 }

@@ -38,6 +38,7 @@ func (f folder) agentUnit(program string) string {
 	}
 	service := []string{
 		"Type=notify",
+		"RuntimeDirectory=" + scripts.AgentUnit(f.host.DataDir),
 		f.labelProgram(program),
 		"ExecStart=" + f.agentCommand(program, "service"),
 		"ExecStop=-" + f.agentCommand(program, "before-shutdown"),

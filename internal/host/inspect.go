@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster/certs"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
@@ -25,35 +25,12 @@ type Findings struct {
 	Login cluster.Login
 }
 
-// sections is a script's output, by the names that it gave to the parts.
-type sections map[string]string
-
-func splitSections(output, boundary string) sections {
-	found := sections{}
-	for _, part := range strings.Split(output, "\n"+boundary+" ")[1:] {
-		name, content, _ := strings.Cut(part, "\n")
-		found[name] = content
-	}
-	return found
-}
-
-// sections runs a script that is given a boundary as its first argument, and parts its output.
-func (n *Node) sections(ctx context.Context, text string, args ...string) (sections, error) {
-	boundary := rand.Text()
-	output, err := n.run(ctx, text, nil, append([]string{boundary}, args...)...)
-	return splitSections(output, boundary), err
-}
-
-func (s sections) has(name string) bool {
-	_, present := s[name]
-	return present
-}
-
 // Inspect looks at the node in one round trip, and changes nothing. Known CAs are tried first as issuers.
 func (n *Node) Inspect(ctx context.Context, known []pki.CA) (Findings, error) {
 	args := append([]string{n.host.BinaryDir}, n.service.programRoots()...)
-	text := script("inspect") + n.mountsInspectScript() + inspectSeeded + n.agentInspectScript()
-	found, err := n.sections(ctx, text+"\n"+n.service.inspectScript(), args...)
+	text := scripts.Text("inspect-prelude", "inspect") + n.mountsInspectScript() + inspectSeeded +
+		n.agentInspectScript() + n.service.inspectScript() + "\nread_noted"
+	found, err := n.sections(ctx, text, args...)
 	if err != nil {
 		return Findings{}, err
 	}

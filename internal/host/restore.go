@@ -22,7 +22,7 @@ import (
 // It travels with the data, so no crash can part them.
 const seededFile = "data/member/seeded"
 
-const inspectSeeded = `show seeded "$dir/` + seededFile + `"` + "\n"
+const inspectSeeded = "note seeded " + seededFile + "\n"
 
 func readSeeded(found sections) (id cluster.ID) {
 	_ = id.UnmarshalText([]byte(found["seeded"])) // zero if there is none

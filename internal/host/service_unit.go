@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/progress"
@@ -51,7 +52,7 @@ func (u unit) install(ctx context.Context, program release.Binary, to string) er
 		return err
 	}
 	stream := progress.Copy(ctx, "sending "+path.Base(to)+" to "+u.host.Address, info.Size(), content)
-	return u.do(ctx, script("upload"), stream, to, program.SHA256)
+	return u.do(ctx, script("upload"), stream, to, strconv.FormatInt(program.Size, 10))
 }
 
 func (u unit) inspectScript() string {

@@ -35,6 +35,11 @@ func (n *Node) ReadBackup(ctx context.Context, folder, name string, read func(io
 	return n.stream(ctx, `cat "$1"`, read, path.Join(folder, name))
 }
 
+// ReadSmallBackupFile is for the many manifests. It takes one round trip, where a stream needs a session of its own.
+func (n *Node) ReadSmallBackupFile(ctx context.Context, folder, name string) (string, error) {
+	return n.run(ctx, `cat "$1"`, nil, path.Join(folder, name))
+}
+
 // ReceiveBackup stores a file with a known SHA-256 in a folder.
 // Like the agent, it leaves etcd room for its log and for a defragmentation.
 func (n *Node) ReceiveBackup(

@@ -198,7 +198,8 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		t.Errorf("left on the machine:\n%s", left)
 	}
 	trail, err := p.run(ctx, "boundary=$1\n"+p.volumeInspectScript(), nil, "next")
-	if marker := readLeftBehindMarker(splitSections(trail, "next")); marker == nil || !marker.Equal(someMarker) {
+	parts, err := splitSections(trail, "next")
+	if marker := readLeftBehindMarker(parts); err != nil || marker == nil || !marker.Equal(someMarker) {
 		t.Errorf("the trail is %+v, %v", marker, err)
 	}
 	if standing, err := p.point().Standing(ctx); standing != mount.Released {

@@ -30,8 +30,12 @@ const servePrograms = `LC_ALL=C; while read -r label size && [ "$label" = ` + ro
 
 // request is what makes servePrograms run a program on an input.
 func request(program string, input []byte) string {
-	text := "printf %b " + shellescape.Quote(strings.TrimSuffix(escapeLine(string(input)), "\n")) + " | {\n" +
-		program + "\n}"
+	text := "{\n" + program + "\n}"
+	if len(input) == 0 {
+		text += " </dev/null" // a pipe would take two more processes
+	} else {
+		text = "printf %b " + shellescape.Quote(strings.TrimSuffix(escapeLine(string(input)), "\n")) + " | " + text
+	}
 	return fmt.Sprintf("%s %d\n%s", rootLabel, len(text), text)
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"fmt"
+	"os"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -66,6 +68,17 @@ var derivedKeys = struct {
 	byInput map[kdfInput][]byte
 }{byInput: map[kdfInput][]byte{}}
 
+// warmMemory leaves the runtime with free pages that the kernel has already handed over. Argon2 reads each fresh page
+// before it writes there, which takes two page faults where this takes one. That halves a cost that every plan pays.
+func warmMemory(size int) {
+	pages := make([]byte, size)
+	for i := 0; i < size; i += os.Getpagesize() {
+		pages[i] = 1
+	}
+	runtime.KeepAlive(pages)
+	runtime.GC()
+}
+
 // newCipher salts the state key with the authority's random ID.
 func newCipher(stateKey, authorityID string) (cipher.AEAD, error) {
 	derivedKeys.Lock()
@@ -73,6 +86,7 @@ func newCipher(stateKey, authorityID string) (cipher.AEAD, error) {
 	input := kdfInput{stateKey, authorityID}
 	key, ok := derivedKeys.byInput[input]
 	if !ok {
+		warmMemory(kdfMemoryKiB << 10)
 		key = argon2.IDKey([]byte(stateKey), []byte(authorityID), kdfPasses, kdfMemoryKiB, kdfLanes, kdfKeyBytes)
 		derivedKeys.byInput[input] = key
 	}

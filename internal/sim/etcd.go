@@ -13,7 +13,7 @@ import (
 const stableEndpoint = "balancer.test:2379"
 
 var (
-	errUnhealthy = cluster.Transient(errors.New("etcdserver: unhealthy cluster"))
+	errUnhealthy = cluster.Transient(cluster.ErrVotersTooNew)
 	errNotFound  = cluster.Transient(errors.New("etcdserver: member not found"))
 	errURLExists = cluster.Transient(errors.New("etcdserver: Peer URLs already exists"))
 )

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cli"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 

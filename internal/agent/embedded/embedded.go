@@ -50,6 +50,19 @@ func For(arch string) (host.AgentBuild, error) {
 			"Set enabled = false in the backup block, remove any defragment, reboots or host_update block, and use etcd_snapshot",
 			strings.Join(Architectures, " or "), arch)
 	}
+	return builds[arch]()
+}
+
+// builds reads each program once. Reading copies it, and every inspection of a blank host asks for one.
+var builds = func() map[string]func() (host.AgentBuild, error) {
+	once := map[string]func() (host.AgentBuild, error){}
+	for _, arch := range Architectures {
+		once[arch] = sync.OnceValues(func() (host.AgentBuild, error) { return read(arch) })
+	}
+	return once
+}()
+
+func read(arch string) (host.AgentBuild, error) {
 	packed, err := programs.ReadFile("programs/" + FileName(arch))
 	if err != nil {
 		return host.AgentBuild{}, fmt.Errorf("this provider was built without etcd-agent for linux/%s. %s",

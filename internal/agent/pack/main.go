@@ -44,11 +44,11 @@ func main() {
 
 func build(arch string, quick bool) ([]byte, error) {
 	output := filepath.Join(buildDir, "etcd-agent-"+arch)
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", output)
+	// gRPC's tracing brings in templates, whose reflection keeps the linker from dropping unused methods.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags=grpcnotrace", "-o", output)
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch)
 	if !quick {
-		// gRPC's tracing brings in templates, whose reflection keeps the linker from dropping unused methods.
-		cmd.Args, cmd.Env = append(cmd.Args, "-trimpath", "-tags=grpcnotrace"), append(cmd.Env, "CGO_ENABLED=0")
+		cmd.Args, cmd.Env = append(cmd.Args, "-trimpath"), append(cmd.Env, "CGO_ENABLED=0")
 	}
 	cmd.Args, cmd.Stderr = append(cmd.Args, "./cmd/etcd-agent"), os.Stderr
 	if err := cmd.Run(); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
@@ -48,13 +49,14 @@ func (s *service) startMonitoring(ctx context.Context) {
 		s.every(ctx, 0, gaugesEvery, m.look)
 	}
 	if installed.MetricsAt == "" {
+		s.complain("")
 		return
 	}
 	// The first try comes before the service is ready, so an apply learns of a failure. At boot, the address may come later.
-	listener, err := listen(ctx, installed.MetricsAt)
+	listener, err := s.listen(ctx, installed.MetricsAt)
 	s.every(ctx, 0, housekeepingEvery, func(ctx context.Context) error {
 		if listener == nil {
-			if listener, err = listen(ctx, installed.MetricsAt); err != nil {
+			if listener, err = s.listen(ctx, installed.MetricsAt); err != nil {
 				return nil //nolint:nilerr // the unit's status says so, and the journal need not every few seconds
 			}
 		}
@@ -63,15 +65,26 @@ func (s *service) startMonitoring(ctx context.Context) {
 	})
 }
 
-// listen puts a failure in the unit's status, where an apply and systemctl status find it.
-func listen(ctx context.Context, address string) (net.Listener, error) {
+func (s *service) listen(ctx context.Context, address string) (net.Listener, error) {
 	var complaint string
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		complaint = "the agent cannot serve its gauges at agent_metrics_port: " + err.Error()
 	}
-	_, _ = daemon.SdNotify(false, "STATUS="+complaint) // outside systemd there is nobody to tell
+	s.complain(complaint)
 	return listener, err
+}
+
+// complain sets the unit's status, where an apply and systemctl status find it. An empty complaint also leaves a file
+// that spares an inspection the question. systemd removes its folder when the service ends.
+func (s *service) complain(complaint string) {
+	// Outside systemd there is nobody to tell, and without the file an inspection asks systemd.
+	_, _ = daemon.SdNotify(false, "STATUS="+complaint)
+	if sign := filepath.Join("/run", scripts.AgentUnit(s.dir), "sound"); complaint == "" {
+		_ = os.WriteFile(sign, nil, 0o644)
+	} else {
+		_ = os.Remove(sign)
+	}
 }
 
 func (m *monitor) look(ctx context.Context) error {

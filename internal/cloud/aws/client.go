@@ -25,6 +25,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/ec2calls"
 )
 
 // Config says how to reach AWS.
@@ -54,7 +55,7 @@ type Client struct {
 // region holds the services of one region.
 type region struct {
 	name    string
-	ec2     *ec2.Client
+	ec2     *ec2calls.Client
 	scaling *autoscaling.Client
 	elb     *elb.Client
 }
@@ -102,7 +103,7 @@ func (c *Client) connect(shared aws.Config) *region {
 	shared.APIOptions = append(slices.Clip(shared.APIOptions), calls.install)
 	return &region{
 		name: shared.Region,
-		ec2:  ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
+		ec2:  ec2calls.New(shared, func(o *ec2.Options) { o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint) }),
 		scaling: autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) {
 			o.BaseEndpoint = c.config.EndpointOr(o.BaseEndpoint)
 		}),

@@ -181,6 +181,9 @@ func (s *Survey) vantage(o cluster.Observed) cluster.Host {
 func (s *Survey) ask(ctx context.Context, questions []question) []answer {
 	brief := func(q question) bool { return q.host < 0 && s.unanswered[q.at.Address] }
 	answers := lists.InParallel(questions, func(q question) answer {
+		if probe, usable := s.earlyAnswer(q.at); usable {
+			return answer{q, probe, nil}
+		}
 		timeout := ProbeTimeout
 		if brief(q) {
 			timeout = reprobeTimeout

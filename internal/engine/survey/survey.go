@@ -48,6 +48,7 @@ type Survey struct {
 	// compared and agreement spare the reading of logs that can tell nothing new.
 	compared  comparison
 	agreement agreement
+	early     earlyProbes
 }
 
 // Survey begins to observe a cluster, from the hosts that it is to have and those that may know it.

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -136,23 +135,23 @@ func (b *hostBackups) Open(ctx context.Context, name string) (io.ReadCloser, err
 		return nil, err
 	}
 	file := b.files[name]
-	copyTo := func(sink io.Writer) error {
-		return b.session.at(ctx, file.host, func(n *host.Node) error {
+	if file.Size <= smallFile {
+		b.reading.Lock()
+		defer b.reading.Unlock()
+		content, err := ask(ctx, b.session, file.host, func(n *host.Node) (string, error) {
+			return n.ReadSmallBackupFile(ctx, file.folder, name)
+		})
+		return io.NopCloser(strings.NewReader(content)), err
+	}
+	content, sink := io.Pipe()
+	go func() {
+		_ = sink.CloseWithError(b.session.at(ctx, file.host, func(n *host.Node) error {
 			return n.ReadBackup(ctx, file.folder, name, func(content io.Reader) error {
 				_, err := io.Copy(sink, content)
 				return err
 			})
-		})
-	}
-	if file.Size <= smallFile {
-		b.reading.Lock()
-		defer b.reading.Unlock()
-		var content bytes.Buffer
-		err := copyTo(&content)
-		return io.NopCloser(&content), err
-	}
-	content, sink := io.Pipe()
-	go func() { _ = sink.CloseWithError(copyTo(sink)) }()
+		}))
+	}()
 	return content, nil
 }
 

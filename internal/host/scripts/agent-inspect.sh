@@ -1,7 +1,10 @@
-show agent-unit "$agent_file"
-show agent-installed "$dir/service/installed.json"
+note agent-unit "$agent_file"
+note agent-installed service/installed.json
 if [ -e "$agent_file" ]; then
-	if [ -L "$agent_wanted" ] && systemctl is-active --quiet "$agent"; then
+	# Asking systemd costs as much as the rest of the inspection, so an agent with no complaint leaves a sign.
+	if [ -L "$agent_wanted" ] && [ -e "/run/etcd-agent-$suffix/sound" ]; then
+		section agent-on
+	elif [ -L "$agent_wanted" ] && systemctl is-active --quiet "$agent"; then
 		section agent-on
 		agent_complaint
 	fi
@@ -13,22 +16,21 @@ else
 	uname -m
 fi
 for folder in agent defrag; do
-	show "$folder-setup" "$dir/$folder/setup.json"
-	show "$folder-status" "$dir/$folder/status.json"
+	note "$folder-setup" "$folder/setup.json"
+	note "$folder-status" "$folder/status.json"
 done
-show healing "$dir/service/healing.json"
-show agent-healing "$dir/service/trouble.json"
-show agent-log "$dir/agent/log.json"
-show agent-rehearsal "$dir/agent/rehearsal.json"
+note healing service/healing.json
+note agent-healing service/trouble.json
+note agent-log agent/log.json
+note agent-rehearsal agent/rehearsal.json
 
 # The history is read last: an update that has ended by now has written all that it will.
 for update in /run/systemd/transient/etcd-host-update-*.service; do
 	if [ -e "$update" ] && systemctl is-active --quiet "${update##*/}"; then section updating; fi
 done
 [ ! -e /run/etcd-member/rebooting ] || section updating
-show update-outcome "/run/etcd-member/update-$suffix/outcome.json"
+note update-outcome "/run/etcd-member/update-$suffix/outcome.json"
 if [ -f /etc/etcd-member/host-updates.json ]; then
-	show updates /etc/etcd-member/host-updates.json
-	section boot
-	cat /proc/sys/kernel/random/boot_id
+	note updates /etc/etcd-member/host-updates.json
+	note boot /proc/sys/kernel/random/boot_id
 fi

@@ -7,6 +7,6 @@ mkdir -p "$dir/agent"
 rm -f "$outcome"
 put "/run/systemd/system/$unit" 644 '' "$2"
 [ "$3" = 0 ] || put_rest "$dir/agent/check.json" 644 '' "$3"
-systemctl daemon-reload
+load_unit "$unit" ''
 said=$(systemctl restart "$unit" 2>&1) || systemctl reset-failed "$unit" 2>/dev/null || true
 cat "$outcome" 2>/dev/null || fail "the agent left no result. $said"

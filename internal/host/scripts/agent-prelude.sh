@@ -4,7 +4,15 @@ agent_file=/etc/systemd/system/$agent
 agent_wanted=/etc/systemd/system/multi-user.target.wants/$agent
 
 # in_roots COMMAND runs a command for each root.
-in_roots() { printf '%s\n' "$roots" | while IFS= read -r root; do "$1" "$root"; done; }
+newline='
+'
+in_roots() {
+	roots_left=$roots$newline
+	while [ -n "$roots_left" ]; do
+		"$1" "${roots_left%%"$newline"*}"
+		roots_left=${roots_left#*"$newline"}
+	done
+}
 
 # agent_complaint prints what a running agent has failed to set up, if anything.
 agent_complaint() { systemctl show --property StatusText "$agent" | sed 's/^StatusText=//'; }

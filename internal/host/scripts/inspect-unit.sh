@@ -3,13 +3,15 @@ file=/etc/systemd/system/$unit
 if [ ! -d /run/systemd/system ]; then
 	section obstacle
 	echo 'the machine does not run systemd'
+	read_noted
 	exit 0
 fi
 section machine
-cat /proc/sys/kernel/random/boot_id /proc/sys/kernel/hostname
 readlink /proc/self/ns/net || true
+note machine /proc/sys/kernel/random/boot_id
+note machine /proc/sys/kernel/hostname
 
-show unit "$file"
+note unit "$file"
 [ ! -L "/etc/systemd/system/multi-user.target.wants/$unit" ] || section enabled
 section overrides
 for dropin in "$file.d"/*.conf; do
@@ -23,7 +25,9 @@ done
 # An etcd that is alone in the unit's control group is its main process. Asking systemd costs as much as the rest of the inspection.
 groups=/sys/fs/cgroup/systemd
 [ -d "$groups" ] || groups=/sys/fs/cgroup
-if ! { { read -r pid && ! read -r _; } <"$groups/system.slice/$unit/cgroup.procs" && read -r program <"/proc/$pid/comm" && [ "$program" = etcd ]; } 2>/dev/null; then
+if [ ! -e "$file" ] && [ -d "$groups/system.slice" ] && [ ! -d "$groups/system.slice/$unit" ]; then
+	pid=0 # there is no such unit
+elif ! { { read -r pid && ! read -r _; } <"$groups/system.slice/$unit/cgroup.procs" && read -r program <"/proc/$pid/comm" && [ "$program" = etcd ]; } 2>/dev/null; then
 	pid=$(systemctl show --property MainPID "$unit")
 	pid=${pid#MainPID=}
 fi

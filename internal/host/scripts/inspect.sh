@@ -3,7 +3,9 @@ shift 2
 
 if [ -d "$dir" ]; then
 	section folder
-	(cd "$dir" && pwd -P)
+	cd "$dir"
+	pwd -P
+	cd /
 elif [ -e "$dir" ]; then
 	section obstacle
 	echo 'it is not a folder'
@@ -14,16 +16,17 @@ if [ -d "$dir/member" ]; then
 	echo 'it holds the data of an etcd that the provider did not set up. To take its cluster over, create the etcd_cluster with an adopt block'
 fi
 [ ! -f "$dir/handover" ] || section handover
-show marker "$dir/marker.json"
-show launch "$dir/launch.json"
+note marker marker.json
+note launch launch.json
 for name in server peer admin group-issuer; do
-	show "$name" "$dir/tls/$name.pem"
+	note "$name" "tls/$name.pem"
 done
-show login "$dir/tls/login.json"
-show revoked "$dir/tls/revoked.crl"
-show applied-trust "$dir/tls/applied.json"
-section cas
-[ ! -d "$dir/tls" ] || cat "$dir/tls/issuers.pem" "$dir"/tls/trust-*.pem 2>/dev/null || true
+note login tls/login.json
+note revoked tls/revoked.crl
+note applied-trust tls/applied.json
+for entry in "$dir/tls/issuers.pem" "$dir"/tls/trust-*.pem; do
+	note cas "tls/${entry##*/}"
+done
 section clock
 [ ! -d "$dir/tls" ] || date +%s || true
 

@@ -26,15 +26,31 @@ flush() { sync "$@" 2>/dev/null || sync; }
 put() { put_blocks "$1" "$2" "$3" "$4" 1; }
 put_rest() { put_blocks "$1" "$2" "$3" "$4" 65536; }
 put_blocks() {
-	if ! (umask 077 && rm -f "$1.new" && said=$(dd bs="$5" count="$4" of="$1.new" 2>&1) || fail "cannot write $1: $(printf '%s\n' "${said:-}" | head -n 1)"); then
+	[ ! -e "$1.new" ] && [ ! -L "$1.new" ] || rm -f "$1.new"
+	if ! said=$(umask 077 && exec dd bs="$5" count="$4" of="$1.new" 2>&1); then
 		rm -f "$1.new"
-		exit 1
+		fail "cannot write $1: $(printf '%s\n' "$said" | head -n 1)"
 	fi
 	[ "$(wc -c <"$1.new")" -eq "$4" ] || fail "the transfer of $1 was cut short"
 	[ -z "$3" ] || chown "$3:" "$1.new"
 	chmod "$2" "$1.new"
 	flush "$1.new"
 	mv -f "$1.new" "$1"
+}
+
+# load_unit UNIT STALE has systemd know a unit's file, and forget its last failure. STALE is empty unless the file was replaced.
+# A reload reads every unit of the machine again. A new or unchanged unit can do without, if systemd agrees.
+says() { case $unit_state in *"$1"*) ;; *) return 1 ;; esac }
+load_unit() {
+	unit_state=$(systemctl show --property LoadState --property NeedDaemonReload --property ActiveState "$1") || unit_state=
+	{ [ -z "$2" ] && says LoadState=loaded && says NeedDaemonReload=no; } || systemctl daemon-reload
+	says ActiveState=inactive || systemctl reset-failed "$1" 2>/dev/null || true
+}
+
+# enable_unit UNIT does without the reload that systemctl enable makes.
+enable_unit() {
+	wants=/etc/systemd/system/multi-user.target.wants
+	[ -L "$wants/$1" ] || { mkdir -p "$wants" && ln -sf "/etc/systemd/system/$1" "$wants/$1"; }
 }
 
 # set_aside PATH LABEL moves data out of etcd's way and keeps it.

@@ -2,7 +2,6 @@ need_volume
 unit_size=$1 bootstrap_size=$2 bootstrap=$3
 file=/etc/systemd/system/$unit
 
-# A reload reads every unit of the machine again. A new or unchanged unit can do without, if systemd agrees.
 stale=
 definition=$(dd bs=1 count="$unit_size" 2>/dev/null && echo .)
 if [ "$(cat "$file" 2>/dev/null && echo .)" != "$definition" ]; then
@@ -15,13 +14,8 @@ for dropin in "$file.d"/*.conf; do
 		stale=yes
 	fi
 done
-state=$(systemctl show --property LoadState --property NeedDaemonReload --property ActiveState "$unit") || stale=yes
-says() { case $state in *"$1"*) ;; *) return 1 ;; esac }
-{ [ -z "$stale" ] && says LoadState=loaded && says NeedDaemonReload=no; } || systemctl daemon-reload
-says ActiveState=inactive || systemctl reset-failed "$unit" 2>/dev/null || true
-
-wants=/etc/systemd/system/multi-user.target.wants
-[ -L "$wants/$unit" ] || { mkdir -p "$wants" && ln -sf "$file" "$wants/$unit"; }
+load_unit "$unit" "$stale"
+enable_unit "$unit"
 keep_units
 
 # The bootstrap exists for this one start. A later start on a wiped folder then fails, where it

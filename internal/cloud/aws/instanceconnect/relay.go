@@ -19,6 +19,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/account"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud/aws/ec2calls"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 )
 
@@ -69,7 +70,7 @@ var _ machine.Relay = (*Relay)(nil)
 type services struct {
 	region      string
 	credentials aws.CredentialsProvider
-	ec2         *ec2.Client
+	ec2         *ec2calls.Client
 	keys        *ec2instanceconnect.Client
 	tunnels     *http.Client
 }
@@ -100,7 +101,7 @@ func (r *Relay) connect(ctx context.Context) (*services, error) {
 	}
 	r.connected = &services{
 		region: shared.Region, credentials: shared.Credentials,
-		ec2: ec2.NewFromConfig(shared, func(o *ec2.Options) { o.BaseEndpoint = r.account.EndpointOr(o.BaseEndpoint) }),
+		ec2: ec2calls.New(shared, func(o *ec2.Options) { o.BaseEndpoint = r.account.EndpointOr(o.BaseEndpoint) }),
 		keys: ec2instanceconnect.NewFromConfig(shared, func(o *ec2instanceconnect.Options) {
 			o.BaseEndpoint = r.account.EndpointOr(o.BaseEndpoint)
 		}),
