@@ -14,10 +14,12 @@ import (
 // earlyLimit is how old such an answer may be when it is used. A host that is slow to answer makes them all too old.
 const earlyLimit = time.Second
 
-// earlyProbes are those that were begun along with an inspection. The zero value has none.
-type earlyProbes struct {
+// earlyProbe is one that was begun along with an inspection. Its outcome is set when done is closed.
+type earlyProbe struct {
 	begun time.Time
-	await map[cluster.Endpoint]func() (cluster.Probe, error)
+	done  chan struct{}
+	probe cluster.Probe
+	err   error
 }
 
 // ObserveUnderLocks is a quicker Observe, for a run that has held every lock since the last observation.
@@ -28,28 +30,32 @@ func (s *Survey) ObserveUnderLocks(ctx context.Context, last cluster.Observed) c
 	}
 	probing, cancel := context.WithTimeout(ctx, earlyLimit)
 	var underWay sync.WaitGroup
-	s.early = earlyProbes{begun: s.Clock.Now(), await: map[cluster.Endpoint]func() (cluster.Probe, error){}}
+	s.early = map[cluster.Endpoint]*earlyProbe{}
 	for _, status := range last.Hosts {
-		if at := status.Endpoint(); status.AnswersAs != 0 {
-			await := sync.OnceValues(func() (cluster.Probe, error) { return s.Etcd.Probe(probing, at) })
-			s.early.await[at] = await
-			underWay.Go(func() { _, _ = await() })
+		if status.AnswersAs == 0 {
+			continue
 		}
+		early := &earlyProbe{begun: s.Clock.Now(), done: make(chan struct{})}
+		s.early[status.Endpoint()] = early
+		underWay.Go(func() {
+			defer close(early.done)
+			early.probe, early.err = s.Etcd.Probe(probing, status.Endpoint())
+		})
 	}
 	observed := s.Observe(ctx)
 	cancel()
 	underWay.Wait()
-	s.early = earlyProbes{}
+	s.early = nil
 	return observed
 }
 
 // earlyAnswer gives only a fresh answer that shows no trouble. Otherwise the member is asked again, with its full time.
 func (s *Survey) earlyAnswer(at cluster.Endpoint) (probe cluster.Probe, usable bool) {
-	await := s.early.await[at]
-	if await == nil {
+	early := s.early[at]
+	if early == nil {
 		return probe, false
 	}
-	probe, err := await()
-	isSound := err == nil && probe.Unreadable == "" && probe.NoClusterVersion == nil
-	return probe, isSound && s.Clock.Now().Sub(s.early.begun) < earlyLimit
+	<-early.done
+	isSound := early.err == nil && early.probe.Unreadable == "" && early.probe.NoClusterVersion == nil
+	return early.probe, isSound && s.Clock.Now().Sub(early.begun) < earlyLimit
 }

@@ -48,7 +48,8 @@ type Survey struct {
 	// compared and agreement spare the reading of logs that can tell nothing new.
 	compared  comparison
 	agreement agreement
-	early     earlyProbes
+	// early has the probes that run alongside the present inspection.
+	early map[cluster.Endpoint]*earlyProbe
 }
 
 // Survey begins to observe a cluster, from the hosts that it is to have and those that may know it.
