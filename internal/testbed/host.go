@@ -180,6 +180,13 @@ func (h *Host) Terminate(t testing.TB) {
 	must(t, h.Close())
 }
 
+// Terminated reports whether the host has ended for good.
+func (h *Host) Terminated() bool {
+	h.power.Lock()
+	defer h.power.Unlock()
+	return h.terminated
+}
+
 // Close is Terminate for callers outside a test's goroutine. A second call does nothing.
 func (h *Host) Close() error {
 	h.power.Lock()

@@ -160,7 +160,13 @@ func dropOutgoing(match string) string {
 	return "add rule inet testbed output oifname eth0 " + match + " drop\n"
 }
 
+// firewall does nothing for a terminated host, which has no network left.
 func (h *Host) firewall(commands string) error {
+	h.power.Lock()
+	defer h.power.Unlock()
+	if h.terminated {
+		return nil
+	}
 	const table = `add table inet testbed
 add chain inet testbed input { type filter hook input priority 0; }
 add chain inet testbed output { type filter hook output priority 0; }

@@ -36,7 +36,7 @@ func newAdoption(f *fixture.Fixture, old *foreign.Cluster) *adoption {
 	for _, m := range old.Client.Members(f.T) {
 		a.oldIDs[m.Name] = m.ID
 	}
-	f.PKIHCL = a.caHCL("ca", old.CA)
+	f.PKIHCL = a.OwnCAHCL("ca", old.CA)
 	a.adopt(old.Client.Endpoints...)
 	return a
 }
@@ -62,12 +62,6 @@ func newIdleInPlaceAdoption(t *testing.T, tool foreign.Tool, version string, nam
 	a := newAdoption(f, tool.Start(t, hosts))
 	a.tool, f.HostHCL = tool, fmt.Sprintf("data_dir = %q\n", tool.DataDir)
 	return a
-}
-
-func (a *adoption) caHCL(prefix string, ca *foreign.CA) string {
-	a.WriteFile(prefix+".crt", ca.CertPEM)
-	a.WriteFile(prefix+".key", ca.KeyPEM)
-	return fmt.Sprintf("%[1]s_cert_pem = file(\"%[1]s.crt\")\n%[1]s_key_pem_wo = file(\"%[1]s.key\")\n", prefix)
 }
 
 // adopt writes the cluster's block. With no endpoints it keeps those that the old cluster began with.

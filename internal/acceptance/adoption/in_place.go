@@ -68,7 +68,7 @@ func TestAdoptionInPlaceOfDebiansPackage(t *testing.T) {
 
 	t.Log("each refusal says what to add, and touches nothing")
 	fixture.RequireText(t, a.PlanError(), "has a CA of its own", "CN=etcd-peer-ca", "peer_ca_cert_pem")
-	a.PKIHCL += a.caHCL("peer_ca", a.old.PeerCA)
+	a.PKIHCL += a.OwnCAHCL("peer_ca", a.old.PeerCA)
 	refusal := a.PlanError()
 	fixture.RequireText(t, refusal, `heartbeat-interval = "200"`, `quota-backend-bytes = "4294967296"`, `enable-pprof = "true"`, `auto-compaction-retention = "0"`,
 		`extra_sans = ["etcd.example.com"]`, `extra_client_listeners = ["https://127.0.0.1:2379"]`, `extra_metrics_listeners = ["http://127.0.0.1:2381"]`,

@@ -82,9 +82,9 @@ func TestAdoptionOntoNewHosts(t *testing.T) {
 	a.enableAuth()
 
 	t.Log("the first plan refuses the wrong CA, and what would change the cluster")
-	a.PKIHCL = a.caHCL("ca", foreign.NewCA(t, "kubernetes"))
+	a.PKIHCL = a.OwnCAHCL("ca", foreign.NewCA(t, "kubernetes"))
 	fixture.RequireText(t, a.PlanError(), "is not the cluster's", "CN=etcd-ca")
-	a.PKIHCL, a.kept = a.caHCL("ca", a.old.CA), ""
+	a.PKIHCL, a.kept = a.OwnCAHCL("ca", a.old.CA), ""
 	a.adopt(a.old.Client.Endpoints[0])
 	a.paste(a.PlanError())
 	fixture.RequireText(t, a.kept, `auto-compaction-retention = "0"`)
@@ -254,7 +254,7 @@ func TestPeerCAIsSetChangedAndRemoved(t *testing.T) {
 	var previous *foreign.CA
 	for _, ca := range []*foreign.CA{foreign.NewCA(t, "peers 1"), foreign.NewCA(t, "peers 2"), nil} {
 		if a.PKIHCL = ""; ca != nil {
-			a.PKIHCL = a.caHCL("peer_ca", ca)
+			a.PKIHCL = a.OwnCAHCL("peer_ca", ca)
 		}
 		a.Apply()
 		address := a.Machines.Named("a").Address

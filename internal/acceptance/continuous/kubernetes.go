@@ -24,7 +24,7 @@ apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources: [{ resources: [secrets], providers: [{ aesgcm: { keys: [{ name: test, secret: MDEyMzQ1Njc4OWFiY2RlZg== }] } }] }]`)
 	api := kube.Start(t, s.Machines.NewAddress(machines.Local), s.Cluster(), "--encryption-provider-config="+encryption)
-	s.awaitShipped(s.RequireKey("none", ""))
+	s.AwaitShipped(s.RequireKey("none", ""))
 	const processOfMember = "systemctl show --value --property MainPID " + fixture.UsualUnit
 	process := s.RequireExit(0, "a", processOfMember)
 
@@ -34,7 +34,7 @@ resources: [{ resources: [secrets], providers: [{ aesgcm: { keys: [{ name: test,
 	api.DeleteAll(t, kube.ConfigMaps)
 	api.DeleteAll(t, kube.Secrets)
 	api.Create(t, kube.ConfigMaps, "newer")
-	s.awaitShipped(s.RequireKey("none", ""))
+	s.AwaitShipped(s.RequireKey("none", ""))
 
 	invoke := func(preview bool) string {
 		s.ExtraHCL = fmt.Sprintf("action \"etcd_restore_keys\" \"main\" {\nconfig {\ncluster = etcd_cluster.main.ref\n"+

@@ -26,7 +26,7 @@ func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
 	s.ProviderHCL += fmt.Sprintf("snapshot_identities = [%q]\n", identity)
 	s.Apply()
 	s.HostOf("a").WriteFile(t, "/root/key", identity.String(), 0o600)
-	s.awaitShipped(s.RequireKey("none", ""))
+	s.AwaitShipped(s.RequireKey("none", ""))
 	if revision := s.RequireKey("none", ""); revision != 1 {
 		t.Errorf("with no client, the cluster has gone on to revision %d", revision)
 	}
@@ -42,7 +42,7 @@ func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
 	time.Sleep(time.Second)
 	accident := s.deletePrefix("/shop/")
 	s.PutKey("/shop/price", "new")
-	s.awaitShipped(s.PutKey("/other", "after"))
+	s.AwaitShipped(s.PutKey("/other", "after"))
 	s.RequireExit(0, first, "systemctl kill --signal KILL "+fixture.AgentUnit)
 	s.requireNoGap()
 
@@ -91,8 +91,8 @@ func TestAnyMomentOfAnEncryptedLogCanBeRestored(t *testing.T) {
 	s.RequireKey("/other", "before")
 
 	t.Log("every member loses its data, and the last write comes back with no Terraform")
-	s.awaitShipped(s.RequireKey("none", ""))
-	s.awaitShipped(s.PutKey("/other", "the last write"))
+	s.AwaitShipped(s.RequireKey("none", ""))
+	s.AwaitShipped(s.PutKey("/other", "the last write"))
 	s.OnAllAtOnce("systemctl disable --now --quiet "+fixture.UsualUnit+" && rm -r "+fixture.UsualFolder+"/data/member", three...)
 	s.RequireExit(0, "a", "etcd-agent restore --from backups --identity /root/key --stopped b,c --yes", "and the log from there")
 	s.RequireExit(0, "a", "etcd-agent ctl get /other", "the last write")
@@ -107,7 +107,7 @@ func TestTheLogCarriesOnThroughNewMachinesAnUpgradeAndAnOutageOfTheStore(t *test
 	s := shipTo(f, bucket.Endpoint, name)
 	s.Version = mirror.V35
 	s.StartCluster()
-	s.awaitShipped(s.PutKey("key", "first"))
+	s.AwaitShipped(s.PutKey("key", "first"))
 	s.SetImage("v2", three...)
 	s.Apply()
 	s.Version = mirror.V36
@@ -124,7 +124,7 @@ func TestTheLogCarriesOnThroughNewMachinesAnUpgradeAndAnOutageOfTheStore(t *test
 	s.AwaitExit(0, "a", "etcd-agent status | grep 'The continuous backup fails'")
 	fixture.RequireText(t, strings.Join(s.RequireAttention().Warnings(), "\n"), "has a failing continuous backup", "AccessDenied")
 	bucket.Denied.Store(false)
-	s.awaitShipped(last)
+	s.AwaitShipped(last)
 	s.requireNoGap()
 
 	s.ClusterHCL += fixture.RestoreHCL("undo", s.from, toTime(duringOutage))
@@ -145,7 +145,7 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 		`output "gaps" { value = data.etcd_snapshots.main.windows[*].after_gap }`+"\n"+
 		`output "lag" { value = data.etcd_snapshots.main.lag_seconds }`, s.from)
 	s.Apply()
-	s.awaitShipped(s.PutKey("key", "first"))
+	s.AwaitShipped(s.PutKey("key", "first"))
 	fillLogFiles := func(count int) (revision int64) {
 		for range 65 * count {
 			revision = s.PutKey("ballast", strings.Repeat("x", 1<<20))
@@ -154,7 +154,7 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 	}
 	t.Log("a new log file is no gap")
 	beforeGap := fillLogFiles(1)
-	s.awaitShipped(beforeGap)
+	s.AwaitShipped(beforeGap)
 	s.requireNoGap()
 
 	bucket.Denied.Store(true)
@@ -164,7 +164,7 @@ func TestALogThatEtcdHasDeletedIsAGap(t *testing.T) {
 	bucket.Denied.Store(false)
 	s.AwaitExit(0, "a", "etcd-agent status | grep 'has a gap'")
 	beforeLastWrite := time.Now()
-	s.awaitShipped(s.PutKey("key", "after the gap"))
+	s.AwaitShipped(s.PutKey("key", "after the gap"))
 	s.RequireExit(0, "a", "etcd-agent backups", "(a gap)")
 	s.RequireExit(0, "a", "etcd-agent changes --prefix key", "The log has a gap from")
 	s.Apply("-refresh-only")
@@ -213,11 +213,11 @@ func TestALogInAFolderIsRehearsedMergedAndPruned(t *testing.T) {
 	kept := s.PutKey("key", "kept")
 	s.AwaitExit(0, "a", fmt.Sprintf(`journalctl -u 'etcd-agent-*' | grep 'the log from there.*keys at revision %d hash as the'`, kept))
 	s.RequireExit(0, "a", "etcd-agent status", "Last rehearsal")
-	s.awaitShipped(s.PutKey("key", "replaced"))
+	s.AwaitShipped(s.PutKey("key", "replaced"))
 	s.ClusterHCL += fixture.RestoreHCL("undo", "host_backups", fixture.ToRevision(kept))
 	s.Apply()
-	s.awaitShipped(s.RequireKey("key", "kept"))
-	s.awaitShipped(s.PutKey("key", "next"))
+	s.AwaitShipped(s.RequireKey("key", "kept"))
+	s.AwaitShipped(s.PutKey("key", "next"))
 	s.RequireExit(0, "a", `for file in `+folder+`/log/*; do printf x >>"$file"; done`)
 	s.AwaitExit(0, "a", "etcd-agent status | grep 'rehearsal of a restore has failed.*the log is damaged'")
 	fixture.RequireText(t, strings.Join(s.RequireAttention().Warnings(), "\n"), "has failed to rehearse a restore")

@@ -217,7 +217,7 @@ func TestARestoreToARandomRevisionHasWhatTheClusterHad(t *testing.T) {
 		r := randomTraffic{site: newSite(fixture.NewWithBackups(t, three...)), random: rand.New(rand.NewPCG(seed, 0)), leases: []clientv3.LeaseID{firstLease}}
 		r.Version, r.ExtraHCL = version, rootHCL
 		r.Apply()
-		r.awaitShipped(r.PutKey("first", ""))
+		r.AwaitShipped(r.PutKey("first", ""))
 		var root []string
 		r.Output("root", &root)
 		asRoot := r.Cluster()
@@ -230,7 +230,7 @@ func TestARestoreToARandomRevisionHasWhatTheClusterHad(t *testing.T) {
 		}
 		states := lists.Map(phases, r.runPhase)
 		last := r.runPhase(phases[0])
-		r.awaitShipped(last.revision)
+		r.AwaitShipped(last.revision)
 		r.requireNoGap()
 
 		revisions := lists.Map(states, func(s state) string { return fmt.Sprintf(`"%d"`, s.revision) })

@@ -27,15 +27,10 @@ var buckets atomic.Int64
 
 func newBucketName() string { return fmt.Sprint("continuous-", buckets.Add(1)) }
 
-// shipTo sets the backup up, for both the hosts and the provider.
 func shipTo(f *fixture.Fixture, endpoint, bucket string, lines ...string) site {
-	f.Setenv("AWS_ACCESS_KEY_ID", "test")
-	f.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	f.ProviderHCL = fmt.Sprintf("s3 {\nendpoint = %q\npath_style = true\nregion = \"us-east-1\"\n}\n", endpoint)
-	s := site{Fixture: f, from: "s3://" + bucket + "/main/"}
+	s := site{Fixture: f}
 	// With a period this long, no second snapshot saves a restore the replay.
-	s.backupHCL = fixture.BackupHCL(s.from, 365*24*time.Hour, append(lines, "continuous = true", "s3_path_style = true",
-		fmt.Sprintf("s3_endpoint = %q", endpoint))...) + "\n"
+	s.from, s.backupHCL = f.ShipTo(endpoint, bucket, 365*24*time.Hour, lines...)
 	f.ClusterHCL = s.backupHCL
 	return s
 }
@@ -43,14 +38,6 @@ func shipTo(f *fixture.Fixture, endpoint, bucket string, lines ...string) site {
 func newSite(f *fixture.Fixture, lines ...string) site {
 	name := newBucketName()
 	return shipTo(f, fixture.NewBackupBucket(f.T, name).Endpoint, name, lines...)
-}
-
-// awaitShipped waits until a revision can be restored.
-func (s site) awaitShipped(revision int64) {
-	s.T.Helper()
-	names := slices.Sorted(maps.Keys(s.Images))
-	s.AwaitExit(0, names[0], fmt.Sprintf(`etcd-agent backups --json | sed -n 's/.*"log_to_revision": \([0-9]*\).*/\1/p' | `+
-		`{ while read -r revision; do [ "$revision" -lt %d ] || exit 0; done; exit 1; }`, revision))
 }
 
 // shipper waits until exactly one host ships, and names it.

@@ -15,23 +15,13 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 )
 
-const (
-	bootID = "cat /proc/sys/kernel/random/boot_id"
-	// inAMoment lets the test's own shell leave before the machine goes down.
-	inAMoment = "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms "
-)
-
 // awaitReboots waits until each machine has another boot than it had, and its agent finds a whole cluster.
 func awaitReboots(f *fixture.Fixture, boots []string, names ...string) {
 	f.T.Helper()
 	for i, name := range names {
-		f.AwaitExit(0, name, fmt.Sprintf(`[ "$(%s)" != %s ]`, bootID, boots[i]))
+		f.AwaitExit(0, name, fmt.Sprintf(`[ "$(%s)" != %s ]`, fixture.BootID, boots[i]))
 	}
 	f.AwaitExit(0, names[0], "etcd-agent --member main status")
-}
-
-func hostUpdateHCL(id, command string, reboot bool) string {
-	return fmt.Sprintf("host_update {\nid = %q\ncommand = %s\nreboot = %t\n}\n", id, fixture.HCLString(command), reboot)
 }
 
 // countRun fails if the member runs, and otherwise leaves a line with the time.
@@ -50,8 +40,8 @@ func TestMachinesArePatchedAndRebootedInTurn(t *testing.T) {
 	f.StartCluster()
 
 	t.Log("a command that fails stops the roll, and its member comes back")
-	f.ClusterHCL = hostUpdateHCL("1", "test -e /root/mended || { echo 'E: no $MIRROR'; exit 100; }\n"+countRun, true)
-	boots := onEach(f, bootID, three...)
+	f.ClusterHCL = fixture.HostUpdateHCL("1", "test -e /root/mended || { echo 'E: no $MIRROR'; exit 100; }\n"+countRun, true)
+	boots := onEach(f, fixture.BootID, three...)
 	fixture.RequireText(t, f.ApplyError(), "E: no $MIRROR", "exit status 100", "was started again")
 	f.RequireExit(0, "a", "etcd-agent status", "tolerates 1 failure")
 	requireRuns(f, "0 0 0", three...)
@@ -70,8 +60,8 @@ func TestMachinesArePatchedAndRebootedInTurn(t *testing.T) {
 	f.RequireCalmPlan()
 
 	t.Log("systemctl reboot on all three at once")
-	boots = onEach(f, bootID, three...)
-	f.OnAllAtOnce(inAMoment+"systemctl reboot", three...)
+	boots = onEach(f, fixture.BootID, three...)
+	f.OnAllAtOnce(fixture.InAMoment+"systemctl reboot", three...)
 	awaitReboots(f, boots, three...)
 	f.FinishUnbroken()
 }
@@ -81,7 +71,7 @@ func TestAHostUpdateOutlivesAKilledApply(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, three...)
 	f.StartCluster()
-	f.ClusterHCL = hostUpdateHCL("1", countRun+"; until [ -e /root/go-on ]; do sleep 0.2; done", false)
+	f.ClusterHCL = fixture.HostUpdateHCL("1", countRun+"; until [ -e /root/go-on ]; do sleep 0.2; done", false)
 	apply := f.StartApply()
 	testbed.Eventually(t, func() error {
 		if !slices.Contains(onEach(f, "ls /root | grep -cx runs || true", three...), "1") {
@@ -112,7 +102,7 @@ func TestMachinesRebootInTurnWhenTheirSystemAsks(t *testing.T) {
 	f := fixture.New(t, machines.SSH, three...)
 	f.ClusterHCL = "reboots {}"
 	f.StartCluster()
-	boots := onEach(f, bootID, three...)
+	boots := onEach(f, fixture.BootID, three...)
 	f.OnAllAtOnce("touch /run/reboot-required", three...)
 	f.RequireExit(0, "a", "etcd-agent status", "the operating system asks for one")
 	awaitReboots(f, boots, three...)
@@ -124,9 +114,9 @@ func TestARebootDoesNotWaitWhereThatCannotHelp(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
 	reboot := func(f *fixture.Fixture, name string) {
-		boot := f.RequireExit(0, name, bootID)
-		f.RequireExit(0, name, inAMoment+"systemctl reboot")
-		f.AwaitExit(0, name, fmt.Sprintf(`[ "$(%s)" != %s ]`, bootID, boot))
+		boot := f.RequireExit(0, name, fixture.BootID)
+		f.RequireExit(0, name, fixture.InAMoment+"systemctl reboot")
+		f.AwaitExit(0, name, fmt.Sprintf(`[ "$(%s)" != %s ]`, fixture.BootID, boot))
 	}
 	two := fixture.New(t, machines.SSH, "a", "b")
 	two.Apply()
@@ -135,7 +125,7 @@ func TestARebootDoesNotWaitWhereThatCannotHelp(t *testing.T) {
 	f := fixture.New(t, machines.SSH, three...)
 	f.Apply()
 	f.RequireExit(0, "c", stopMember)
-	f.RequireExit(0, "b", inAMoment+"systemctl poweroff")
+	f.RequireExit(0, "b", fixture.InAMoment+"systemctl poweroff")
 	f.AwaitExit(-1, "b", "true")
 	reboot(f, "a")
 }
@@ -153,16 +143,16 @@ func TestTwoClustersOnOneSetOfMachinesTakeTurnsTogether(t *testing.T) {
 	f.RequireExit(0, "a", "etcd-agent status --member events", `Cluster "events": healthy`)
 
 	t.Log("both clusters ask for one update, which each machine has once")
-	boots := onEach(f, bootID, three...)
-	f.ClusterHCL = hostUpdateHCL("1", countRun, true)
+	boots := onEach(f, fixture.BootID, three...)
+	f.ClusterHCL = fixture.HostUpdateHCL("1", countRun, true)
 	f.ExtraHCL = fixture.EventsClusterHCL(12379, f.ClusterHCL)
 	f.Apply()
 	awaitReboots(f, boots, three...)
 	requireRuns(f, "1 1 1", three...)
 
 	t.Log("systemctl reboot on all three at once")
-	boots = onEach(f, bootID, three...)
-	f.OnAllAtOnce(inAMoment+"systemctl reboot", three...)
+	boots = onEach(f, fixture.BootID, three...)
+	f.OnAllAtOnce(fixture.InAMoment+"systemctl reboot", three...)
 	awaitReboots(f, boots, three...)
 	f.AwaitExit(0, "a", "etcd-agent --member events status")
 	eventsWriter.CheckUnbroken(t)

@@ -14,14 +14,14 @@ import (
 
 func (s *Site) requireImage(image string) {
 	s.t.Helper()
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		if i.Image != image {
 			s.t.Fatalf("%s has the image %s, want %s", i.ID, i.Image, image)
 		}
 	}
 }
 
-func (s *Site) setImage(image string) {
+func (s *Site) SetImage(image string) {
 	s.Group.SetImage(image)
 	s.use(s.Group)
 }
@@ -38,7 +38,7 @@ func TestOneGroupGrowsShrinksAndRolls(t *testing.T) {
 	s.requireSettled()
 
 	// The shrink must not count on protection.
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		s.Group.Do("SetInstanceProtection", awsbed.Params{"InstanceIds.member.1": i.ID, "ProtectedFromScaleIn": "false"})
 	}
 	s.resize(3)
@@ -47,7 +47,7 @@ func TestOneGroupGrowsShrinksAndRolls(t *testing.T) {
 	s.requireZones(1, 1, 1)
 	s.requireSettled()
 
-	s.setImage(awsbed.Image2)
+	s.SetImage(awsbed.Image2)
 	fixture.RequireSequence(t, strings.Split(s.Apply().Output, "\n"),
 		"in standby", "as a learner", "promote", "remove", "terminate the old instance", "in standby")
 	s.awaitHealed(3)
@@ -60,7 +60,7 @@ func TestOneGroupGrowsShrinksAndRolls(t *testing.T) {
 func TestOneGroupIsPinned(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 3)
+	s := Prepare(t, 3)
 	s.Config(agentHCL + fmt.Sprintf(clusterHCL, "", false))
 	s.create()
 	old := s.Group
@@ -84,7 +84,7 @@ func TestOneGroupHealsOrRollsButNeverBoth(t *testing.T) {
 	t.Parallel()
 	s := Start(t, 3)
 	leader, followers := s.leader(), s.followers()
-	s.setImage(awsbed.Image2)
+	s.SetImage(awsbed.Image2)
 	s.Cloud.Kill(followers[0])
 	s.awaitAgentSays("its instance is terminated)", leader, followers[1])
 	// The agents go on looking throughout, and find instances in standby and learners that are not theirs.
@@ -98,7 +98,7 @@ func TestOneGroupHealsOrRollsButNeverBoth(t *testing.T) {
 func TestOneGroupProvesThatItCanHeal(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 3)
+	s := Prepare(t, 3)
 	s.use(s.newGroup("plain", "#!/bin/sh\n"))
 	fixture.RequireText(t, s.ApplyError(), "has not run the user data", "shared_group = true", "The cluster serves")
 
@@ -110,14 +110,14 @@ func TestOneGroupProvesThatItCanHeal(t *testing.T) {
 		return nil
 	})
 	s.Group.Machine.UserData = s.userData
-	s.setImage(awsbed.Image2)
+	s.SetImage(awsbed.Image2)
 	for _, action := range []string{"SetInstanceHealth", "CompleteLifecycleAction", "RegisterTargets"} {
 		denied.Store(action)
 		fixture.RequireText(t, s.ApplyError(), "its agent could not heal the cluster", "not authorized to perform "+action)
 	}
 
 	s.Cloud.Intercept(nil)
-	walledOff := s.instances()[0].Host()
+	walledOff := s.Instances()[0].Host()
 	walledOff.BlockPort(t, cloud.AgentPort)
 	fixture.RequireText(t, s.ApplyError(), "cannot log in to that of", "Open TCP port 979")
 
@@ -129,7 +129,7 @@ func TestOneGroupProvesThatItCanHeal(t *testing.T) {
 func TestOneGroupRefusesWhatItsAgentsCouldNotServe(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 3)
+	s := Prepare(t, 3)
 	whole := agentHCL + fmt.Sprintf(clusterHCL, "", true)
 	s.Config(whole + `
 resource "etcd_member" "extra" {

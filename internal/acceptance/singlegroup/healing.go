@@ -26,7 +26,7 @@ func TestOneGroupHealsUntilNoInstanceOfTheStateIsLeft(t *testing.T) {
 	s.writer.Check(t)
 	s.requireZones(1, 1, 1)
 	s.requireSettled()
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		fixture.RequireText(t, i.Host().Run(t, `cd /var/lib/etcd-member/2379; stat -c '%U %a %n' tls/group-issuer.pem declared.json`),
 			"root 400 tls/group-issuer.pem", "declared.json")
 	}
@@ -48,7 +48,7 @@ func TestOneGroupIsImportedFromAnInstanceThatNoApplyHasSeen(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
 	s := Start(t, 3)
-	first := s.instances()
+	first := s.Instances()
 	s.Cloud.Kill(first[0])
 	s.awaitHealed(3)
 	successor := s.awaitSuccessors(1, first...)[0]
@@ -148,7 +148,7 @@ done`
 func TestOneGroupGivesUpOnDeadMembersOneAtATime(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 5)
+	s := Prepare(t, 5)
 	s.Set("replace_after", "45s")
 	s.create()
 	dead := s.followers()[:2]
@@ -180,7 +180,7 @@ func TestOneGroupGivesUpOnDeadMembersOneAtATime(t *testing.T) {
 func TestOneGroupReplacesASuccessorThatCannotStart(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 3)
+	s := Prepare(t, 3)
 	s.Set("replace_after", "45s")
 	s.create()
 	leader, followers := s.leader(), s.followers()
@@ -207,7 +207,7 @@ func TestOneGroupReplacesASuccessorThatCannotStart(t *testing.T) {
 func (s *Site) awaitSuccessors(count int, earlier ...*awsbed.Instance) (successors []*awsbed.Instance) {
 	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
-		successors = slices.DeleteFunc(s.instances(), func(i *awsbed.Instance) bool { return slices.Contains(earlier, i) })
+		successors = slices.DeleteFunc(s.Instances(), func(i *awsbed.Instance) bool { return slices.Contains(earlier, i) })
 		if len(successors) != count {
 			return fmt.Errorf("there are %d successors, want %d", len(successors), count)
 		}
@@ -230,7 +230,7 @@ func TestOneGroupHandsOverOnItsHook(t *testing.T) {
 	// The hook would hold it for longer than this waits.
 	leader.Await(awsbed.Terminated)
 	s.awaitHealed(3)
-	s.awaitAgentSays("its group is terminating its instance", append(followers, s.instances()...)...)
+	s.awaitAgentSays("its group is terminating its instance", append(followers, s.Instances()...)...)
 	s.writer.CheckUnbroken(t)
 	s.requireSettled()
 }
@@ -238,13 +238,13 @@ func TestOneGroupHandsOverOnItsHook(t *testing.T) {
 func TestOneGroupRenewsShortLivedCertificates(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()
-	s := prepare(t, 3)
+	s := Prepare(t, 3)
 	s.configure(`certificate_validity = "2min"`)
 	s.create()
 	expiry := func(i *awsbed.Instance) string {
 		return i.Host().Run(t, `etcd-agent status --json | grep certificates_expire`)
 	}
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		first := expiry(i)
 		testbed.Eventually(t, func() error {
 			if expiry(i) == first {

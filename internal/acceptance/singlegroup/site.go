@@ -104,8 +104,8 @@ type Site struct {
 	writer   *traffic.Writer
 }
 
-// prepare makes all but the cluster. The group is empty, as the module makes it.
-func prepare(t testing.TB, size int) *Site {
+// Prepare makes all but the cluster. The group is empty, as the module makes it.
+func Prepare(t testing.TB, size int) *Site {
 	c := awsbed.New(t)
 	s := &Site{Workspace: workspace.New(t), Cloud: c, t: t}
 	c.Connect(s.Workspace)
@@ -123,7 +123,7 @@ func prepare(t testing.TB, size int) *Site {
 
 // Start creates a cluster of that many members, and starts a writer.
 func Start(t testing.TB, size int) *Site {
-	s := prepare(t, size)
+	s := Prepare(t, size)
 	s.create()
 	return s
 }
@@ -167,12 +167,12 @@ func (s *Site) configure(arguments string) {
 
 func peerURL(i *awsbed.Instance) string { return "https://" + i.Address + ":2380" }
 
-func (s *Site) instances() []*awsbed.Instance { return s.Cloud.GroupInstances(s.Group.Name) }
+func (s *Site) Instances() []*awsbed.Instance { return s.Cloud.GroupInstances(s.Group.Name) }
 
 func (s *Site) leader() *awsbed.Instance {
 	s.t.Helper()
 	leader := s.clients.Leader(s.t)
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		if leader.PeerURLs[0] == peerURL(i) {
 			return i
 		}
@@ -184,16 +184,16 @@ func (s *Site) leader() *awsbed.Instance {
 func (s *Site) followers() []*awsbed.Instance {
 	s.t.Helper()
 	leader := s.leader()
-	return slices.DeleteFunc(s.instances(), func(i *awsbed.Instance) bool { return i == leader })
+	return slices.DeleteFunc(s.Instances(), func(i *awsbed.Instance) bool { return i == leader })
 }
 
 // KillLeader ends the leader's instance, and returns as the group launches its successor.
 func (s *Site) KillLeader() {
 	s.t.Helper()
-	before := s.instances()
+	before := s.Instances()
 	s.Cloud.Kill(s.leader())
 	testbed.Eventually(s.t, func() error {
-		if len(lists.Without(s.instances(), before)) == 0 {
+		if len(lists.Without(s.Instances(), before)) == 0 {
 			return errors.New("the group has launched no successor")
 		}
 		return nil
@@ -212,7 +212,7 @@ func (s *Site) AwaitVoters(count int) {
 		if err != nil {
 			return err
 		}
-		instances := s.instances()
+		instances := s.Instances()
 		for _, i := range instances {
 			votes := func(m *pb.Member) bool { return !m.IsLearner && m.Name != "" && m.PeerURLs[0] == peerURL(i) }
 			if !slices.ContainsFunc(list.Members, votes) {
@@ -224,7 +224,7 @@ func (s *Site) AwaitVoters(count int) {
 		}
 		return nil
 	})
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		s.clients.At(i.Address + ":2379").Members(s.t)
 	}
 }
@@ -235,7 +235,7 @@ func (s *Site) awaitHealed(count int) {
 	s.AwaitVoters(count)
 	testbed.Eventually(s.t, func() error {
 		targets := s.Cloud.Targets(s.balancer.TargetGroup)
-		for _, i := range s.instances() {
+		for _, i := range s.Instances() {
 			if len(targets) != count || targets[i.Address] != awsbed.Healthy || !i.ProtectedFromScaleIn() {
 				return fmt.Errorf("%s is protected: %t, and the targets are %v", i.Address, i.ProtectedFromScaleIn(), targets)
 			}
@@ -277,7 +277,7 @@ func (s *Site) requireSettled() {
 func (s *Site) requireZones(want ...int) {
 	s.t.Helper()
 	counts := make([]int, len(awsbed.Zones))
-	for _, i := range s.instances() {
+	for _, i := range s.Instances() {
 		counts[slices.Index(awsbed.Zones[:], i.Zone)]++
 	}
 	if slices.Sort(counts); !slices.Equal(counts, want) {

@@ -2,18 +2,15 @@ package soak
 
 import (
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"sync"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cli"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 )
 
 type faultKind string
@@ -21,6 +18,8 @@ type faultKind string
 const (
 	faultPowerOff  faultKind = "power-off"
 	faultBlackout  faultKind = "power-off of all"
+	faultReboot    faultKind = "reboot"
+	faultTerminate faultKind = "terminated instance"
 	faultPartition faultKind = "partition from peers"
 	faultIsolation faultKind = "partition from all"
 	faultFreeze    faultKind = "frozen etcd"
@@ -31,95 +30,47 @@ const (
 	faultInterrupt faultKind = "interrupted apply"
 )
 
-// soakFaults lists a fault twice to make it twice as likely.
-var soakFaults = []faultKind{
-	faultPowerOff, faultPowerOff, faultBlackout, faultPartition, faultPartition, faultIsolation, faultFreeze, faultFreeze,
-	faultFullDisk, faultFullDisk, faultDropSSH, faultDropSSH, faultSilentSSH, faultKill, faultKill, faultKill, faultInterrupt,
-}
-
 const (
-	soakDiskMegabytes = 2048
-	// mountSoakDisk gives the members' folder a file system of its own, which can fill up and which comes back after a power-off.
-	mountSoakDisk = `mkfs.ext4 -q -m 0 -N 4096 -J size=4 "$1"
-mkdir -p "$2"
-printf '[Unit]\nDefaultDependencies=no\nAfter=testbed-devices.service\nBefore=sysinit.target\n[Service]\nType=oneshot\nExecStart=mount %s %s\n' "$1" "$2" >/etc/systemd/system/soak-disk.service
-ln -s ../soak-disk.service /etc/systemd/system/sysinit.target.wants/
-mount "$1" "$2"`
 	fillSoakDisk = `mountpoint -q "$1"
 fallocate -l 100G "$1/filler" 2>/dev/null || true
 cat /dev/zero >>"$1/filler" 2>/dev/null || true
 ! head -c 65536 /dev/zero >>"$1/filler" 2>/dev/null`
+	emptySoakDisk = `[ ! -e /etc/systemd/system/soak-disk.service ] || { mountpoint -q "$1" && rm -f "$1/filler" && sync -f "$1"; }`
 	// dropSessions ends the two sshd processes of each connection. What they started runs on, as after a cut cable.
 	dropSessions = `sessions=$(pgrep -x sshd -P "$(cat /run/sshd.pid)")
 for pid in $sessions; do kill -KILL $(pgrep -x sshd -P "$pid") "$pid" || true; done`
-	signalMember = `pid=$(systemctl show --value --property MainPID "$1"); [ "$pid" != 0 ] && kill -"$2" "$pid"`
+	signalMember = `kill -"$1" $(pgrep -x etcd)`
+	isBackUp     = `test -S /run/systemd/private && systemctl is-active --quiet ssh systemd-user-sessions && ` + fixture.BootID
 )
 
-var soakMountPoint = path.Dir(fixture.UsualFolder)
-
-// saboteur does the faults and heals them. But for its hooks, it runs in the test's goroutine.
+// saboteur does the faults and heals them. But for spare, it runs in the test's goroutine.
 type saboteur struct {
-	t     *testing.T
-	fleet *machines.Fleet
-	note  func(format string, args ...any)
+	*life
+	// terminate is set where the cloud replaces a machine by itself.
+	terminate func(*testbed.Host) (hit bool)
 
 	// mu keeps Terraform from destroying a machine while a fault is done to it or healed.
-	mu        sync.Mutex
-	destroyed map[*machines.Machine]bool
-	wounds    map[*machines.Machine]wound
-	disks     sync.Map
+	mu     sync.Mutex
+	spared map[*testbed.Host]bool
+	wounds map[*testbed.Host]wound
 }
 
 type wound struct {
 	until time.Time
-	heal  func()
+	// heal fails if it has to be tried again, as while the machine reboots.
+	heal func() error
 }
 
-func newSaboteur(t *testing.T, fleet *machines.Fleet, note func(string, ...any)) *saboteur {
-	s := &saboteur{t: t, fleet: fleet, note: note, destroyed: map[*machines.Machine]bool{}, wounds: map[*machines.Machine]wound{}}
-	fleet.OnCreate(s.giveDisk)
-	fleet.OnDestroy(func(m *machines.Machine) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.destroyed[m] = true
-		delete(s.wounds, m)
-	})
-	fleet.OnEvent(func(e machines.Event) {
-		note("%s at %s", e, e.Machine.Address)
-		if e.Action == machines.Destroyed {
-			s.freeDisk(e.Machine)
-		}
-	})
-	t.Cleanup(func() {
-		for _, m := range fleet.Live() {
-			s.freeDisk(m)
-		}
-	})
-	return s
+func newSaboteur(l *life) *saboteur {
+	return &saboteur{life: l, spared: map[*testbed.Host]bool{}, wounds: map[*testbed.Host]wound{}}
 }
 
-func (s *saboteur) giveDisk(m *machines.Machine) error {
-	disk, err := testbed.CreateBlockDevice(soakDiskMegabytes)
-	if err != nil {
-		return err
-	}
-	device, err := disk.AttachNVMe(m.Host, "vol-"+m.ID)
-	if err == nil {
-		_, err = m.Host.Exec(mountSoakDisk, device, soakMountPoint)
-	}
-	if err != nil {
-		return errors.Join(err, disk.Close())
-	}
-	s.disks.Store(m, disk)
-	return nil
-}
-
-func (s *saboteur) freeDisk(m *machines.Machine) {
-	if disk, found := s.disks.LoadAndDelete(m); found {
-		if err := disk.(*testbed.BlockDevice).Close(); err != nil {
-			s.t.Error(err)
-		}
-	}
+// spare is for a host that is about to be destroyed.
+func (s *saboteur) spare(h *testbed.Host) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spared[h] = true
+	delete(s.wounds, h)
 }
 
 // strike reports whether the fault found something to hit.
@@ -132,74 +83,104 @@ func (s *saboteur) strike(planned strike, apply *cli.Command) (struck bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	live := slices.DeleteFunc(s.fleet.Live(), func(m *machines.Machine) bool { return s.destroyed[m] })
-	everyone := planned.fault == faultBlackout || planned.fault == faultDropSSH && planned.victim%2 == 0
+	live := slices.DeleteFunc(s.site.hosts(), func(h *testbed.Host) bool { return s.spared[h] })
+	mayHitAll := planned.fault == faultDropSSH || planned.fault == faultReboot
+	hitsAll := planned.fault == faultBlackout || mayHitAll && planned.victim%2 == 0
 	for i := range live {
-		m := live[(planned.victim/2+i)%len(live)]
-		if _, wounded := s.wounds[m]; wounded {
+		h := live[(planned.victim/2+i)%len(live)]
+		if _, wounded := s.wounds[h]; wounded {
 			continue
 		}
-		heal, hit := s.inflict(planned.fault, m, live)
+		heal, hit := s.inflict(planned.fault, h, lists.Without(live, []*testbed.Host{h}))
+		if heal != nil {
+			s.wounds[h] = wound{time.Now().Add(planned.length), heal}
+		}
 		if !hit {
 			continue
 		}
-		s.note("%s: %s", planned.fault, describeMachine(m))
-		if struck = struck || !apply.Done(); heal != nil {
-			s.wounds[m] = wound{time.Now().Add(planned.length), heal}
-		}
-		if !everyone {
+		s.note("%s: %s", planned.fault, h.Address)
+		if struck = struck || !apply.Done(); !hitsAll {
 			break
 		}
 	}
 	return struck
 }
 
-func (s *saboteur) inflict(fault faultKind, m *machines.Machine, live []*machines.Machine) (heal func(), hit bool) {
-	t, h := s.t, m.Host
-	reconnect := func() { h.Heal(t) }
+// inflict may miss, since the machine can be in a reboot of its own.
+func (s *saboteur) inflict(fault faultKind, h *testbed.Host, others []*testbed.Host) (heal func() error, hit bool) {
+	run := func(script string, args ...string) error {
+		_, err := h.Exec(script, args...)
+		return err
+	}
+	reconnect := func() error { h.Heal(s.t); return nil }
 	switch fault {
 	case faultPowerOff, faultBlackout:
-		h.PowerOff(t)
-		return func() { h.Boot(t) }, true
+		fixture.NoError(s.t, h.SwitchOff())
+		return func() error {
+			_ = h.SwitchOn() // a machine that was rebooting may be on already
+			return run(isBackUp)
+		}, true
+	case faultReboot:
+		return reboot(h)
+	case faultTerminate:
+		return nil, s.terminate(h)
 	case faultPartition:
-		for _, other := range live {
-			if other != m {
-				h.Partition(t, other.Host)
-			}
-		}
-		return reconnect, len(live) > 1
+		h.Partition(s.t, others...)
+		return reconnect, len(others) > 0
 	case faultIsolation:
-		h.Isolate(t)
+		h.Isolate(s.t)
 		return reconnect, true
 	case faultSilentSSH:
-		h.BlockPort(t, 22)
+		h.BlockPort(s.t, 22)
 		return reconnect, true
 	case faultFullDisk:
-		h.Run(t, fillSoakDisk, soakMountPoint)
-		return func() { h.Run(t, `rm "$1/filler"; sync -f "$1"`, soakMountPoint) }, true
+		return func() error { return run(emptySoakDisk, soakMountPoint) }, run(fillSoakDisk, soakMountPoint) == nil
 	case faultFreeze:
-		_, err := h.Exec(signalMember, fixture.UsualUnit, "STOP")
-		return func() { _, _ = h.Exec(signalMember, fixture.UsualUnit, "CONT") }, err == nil // The apply may have stopped it meanwhile.
+		if run(signalMember, "STOP") != nil {
+			return nil, false
+		}
+		return func() error { return run(signalMember+" 2>/dev/null || true", "CONT") }, true // an apply may have stopped it
 	default:
-		_, err := h.Exec(dropSessions)
-		return nil, err == nil
+		return nil, run(dropSessions) == nil
 	}
 }
 
-// heal ends the faults that are due by the given time.
-func (s *saboteur) heal(by time.Time) {
+// reboot is an orderly one, which waits for the machine's turn. It has healed when the machine is back.
+func reboot(h *testbed.Host) (heal func() error, hit bool) {
+	before, err := h.Exec(fixture.BootID + "; " + fixture.InAMoment + "systemctl reboot")
+	if err != nil {
+		return nil, false
+	}
+	return func() error {
+		now, err := h.Exec(isBackUp)
+		if err == nil && now == before {
+			return errors.New(h.Address + " has not rebooted")
+		}
+		return err
+	}, true
+}
+
+// heal ends the faults that are due by the given time, and says why some go on.
+func (s *saboteur) heal(by time.Time) (failures error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for m, w := range s.wounds {
-		if w.until.Before(by) {
-			w.heal()
-			delete(s.wounds, m)
-			s.note("healed: %s", describeMachine(m))
+	for h, w := range s.wounds {
+		if !w.until.Before(by) {
+			continue
 		}
+		if err := w.heal(); err != nil && !h.Terminated() {
+			s.wounds[h], failures = wound{time.Now().Add(time.Second), w.heal}, errors.Join(failures, err)
+			continue
+		}
+		delete(s.wounds, h)
+		s.note("healed: %s", h.Address)
 	}
+	return failures
 }
 
-func (s *saboteur) healAll() { s.heal(time.Now().Add(time.Hour)) }
+func (s *saboteur) healAll() {
+	testbed.Eventually(s.t, func() error { return s.heal(time.Now().Add(time.Hour)) })
+}
 
 // during strikes at an apply and heals what is due, until the apply ends. It returns the faults that struck while it ran.
 func (s *saboteur) during(apply *cli.Command, strikes []strike) (struck []faultKind) {
@@ -219,12 +200,8 @@ func (s *saboteur) during(apply *cli.Command, strikes []strike) (struck []faultK
 				struck = append(struck, planned.fault)
 			}
 		case <-time.After(50 * time.Millisecond):
-			s.heal(time.Now())
+			_ = s.heal(time.Now()) // it tries again
 		}
 	}
 	return struck
-}
-
-func describeMachine(m *machines.Machine) string {
-	return fmt.Sprintf("%s %s at %s", m.Name, m.Image, m.Address)
 }

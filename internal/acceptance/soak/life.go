@@ -1,121 +1,57 @@
 package soak
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"os"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cli"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/history"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/traffic"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
-const (
-	appliesPerLife = 20
-	livesAtOnce    = 3
-)
-
-// TestFaultSoak takes clusters through random changes under random faults. Each life is one cluster
-// with a seed of its own, counting up from ETCD_SOAK_SEED.
-func TestFaultSoak(t *testing.T) {
-	t.Parallel()
-	fixture.OnlyInSoak(t)
-	seed, applies := numberFromEnv(t, "ETCD_SOAK_SEED", rand.Uint64N(1e9)), int(numberFromEnv(t, "ETCD_SOAK_APPLIES", 200))
-	totals := &soakTotals{counts: map[string]int{}}
-	t.Cleanup(func() { t.Logf("totals for ETCD_SOAK_SEED=%d ETCD_SOAK_APPLIES=%d:\n%s", seed, applies, totals) })
-	room := make(chan struct{}, livesAtOnce)
-	for i := 0; i*appliesPerLife < applies; i++ {
-		seed, quota := seed+uint64(i), min(appliesPerLife, applies-i*appliesPerLife)
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			room <- struct{}{}
-			t.Cleanup(func() { <-room })
-			newLife(t, seed, totals).live(quota)
-		})
-	}
-}
-
-func numberFromEnv(t *testing.T, name string, fallback uint64) uint64 {
-	t.Helper()
-	text := os.Getenv(name)
-	if text == "" {
-		return fallback
-	}
-	number, err := strconv.ParseUint(text, 10, 63)
-	if err != nil {
-		t.Fatalf("%s must be a whole number, and is %q", name, text)
-	}
-	return number
-}
-
-type soakTotals struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (s *soakTotals) add(what string, n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.counts[what] += n
-}
-
-func (s *soakTotals) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var text strings.Builder
-	for _, what := range slices.Sorted(maps.Keys(s.counts)) {
-		fmt.Fprintf(&text, "%8d %s\n", s.counts[what], what)
-	}
-	return text.String()
+// A site is the machines and the configuration of one life.
+type site interface {
+	workspace() *workspace.Workspace
+	configure(soakConfig)
+	// hosts are those that exist now, whether or not they have a member. Any goroutine may ask.
+	hosts() []*testbed.Host
+	// beginRound does to a sound cluster what has to happen before the round's first apply.
+	beginRound(round)
+	// members are those that the cluster must have, once the configuration is applied.
+	members(soakConfig) []wantedMember
+	// endRound is called when the cluster has proved to be as configured.
+	endRound(soakConfig)
 }
 
 // life is one cluster, from its creation on.
 type life struct {
-	*fixture.Fixture
-	seed     uint64
-	totals   *soakTotals
+	t      *testing.T
+	seed   uint64
+	style  style
+	totals *soakTotals
+
+	site     site
 	saboteur *saboteur
 	clients  *history.Recorder
 	eras     []history.Era
 	// settled is the configuration at the end of the last round.
 	settled soakConfig
-	// snapshotState is what the latest snapshot holds, and snapshotURL is where.
-	snapshotState       history.State
-	snapshotURL, folder string
-	// restoreBlock stays in the configuration once it has run.
-	restoreBlock string
+	// nextEra is what a restore or a rebuild in this round has to begin with.
+	nextEra history.State
 }
-
-// hostsByName takes the hosts' keys from the variable. Taken from the machines, they can include a name that was
-// dropped after a failed replacement, and then Terraform's plan fails on each.value.
-const hostsByName = `
-resource "etcd_host" "node" {
-  for_each   = var.images
-  address    = testbed_machine.node[each.key].address
-  machine_id = testbed_machine.node[each.key].id
-}
-`
 
 func newLife(t *testing.T, seed uint64, totals *soakTotals) *life {
-	l := &life{Fixture: fixture.New(t, machines.SSH), seed: seed, totals: totals, folder: t.TempDir()}
-	l.Login += "\nconnect_timeout = \"10s\""
-	l.WriteFile("hosts_override.tf", hostsByName)
-	l.saboteur = newSaboteur(t, l.Machines, l.note)
+	l := &life{t: t, seed: seed, style: styles[seed%uint64(len(styles))], totals: totals}
+	l.note("style: %s", l.style.name)
+	l.saboteur = newSaboteur(l)
+	l.site = l.style.newSite(l)
 	t.Cleanup(func() {
 		if l.clients != nil {
 			l.clients.Stop()
@@ -131,16 +67,18 @@ func newLife(t *testing.T, seed uint64, totals *soakTotals) *life {
 const clockTime = "15:04:05.000"
 
 func (l *life) note(format string, args ...any) {
-	l.T.Helper()
-	l.T.Logf("%s [%d] %s", time.Now().Format(clockTime), l.seed, fmt.Sprintf(format, args...))
+	l.t.Helper()
+	l.t.Logf("%s [%d] %s", time.Now().Format(clockTime), l.seed, fmt.Sprintf(format, args...))
 }
 
 // live goes on until a fault has struck in quota applies.
 func (l *life) live(quota int) {
-	script := &soakScript{random: rand.New(rand.NewPCG(l.seed, 0))}
+	script := &soakScript{style: l.style, random: rand.New(rand.NewPCG(l.seed, 0))}
 	for struck, tried := 0, 0; struck < quota; {
+		next := script.nextRound()
+		l.site.beginRound(next)
 		var edit soakEdit
-		for _, edit = range script.nextRound() {
+		for _, edit = range next.edits {
 			if tried++; l.applyUnderFaults(edit) {
 				struck++
 			}
@@ -150,36 +88,20 @@ func (l *life) live(quota int) {
 		}
 		l.settle(edit.config)
 		if tried > 10+4*quota {
-			l.T.Fatalf("faults struck in only %d of %d applies", struck, tried)
+			l.t.Fatalf("faults struck in only %d of %d applies", struck, tried)
 		}
 	}
 	checked, err := history.Check(l.clients.Stop(), l.eras...)
-	l.Succeed(err)
+	fixture.NoError(l.t, err)
 	l.note("%d operations in %d eras are linearizable", checked, len(l.eras))
 	l.totals.add("operations checked", checked)
-	l.totals.add("lives completed", 1)
-}
-
-func (l *life) configure(c soakConfig) {
-	l.Images, l.Version = c.images, c.version
-	l.PKIHCL = fmt.Sprintf("generation = %d\n", c.generation)
-	if c.retired {
-		l.PKIHCL += fixture.RetiredHCL
-	}
-	l.ClusterHCL = fmt.Sprintf("flags = { snapshot-count = \"%d\" }\n", c.snapshotCount)
-	if c.restores > l.settled.restores {
-		l.restoreBlock = fixture.RestoreHCL(fmt.Sprint(c.restores), l.snapshotURL)
-	}
-	l.ClusterHCL += l.restoreBlock
-	if c.snapshots > 0 {
-		l.ExtraHCL = fixture.SnapshotHCL(l.folder, fmt.Sprintf("triggers = { count = %d }", c.snapshots))
-	}
+	l.totals.add("lives completed: "+l.style.name, 1)
 }
 
 func (l *life) applyUnderFaults(edit soakEdit) (struck bool) {
 	l.note("apply: %s", edit)
-	l.configure(edit.config)
-	apply := l.StartApply()
+	l.site.configure(edit.config)
+	apply := l.site.workspace().StartApply()
 	faults := l.saboteur.during(apply, edit.strikes)
 	result := l.ended(apply)
 	for _, fault := range faults {
@@ -214,7 +136,7 @@ func (l *life) ended(apply *cli.Command) cli.Result {
 	}
 	l.note("exit code %d\n%s", result.ExitCode, &account)
 	if sign := inexcusable.FindString(result.Output); sign != "" {
-		l.T.Errorf("the apply says %q:\n%s", sign, result.Output)
+		l.t.Errorf("the apply says %q:\n%s", sign, result.Output)
 	}
 	return result
 }
@@ -223,102 +145,24 @@ func (l *life) ended(apply *cli.Command) cli.Result {
 func (l *life) settle(c soakConfig) {
 	l.saboteur.healAll()
 	l.note("apply: with all faults healed")
-	if l.ended(l.StartApply()).ExitCode != 0 {
-		l.T.Error("the apply did not converge. Another follows, to tell a setback from a dead end")
-		if l.ended(l.StartApply()).ExitCode != 0 {
-			l.T.FailNow()
+	w := l.site.workspace()
+	if l.ended(w.StartApply()).ExitCode != 0 {
+		l.t.Error("the apply did not converge. Another follows, to tell a setback from a dead end")
+		if l.ended(w.StartApply()).ExitCode != 0 {
+			l.t.FailNow()
 		}
 	}
-	l.RequireCalmPlan()
-	cluster := l.Cluster()
-	clusterID, err := strconv.ParseUint(l.OutputString("cluster_id"), 16, 64)
-	l.Succeed(err)
-	l.followEra(c, clusterID)
+	l.requireCalmPlan()
+	cluster := w.Cluster()
+	l.followEra(c, l.requireAsConfigured(c, cluster))
 	l.awaitClients(cluster)
-	l.requireAsConfigured(c, cluster, clusterID)
-	if c.snapshots > l.settled.snapshots {
-		l.learnSnapshot()
-	}
+	l.site.endRound(c)
+	l.leaveUnusedSpace(cluster)
 	l.settled = c
 	l.totals.add("rounds that converged", 1)
 }
 
-// followEra requires that the cluster's ID changed if there was a restore, and only then.
-func (l *life) followEra(c soakConfig, clusterID uint64) {
-	begins := len(l.eras) == 0 || c.restores > l.settled.restores
-	if same := len(l.eras) > 0 && l.eras[len(l.eras)-1].ClusterID == clusterID; same == begins {
-		l.T.Fatalf("after %d restores, the cluster's ID is %x; the eras so far are %x", c.restores, clusterID, l.eras)
-	}
-	if begins {
-		l.eras = append(l.eras, history.Era{ClusterID: clusterID, Start: l.snapshotState})
-	}
-}
-
-// awaitClients hands out the current certificate, and waits until the clients are served.
-func (l *life) awaitClients(cluster traffic.Cluster) {
-	config, err := cluster.TLS()
-	l.Succeed(err)
-	if l.clients == nil {
-		l.clients = history.Record(l.seed, config, l.Machines.Backends(2379))
-	}
-	l.clients.SetTLS(config)
-	now := l.clients.Now()
-	testbed.Eventually(l.T, func() error { return l.clients.AnsweredSince(now) })
-}
-
-// requireAsConfigured asks etcd and the machines, not the provider: each machine runs one voter, of one cluster, with the same data.
-func (l *life) requireAsConfigured(c soakConfig, cluster traffic.Cluster, clusterID uint64) {
-	members, live := cluster.Members(l.T), l.Machines.Live()
-	if len(members) != len(c.images) || len(live) != len(c.images) {
-		l.T.Fatalf("want %v, but there are %d machines, and the members are %v", c.images, len(live), members)
-	}
-	client := cluster.Client(l.T)
-	defer func() { _ = client.Close() }()
-	var revision int64
-	hashes := map[uint32]bool{}
-	for _, member := range members {
-		m := l.Machines.Named(member.Name)
-		if member.IsLearner || m.Image != c.images[m.Name] || member.PeerURLs[0] != "https://"+m.Address+":2380" {
-			l.T.Fatalf("the member %v is not a voter on %s, or that is not the image %s", member, describeMachine(m), c.images[m.Name])
-		}
-		arguments := m.Host.Run(l.T, `tr '\0' ' ' <"/proc/$(pgrep -x etcd)/cmdline"`)
-		fixture.RequireText(l.T, arguments, fmt.Sprintf("--snapshot-count=%d ", c.snapshotCount))
-		testbed.Eventually(l.T, func() error {
-			ctx, cancel := context.WithTimeout(l.T.Context(), 10*time.Second)
-			defer cancel()
-			status, err := client.Status(ctx, member.ClientURLs[0])
-			if err != nil {
-				return err
-			}
-			if status.Header.ClusterId != clusterID || status.Header.MemberId != member.ID || status.Version != c.version {
-				l.T.Fatalf("%s should be member %x of cluster %x at %s, but says %v", describeMachine(m), member.ID, clusterID, c.version, status)
-			}
-			// The last revision of a restored snapshot counts as compacted, and has no hash.
-			if revision == 0 {
-				put, err := client.Put(ctx, "/soak/hashed", "")
-				if err != nil {
-					return err
-				}
-				revision = put.Header.Revision
-			}
-			hash, err := client.HashKV(ctx, member.ClientURLs[0], revision)
-			if err == nil {
-				hashes[hash.Hash] = true
-			}
-			return err
-		})
-	}
-	if len(hashes) != 1 {
-		l.T.Fatalf("at revision %d the members' data has %d different hashes", revision, len(hashes))
-	}
-}
-
-// learnSnapshot reads from the cluster, not from the file, what a restore of the snapshot must bring back.
-func (l *life) learnSnapshot() {
-	taken := l.SnapshotTaken()
-	l.snapshotURL = taken.URL
-	l.WithClient(func(ctx context.Context, client *clientv3.Client) (err error) {
-		l.snapshotState, err = history.StateAt(ctx, pb.NewKVClient(client.ActiveConnection()), taken.Revision)
-		return err
-	})
+// clientAddresses has one for each host, so the clients also try those that should not serve.
+func (l *life) clientAddresses() []string {
+	return lists.Map(l.site.hosts(), func(h *testbed.Host) string { return h.Address + ":2379" })
 }

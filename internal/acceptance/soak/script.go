@@ -6,21 +6,30 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
 
 // soakConfig is all that a soak varies in the configuration.
 type soakConfig struct {
-	images        map[string]string
+	images map[string]string
+	// extras are the members that an etcd_member declares.
+	extras        map[string]extraMember
 	version       string
 	snapshotCount int
 	generation    int
 	retired       bool
-	// snapshots and restores count those asked for so far.
-	snapshots, restores int
+	// These count how often each was asked for so far.
+	rolls, snapshots, restores, rebuilds, patches int
 }
+
+type extraMember struct {
+	Image   string `json:"image"`
+	Learner bool   `json:"learner"`
+}
+
+// era rises whenever the cluster is to get a new ID.
+func (c soakConfig) era() int { return c.restores + c.rebuilds }
 
 // A soakEdit is a change to the configuration, and the faults for the apply that follows.
 type soakEdit struct {
@@ -33,35 +42,51 @@ func (e soakEdit) String() string {
 	return fmt.Sprintf("%s %+v under %v", e.change, e.config, e.strikes)
 }
 
+// A round is edits that follow one another whether or not their applies succeed, and with faults left unhealed.
+type round struct {
+	// mishap, if there is one, comes first. victim picks the machines for it, or for a rebuild.
+	mishap mishapKind
+	victim int
+	edits  []soakEdit
+}
+
+func (r round) has(changes ...changeKind) bool {
+	return slices.ContainsFunc(r.edits, func(e soakEdit) bool { return slices.Contains(changes, e.change) })
+}
+
 type changeKind string
 
 const (
-	changeCreate     changeKind = "create"
-	changeGrow       changeKind = "scale out"
-	changeShrink     changeKind = "scale in"
-	changeReplaceOne changeKind = "replace one"
-	changeReplaceAll changeKind = "replace all"
-	changeUpgrade    changeKind = "upgrade"
-	changeDowngrade  changeKind = "downgrade"
-	changeFlags      changeKind = "flags"
-	changeRotate     changeKind = "rotate the CA"
-	changeRetire     changeKind = "retire the old CA"
-	changeSnapshot   changeKind = "snapshot"
-	changeRestore    changeKind = "restore"
-	changeRevert     changeKind = "revert"
+	changeCreate       changeKind = "create"
+	changeAdopt        changeKind = "adopt"
+	changeGrow         changeKind = "scale out"
+	changeShrink       changeKind = "scale in"
+	changeReplaceOne   changeKind = "replace one"
+	changeReplaceAll   changeKind = "replace all"
+	changeUpgrade      changeKind = "upgrade"
+	changeDowngrade    changeKind = "downgrade"
+	changeFlags        changeKind = "flags"
+	changeRotate       changeKind = "rotate the CA"
+	changeRetire       changeKind = "retire the old CA"
+	changeSnapshot     changeKind = "snapshot"
+	changeRestore      changeKind = "restore"
+	changeRebuild      changeKind = "rebuild from a survivor"
+	changePatch        changeKind = "patch and reboot"
+	changeRevert       changeKind = "revert"
+	changeAddExtra     changeKind = "add an etcd_member"
+	changeDropExtra    changeKind = "drop an etcd_member"
+	changeReplaceExtra changeKind = "replace an etcd_member"
+	changeRoleOfExtra  changeKind = "change the role of an etcd_member"
 )
 
 var (
-	soakNames    = []string{"a", "b", "c", "d", "e"}
-	soakVersions = []string{mirror.V35, mirror.V36Previous, mirror.V36, mirror.V37}
-	soakChanges  = []changeKind{
-		changeGrow, changeShrink, changeReplaceOne, changeReplaceAll, changeUpgrade, changeDowngrade,
-		changeFlags, changeRotate, changeRetire, changeSnapshot, changeRestore, changeRevert,
-	}
+	soakNames  = []string{"a", "b", "c", "d", "e"}
+	extraNames = []string{"x", "y"}
 )
 
 // soakScript draws a life's edits. It never hears how an apply went, so a seed always gives the same ones.
 type soakScript struct {
+	style
 	random *rand.Rand
 	config soakConfig
 	images int
@@ -69,35 +94,59 @@ type soakScript struct {
 	snapshotVersion string
 }
 
-// nextRound returns edits that follow one another whether or not their applies succeed, and with faults left unhealed.
-func (s *soakScript) nextRound() []soakEdit {
+func (s *soakScript) nextRound() round {
 	if s.config.images == nil {
-		s.config = soakConfig{images: map[string]string{"a": "v0", "b": "v0", "c": "v0"}, version: pick(s.random, soakVersions), snapshotCount: 10_000, generation: 1}
-		return []soakEdit{{changeCreate, s.config, s.strikes(changeCreate)}}
+		return s.firstRound()
 	}
-	var round []soakEdit
-	previous := s.config
-	for length := 2 + s.random.IntN(3); len(round) < length; {
-		change := pick(s.random, soakChanges)
-		next, possible := s.edited(change, previous)
-		if possible && mayFollow(change, round) {
-			previous, s.config = s.config, next
-			round = append(round, soakEdit{change, next, s.strikes(change)})
-		}
-	}
-	if slices.ContainsFunc(round, func(e soakEdit) bool { return e.change == changeSnapshot }) {
+	if s.continuous {
 		s.snapshotVersion = s.config.version
 	}
-	return round
+	r, previous := round{victim: s.random.IntN(60)}, s.config
+	for length := 2 + s.random.IntN(3); len(r.edits) < length; {
+		change := pick(s.random, s.changes)
+		if next, possible := s.edited(change, previous); possible && s.mayFollow(change, r) {
+			previous, s.config = s.config, next
+			r.edits = append(r.edits, soakEdit{change, next, s.strikes(change)})
+		}
+	}
+	if r.has(changeSnapshot) {
+		s.snapshotVersion = s.config.version
+	}
+	if len(s.mishaps) > 0 && !r.has(changeRebuild) && s.random.IntN(3) > 0 {
+		r.mishap = pick(s.random, s.mishaps)
+	}
+	return r
+}
+
+func (s *soakScript) firstRound() (r round) {
+	s.config = soakConfig{
+		images: map[string]string{"a": "v0", "b": "v0", "c": "v0"}, extras: map[string]extraMember{},
+		version: pick(s.random, s.versions), snapshotCount: 10_000, generation: 1,
+	}
+	attempts := 1
+	if s.begins == changeAdopt { // it comes once in a life, so it gets more than one fault
+		s.config.version, attempts = adoptedVersion, 3
+	}
+	for range attempts {
+		r.edits = append(r.edits, soakEdit{s.begins, s.config, s.strikes(s.begins)})
+	}
+	return r
 }
 
 // mayFollow leaves out what the provider rightly refuses after an unfinished apply, and what would make a history ambiguous.
-func mayFollow(change changeKind, round []soakEdit) bool {
-	if change == changeRevert {
-		return len(round) > 0 && !slices.Contains([]changeKind{changeRotate, changeRetire, changeSnapshot, changeRestore, changeRevert}, round[len(round)-1].change)
+func (s *soakScript) mayFollow(change changeKind, r round) bool {
+	takesMachinesFirst := s.destroysFirst && (change == changeReplaceOne || change == changeShrink)
+	if change == changeRebuild || takesMachinesFirst {
+		return len(r.edits) == 0
 	}
-	for _, exclusive := range [][]changeKind{{changeUpgrade, changeDowngrade, changeSnapshot, changeRestore}, {changeRotate, changeRetire}} {
-		if slices.Contains(exclusive, change) && slices.ContainsFunc(round, func(e soakEdit) bool { return slices.Contains(exclusive, e.change) }) {
+	if change == changeRevert {
+		final := []changeKind{changeRotate, changeRetire, changeSnapshot, changeRestore, changeRebuild, changePatch, changeRevert}
+		return len(r.edits) > 0 && !slices.Contains(final, r.edits[len(r.edits)-1].change)
+	}
+	for _, exclusive := range [][]changeKind{
+		{changeUpgrade, changeDowngrade, changeSnapshot, changeRestore, changeRebuild}, {changeRotate, changeRetire},
+	} {
+		if slices.Contains(exclusive, change) && r.has(exclusive...) {
 			return false
 		}
 	}
@@ -106,25 +155,27 @@ func mayFollow(change changeKind, round []soakEdit) bool {
 
 func (s *soakScript) edited(change changeKind, previous soakConfig) (c soakConfig, possible bool) {
 	c = s.config
-	c.images = maps.Clone(c.images)
+	c.images, c.extras = maps.Clone(c.images), maps.Clone(c.extras)
 	members := slices.Sorted(maps.Keys(c.images))
 	switch change {
 	case changeGrow:
-		free := slices.DeleteFunc(slices.Clone(soakNames), func(name string) bool { return slices.Contains(members, name) })
-		s.giveNewMachines(c, s.oneOrTwo(free)...)
+		s.giveNewMachines(c, s.oneOrTwo(lists.Without(soakNames, members))...)
 		return c, len(members) <= 3
 	case changeShrink:
-		for _, name := range s.oneOrTwo(members) {
+		leaving := s.oneOrTwo(members)
+		for _, name := range leaving {
 			delete(c.images, name)
 		}
-		return c, len(members) >= 3
+		isTooMuch := s.keepsThree && len(c.images) < 3 || s.destroysFirst && len(leaving) > 1
+		return c, len(members) >= 3 && !isTooMuch
 	case changeReplaceOne:
 		s.giveNewMachines(c, pick(s.random, members))
 	case changeReplaceAll:
+		c.rolls++
 		s.giveNewMachines(c, members...)
 	case changeUpgrade, changeDowngrade:
-		c.version = pick(s.random, soakVersions)
-		rises := slices.Index(soakVersions, c.version) > slices.Index(soakVersions, s.config.version)
+		c.version = pick(s.random, s.versions)
+		rises := slices.Index(s.versions, c.version) > slices.Index(s.versions, s.config.version)
 		distance := minorOf(c.version) - minorOf(s.config.version)
 		return c, c.version != s.config.version && rises == (change == changeUpgrade) && distance >= -1 && distance <= 1
 	case changeFlags:
@@ -143,20 +194,50 @@ func (s *soakScript) edited(change changeKind, previous soakConfig) (c soakConfi
 	case changeRestore:
 		c.restores++
 		return c, s.canRestore()
+	case changeRebuild:
+		c.rebuilds++
+		return c, len(members) >= 2
+	case changePatch:
+		c.patches++
 	case changeRevert:
 		return previous, true
+	default:
+		return c, s.editExtras(change, c)
 	}
 	return c, true
+}
+
+func (s *soakScript) editExtras(change changeKind, c soakConfig) (possible bool) {
+	name := pick(s.random, extraNames)
+	extra, exists := c.extras[name]
+	switch change {
+	case changeDropExtra:
+		delete(c.extras, name)
+		return exists
+	case changeAddExtra:
+		c.extras[name] = extraMember{s.newImage(), s.random.IntN(2) == 0}
+		return !exists
+	case changeReplaceExtra:
+		c.extras[name] = extraMember{s.newImage(), extra.Learner}
+	default:
+		c.extras[name] = extraMember{extra.Image, !extra.Learner}
+	}
+	return exists
 }
 
 func (s *soakScript) canRestore() bool {
 	return s.snapshotVersion != "" && slices.Contains([]int{0, 1}, minorOf(s.config.version)-minorOf(s.snapshotVersion))
 }
 
-func (s *soakScript) giveNewMachines(c soakConfig, names ...string) {
+func (s *soakScript) newImage() string {
 	s.images++
+	return fmt.Sprint("v", s.images)
+}
+
+func (s *soakScript) giveNewMachines(c soakConfig, names ...string) {
+	image := s.newImage()
 	for _, name := range names {
-		c.images[name] = fmt.Sprint("v", s.images)
+		c.images[name] = image
 	}
 }
 
@@ -168,54 +249,3 @@ func (s *soakScript) oneOrTwo(names []string) []string {
 func minorOf(version string) int { return int(strings.Split(version, ".")[1][0] - '0') }
 
 func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
-
-// A strike is a fault at a point in an apply.
-type strike struct {
-	fault faultKind
-	// step counts the steps that the apply has started, and delay is the time into that one.
-	step  int
-	delay time.Duration
-	// victim picks among the machines that exist then.
-	victim int
-	// length may outlast the apply, and then the next begins under the fault.
-	length time.Duration
-}
-
-func (s strike) String() string {
-	return fmt.Sprintf("(%s, victim %d, %s into step %d, for %s)", s.fault, s.victim, s.delay, s.step, s.length)
-}
-
-// strikes draws one fault, or two that overlap.
-func (s *soakScript) strikes(change changeKind) (strikes []strike) {
-	step := 1 + s.random.IntN(s.expectedSteps(change))
-	for range 1 + s.random.IntN(3)/2 {
-		strikes = append(strikes, strike{
-			fault: pick(s.random, soakFaults), step: step, victim: s.random.IntN(60),
-			delay:  time.Duration(pick(s.random, []int{0, 0, 20, 100, 400})) * time.Millisecond,
-			length: time.Duration(pick(s.random, []int{1, 2, 2, 4, 4, 8, 15, 40})) * time.Second,
-		})
-		step += s.random.IntN(3)
-	}
-	return strikes
-}
-
-// expectedSteps need not be right: a strike that comes too late is not counted.
-func (s *soakScript) expectedSteps(change changeKind) int {
-	members := len(s.config.images)
-	switch change {
-	case changeSnapshot:
-		return 1
-	case changeCreate, changeShrink, changeRevert:
-		return 4
-	case changeGrow:
-		return 8
-	case changeReplaceOne:
-		return 11
-	case changeReplaceAll:
-		return 3 + 8*members
-	case changeRestore:
-		return 3 + 4*members
-	default:
-		return 2 + members
-	}
-}

@@ -102,6 +102,14 @@ func (i *Instance) Host() *testbed.Host {
 	return i.host
 }
 
+// HostIfRunning is nil for an instance that is not running.
+func (i *Instance) HostIfRunning() *testbed.Host {
+	if i.State() != Running {
+		return nil
+	}
+	return i.host
+}
+
 // Protection returns whether the instance is protected from termination, and from being stopped.
 func (i *Instance) Protection() (termination, stop bool) {
 	c := i.cloud

@@ -35,6 +35,8 @@ type Recorder struct {
 	began     time.Time
 	stop      context.CancelFunc
 	running   sync.WaitGroup
+	// sending is held for reading by each request.
+	sending sync.RWMutex
 
 	mu         sync.Mutex
 	operations []Operation
@@ -54,6 +56,12 @@ func Record(seed uint64, config *tls.Config, addresses func() []string) *Recorde
 
 // SetTLS gives the clients other credentials for their next connections.
 func (r *Recorder) SetTLS(config *tls.Config) { r.tls.Store(config) }
+
+// Pause waits for the requests that are under way, and holds further ones back.
+func (r *Recorder) Pause() (resume func()) {
+	r.sending.Lock()
+	return r.sending.Unlock
+}
 
 // Stop ends the clients, and returns their operations in the order in which they ended. It may be called more than once.
 func (r *Recorder) Stop() []Operation {
@@ -109,9 +117,11 @@ func (c *client) run(ctx context.Context) {
 		case <-time.After(tick - c.Now()%tick):
 		}
 		o := c.choose(serial)
+		c.sending.RLock()
 		o.Call = c.Now()
 		o.Failed = c.send(ctx, &o) != nil
 		o.Return = c.Now()
+		c.sending.RUnlock()
 		if o.Failed || serial%requestsPerMember == 0 {
 			c.hangUp()
 		}
