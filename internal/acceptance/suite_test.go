@@ -825,6 +825,10 @@ func TestOneGroupGivesAStrangerNothing(t *testing.T) {
 
 func TestRollOutlastsADroppedConnection(t *testing.T) { soak.TestRollOutlastsADroppedConnection(t) }
 
+func TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t *testing.T) {
+	soak.TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t)
+}
+
 func TestFaultSoak(t *testing.T) { soak.TestFaultSoak(t) }
 
 func TestImportLeavesAnEmptyPlan(t *testing.T) { state.TestImportLeavesAnEmptyPlan(t) }

@@ -69,7 +69,8 @@ func (r *run) revive(ctx context.Context, t step.Revival) error {
 	r.mu.Lock()
 	r.memory.Damaged = append(r.memory.Damaged, t.Member)
 	r.mu.Unlock()
-	return r.stopForGood(ctx, t.Target)
+	// It stays enabled. Otherwise, after a kill at this point, an etcd_member's would look as if stopped on purpose.
+	return r.Hosts.Stop(ctx, t.Host, false)
 }
 
 // restart stops a member and starts it again.

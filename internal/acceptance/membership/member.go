@@ -14,42 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
-// extraMembersHCL declares an etcd_member on a machine of its own for each entry of var.extras. It takes the expression for the ref.
-const extraMembersHCL = `
-variable "extras" { type = map(object({ image = string, learner = bool })) }
-
-resource "testbed_machine" "extra" {
-  for_each = var.extras
-  name     = each.key
-  image    = each.value.image
-  kind     = "local"
-}
-
-resource "etcd_host" "extra" {
-  for_each   = testbed_machine.extra
-  address    = each.value.address
-  machine_id = each.value.id
-  local { directory = each.value.directory }
-}
-
-resource "etcd_member" "extra" {
-  for_each = var.extras
-  cluster  = %s
-  name     = each.key
-  host     = etcd_host.extra[each.key]
-  learner  = each.value.learner
-  lifecycle { create_before_destroy = true }
-}
-`
-
 const extraLifecycle = "learner  = each.value.learner\n  lifecycle { create_before_destroy = true }"
-
-type extraMember struct {
-	Image   string `json:"image"`
-	Learner bool   `json:"learner"`
-}
-
-type extraMembers map[string]extraMember
 
 // requireInTurn checks that the steps of one member never lie between those of another.
 func requireInTurn(t *testing.T, steps []string, members int) {
@@ -66,8 +31,8 @@ func requireInTurn(t *testing.T, steps []string, members int) {
 func TestMemberJoinsAndLeavesInTurn(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
-	f.ExtraHCL = fmt.Sprintf(extraMembersHCL, "etcd_cluster.main.ref")
-	extras := extraMembers{}
+	f.ExtraHCL = fixture.ExtraMembersHCL(machines.Local, "etcd_cluster.main.ref")
+	extras := fixture.ExtraMembers{}
 	f.Set("extras", extras)
 	f.StartCluster()
 	f.ForbidKillingMembers()
@@ -75,7 +40,7 @@ func TestMemberJoinsAndLeavesInTurn(t *testing.T) {
 
 	names := []string{"x1", "x2", "x3", "x4", "x5"}
 	for _, name := range names {
-		extras[name] = extraMember{Image: "v1"}
+		extras[name] = fixture.ExtraMember{Image: "v1"}
 	}
 	f.Set("extras", extras)
 	mend := f.SpoilMachines("x")
@@ -90,7 +55,7 @@ func TestMemberJoinsAndLeavesInTurn(t *testing.T) {
 	f.RequireVoters(append(names, "a")...)
 	f.RequireEmptyPlan()
 
-	maps.DeleteFunc(extras, func(name string, _ extraMember) bool { return name > "x2" })
+	maps.DeleteFunc(extras, func(name string, _ fixture.ExtraMember) bool { return name > "x2" })
 	f.Set("extras", extras)
 	requireInTurn(t, f.Apply().Steps(), 3)
 	f.RequireVoters("a", "x1", "x2")
@@ -106,9 +71,9 @@ func TestMemberIsPinned(t *testing.T) {
 	t.Parallel()
 	const address = `etcd_member.extra["x"]`
 	f := fixture.New(t, machines.Local, "a")
-	pinned := fmt.Sprintf(extraMembersHCL, "etcd_cluster.main.ref")
+	pinned := fixture.ExtraMembersHCL(machines.Local, "etcd_cluster.main.ref")
 	f.ExtraHCL = strings.Replace(pinned, extraLifecycle, "", 1)
-	f.Set("extras", extraMembers{"x": {Image: "v1"}})
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v1"}})
 	f.StartCluster()
 	f.ForbidKillingMembers()
 	ids, pids := f.RequireVoters("a", "x"), f.LocalPIDs("a")
@@ -121,7 +86,7 @@ func TestMemberIsPinned(t *testing.T) {
 	fixture.RequireText(t, f.ApplyError("-refresh=false"), "moved block")
 
 	f.ExtraHCL = strings.Replace(pinned, extraLifecycle, "", 1)
-	f.Set("extras", extraMembers{"x": {Image: "v2"}})
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v2"}})
 	fixture.RequireText(t, f.ApplyError(), "Refusing to release the machine", "create_before_destroy = true")
 
 	f.ExtraHCL = strings.Replace(pinned, `kind     = "local"`, "kind = \"local\"\n"+behindGate, 1) + strings.Replace(gateHCL, `cluster  = "main"`, `member = "x"`, 1)
@@ -149,12 +114,12 @@ func TestMemberInAnotherState(t *testing.T) {
 	f.ForbidKillingMembers()
 
 	far := workspace.New(t, workspace.Options{Machines: f.Machines})
-	far.Config(fmt.Sprintf(extraMembersHCL, "data.terraform_remote_state.cluster.outputs.ref") + fmt.Sprintf(`
+	far.Config(fixture.ExtraMembersHCL(machines.Local, "data.terraform_remote_state.cluster.outputs.ref") + fmt.Sprintf(`
 data "terraform_remote_state" "cluster" {
   backend = "local"
   config  = { path = %q }
 }`, f.StateFile()))
-	far.Set("extras", extraMembers{"x": {Image: "v1", Learner: true}})
+	far.Set("extras", fixture.ExtraMembers{"x": {Image: "v1", Learner: true}})
 	far.Apply()
 	f.RequireRoles("a", "x?")
 	f.RequireEmptyPlan()
@@ -178,7 +143,7 @@ data "terraform_remote_state" "cluster" {
 		t.Fatalf("the member undid or repeated the cluster's work: %q", steps)
 	}
 
-	far.Set("extras", extraMembers{"x": {Image: "v1"}})
+	far.Set("extras", fixture.ExtraMembers{"x": {Image: "v1"}})
 	far.Apply()
 	f.RequireRoles("a", "x")
 	f.RequireLocalPIDs([]int{learner.PID}, "x")
@@ -194,11 +159,11 @@ func TestKilledCreateOfAMemberIsReverted(t *testing.T) {
 	t.Parallel()
 	fixture.OnlyInSoak(t)
 	f := fixture.New(t, machines.Local, "a")
-	f.ExtraHCL = fmt.Sprintf(extraMembersHCL, "etcd_cluster.main.ref")
-	f.Set("extras", extraMembers{})
+	f.ExtraHCL = fixture.ExtraMembersHCL(machines.Local, "etcd_cluster.main.ref")
+	f.Set("extras", fixture.ExtraMembers{})
 	f.StartCluster()
 	f.ForbidKillingMembers()
-	f.Set("extras", extraMembers{"x": {Image: "v1"}})
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v1"}})
 	f.Apply("-target=etcd_host.extra")
 	f.KillRollAt("step done: start the learner", 1)
 	if members := f.Cluster().Members(t); !members[0].IsLearner && !members[1].IsLearner {
@@ -206,7 +171,7 @@ func TestKilledCreateOfAMemberIsReverted(t *testing.T) {
 	}
 
 	left := f.KeysOf("x")
-	f.Set("extras", extraMembers{})
+	f.Set("extras", fixture.ExtraMembers{})
 	fixture.RequireSequence(t, f.Apply().Steps(), `remove "x"`, `clear the host of "x"`)
 	f.RequireOnlyRevoked("a", left)
 	f.RequireVoters("a")

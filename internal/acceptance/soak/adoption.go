@@ -47,7 +47,8 @@ func (s *adoptionSite) startOldCluster(hostOf func(name string) *testbed.Host) s
 	}
 	old := tool.Start(s.T, hosts)
 	s.pkiHCL = s.OwnCAHCL("ca", old.CA)
-	s.clusterHCL += fmt.Sprintf("adopt { endpoints = [\"%s\"] }\n", strings.Join(old.Client.Endpoints, `", "`))
+	s.clusterHCL += fmt.Sprintf("adopt {\nendpoints = [\"%s\"]\nretire = true\n}\n", strings.Join(old.Client.Endpoints, `", "`))
+	s.clusterHCL += `extra_sans = ["old-a", "old-b", "old-c"]` + "\n" + `extra_client_listeners = ["https://127.0.0.1:2379"]` + "\n"
 	s.flagsHCL = `auto-compaction-retention = "0"` + "\n"
 
 	l, client := s.life, old.Client.Client(s.T)

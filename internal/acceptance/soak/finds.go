@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"os"
 	"testing"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
@@ -24,4 +25,22 @@ func TestRollOutlastsADroppedConnection(t *testing.T) {
 		t.Fatalf("the apply failed:\n%s", result.Output)
 	}
 	f.RequireCalmPlan()
+}
+
+// Terraform applies the cluster before its etcd_members. A change that needed every voter was refused for good,
+// because only the later resource would have rebuilt the member.
+func TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t, machines.Local, "a", "b")
+	f.ExtraHCL = fixture.ExtraMembersHCL(machines.Local, "etcd_cluster.main.ref")
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v1"}})
+	f.StartCluster()
+	ids := f.RequireVoters("a", "b", "x")
+	f.CrashLocal("x")
+	f.Succeed(os.RemoveAll(f.MemberPath("x", "data")))
+
+	f.ClusterHCL = `flags = { snapshot-count = "5000" }`
+	f.Apply()
+	f.RequireRenewed(ids, "x")
+	f.Finish()
 }

@@ -40,34 +40,10 @@ resource "etcd_host" "node" {
 }
 `
 
-const extrasHCL = `
-variable "extras" { type = map(object({ image = string, learner = bool })) }
-
-resource "testbed_machine" "extra" {
-  for_each = var.extras
-  name     = each.key
-  image    = each.value.image
-}
-
-resource "etcd_host" "extra" {
-  for_each   = var.extras
-  address    = testbed_machine.extra[each.key].address
-  machine_id = testbed_machine.extra[each.key].id
-}
-
-resource "etcd_member" "extra" {
-  for_each = var.extras
-  cluster  = etcd_cluster.main.ref
-  name     = each.key
-  host     = etcd_host.extra[each.key]
-  learner  = each.value.learner
-  lifecycle { create_before_destroy = true }
-}
-
-output "extra_machines" { value = [for name, _ in var.extras : testbed_machine.extra[name].id] }
-`
-
-const machinesOutput = `output "machines" { value = [for name, _ in var.images : testbed_machine.node[name].id] }` + "\n"
+const (
+	machinesOutput      = `output "machines" { value = [for name, _ in var.images : testbed_machine.node[name].id] }` + "\n"
+	extraMachinesOutput = `output "extra_machines" { value = [for name, _ in var.extras : testbed_machine.extra[name].id] }` + "\n"
+)
 
 func newMachineSite(l *life) *machineSite {
 	s := &machineSite{Fixture: fixture.New(l.t, machines.SSH), life: l, folder: l.t.TempDir(), clusterHCL: busyAgents}
@@ -113,9 +89,8 @@ func (s *machineSite) configure(c soakConfig) {
 	if c.snapshots > 0 {
 		s.ExtraHCL += fixture.SnapshotHCL(s.folder, fmt.Sprintf("triggers = { count = %d }", c.snapshots))
 	}
-	// Its lifecycle block would spread to the cluster's machines.
 	if s.hasExtras() {
-		s.ExtraHCL += extrasHCL
+		s.ExtraHCL += fixture.ExtraMembersHCL(machines.SSH, "etcd_cluster.main.ref") + extraMachinesOutput
 		s.Set("extras", c.extras)
 	}
 	s.Render()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 )
 
@@ -14,18 +15,13 @@ import (
 type soakConfig struct {
 	images map[string]string
 	// extras are the members that an etcd_member declares.
-	extras        map[string]extraMember
+	extras        fixture.ExtraMembers
 	version       string
 	snapshotCount int
 	generation    int
 	retired       bool
 	// These count how often each was asked for so far.
 	rolls, snapshots, restores, rebuilds, patches int
-}
-
-type extraMember struct {
-	Image   string `json:"image"`
-	Learner bool   `json:"learner"`
 }
 
 // era rises whenever the cluster is to get a new ID.
@@ -120,7 +116,7 @@ func (s *soakScript) nextRound() round {
 
 func (s *soakScript) firstRound() (r round) {
 	s.config = soakConfig{
-		images: map[string]string{"a": "v0", "b": "v0", "c": "v0"}, extras: map[string]extraMember{},
+		images: map[string]string{"a": "v0", "b": "v0", "c": "v0"}, extras: fixture.ExtraMembers{},
 		version: pick(s.random, s.versions), snapshotCount: 10_000, generation: 1,
 	}
 	attempts := 1
@@ -215,12 +211,12 @@ func (s *soakScript) editExtras(change changeKind, c soakConfig) (possible bool)
 		delete(c.extras, name)
 		return exists
 	case changeAddExtra:
-		c.extras[name] = extraMember{s.newImage(), s.random.IntN(2) == 0}
+		c.extras[name] = fixture.ExtraMember{Image: s.newImage(), Learner: s.random.IntN(2) == 0}
 		return !exists
 	case changeReplaceExtra:
-		c.extras[name] = extraMember{s.newImage(), extra.Learner}
+		c.extras[name] = fixture.ExtraMember{Image: s.newImage(), Learner: extra.Learner}
 	default:
-		c.extras[name] = extraMember{extra.Image, !extra.Learner}
+		c.extras[name] = fixture.ExtraMember{Image: extra.Image, Learner: !extra.Learner}
 	}
 	return exists
 }

@@ -76,7 +76,9 @@ func RemoveDead(v *view.View) rule.Decision {
 		// The cluster is applied before its etcd_members, so it cannot wait for one to deal with its unstarted learner.
 		neverStarted := n.Learner() && !n.Member.Started() && !n.Running
 		abandoned := neverStarted && !n.Owned && v.OwnsSettings()
-		return leavesUnused || cannotFinishJoining || abandoned
+		// Nor can it wait for one to rebuild its member. That resource then only has to add it again.
+		lostToAnother := n.LostItsData() && !n.Host.Maintenance && !n.Owned && v.OwnsSettings()
+		return leavesUnused || cannotFinishJoining || abandoned || lostToAnother
 	})
 	if n == nil {
 		return rule.Decision{}
