@@ -38,7 +38,7 @@ func startKubeadm(f *fixture.Fixture, etcd string, members int) *foreign.Cluster
 func newKubeadmAdoption(t *testing.T, etcd, version string, names ...string) *adoption {
 	t.Helper()
 	f := fixture.New(t, machines.Local, names...)
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	f.Version = version
 	a := newAdoption(f, startKubeadm(f, etcd, 3))
 	a.kept, f.Writer = neverCompact, a.old.Client.StartWriter(t)
@@ -133,7 +133,7 @@ func TestAdoptionOntoNewHosts(t *testing.T) {
 func TestAdoptionRefusalsTouchNothing(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	etcd := testbed.Binary(t, mirror.V36, "etcd")
 	a := newAdoption(f, startKubeadm(f, etcd, 3))
 	a.kept = neverCompact

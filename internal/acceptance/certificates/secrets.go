@@ -63,7 +63,7 @@ func unsealedCAKeys(f *fixture.Fixture, stateKey string) string {
 func TestSecretsStayOutOfStatePlansAndLogs(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	f.SealKeys(true)
 	f.Login = strings.Replace(f.Login, "var.ssh_key", "var.secrets.ssh_key", 1)
 	f.ProviderHCL = "state_key = var.secrets.state_key\nprevious_state_keys = var.secrets.previous"

@@ -39,7 +39,7 @@ func serveSSHAgent(f *fixture.Fixture, key testbed.Key) string {
 func TestEveryWayToLogIn(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	usual := f.Login
 	f.BootMachines()
 	h, bastion := f.HostOf("a"), testbed.NewHost(t)
@@ -159,7 +159,7 @@ func TestProgramsAlreadyOnTheHost(t *testing.T) {
 	t.Parallel()
 	const dir = "/usr/local/etcd 100%n"
 	f := fixture.New(t, machines.SSH, "a")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	f.Setenv("TF_ETCD_RELEASE_MIRROR", t.TempDir())
 	f.Setenv("TF_ETCD_CACHE_DIR", t.TempDir())
 	f.HostHCL = "binary_dir = " + fixture.HCLString(dir)

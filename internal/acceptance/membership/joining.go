@@ -13,7 +13,7 @@ import (
 func TestNewcomerThatCannotJoinLeavesTheClusterAsItWas(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.SSH, "a")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	f.HostHCL = "ssh { address = each.value.address }"
 	f.StartCluster()
 	ids := f.RequireVoters("a")

@@ -37,7 +37,7 @@ func mirrorWithWrongSums(f *fixture.Fixture) string {
 func TestBadInputIsNamedAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t, machines.Local, "a", "b", "c")
-	f.Machines.KeepBlank()
+	f.Machines.SetBlank(true)
 	f.BootMachines()
 	b := f.Machines.Named("b")
 	squatter, err := net.Listen("tcp", b.Address+":12380")

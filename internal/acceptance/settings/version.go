@@ -91,7 +91,7 @@ func TestKilledChangeOfVersion(t *testing.T) {
 		t.Run(fmt.Sprintf("%s to %s after %d", s.from, s.to, s.restarts), func(t *testing.T) {
 			t.Parallel()
 			f := fixture.New(t, machines.Local, "a", "b", "c")
-			f.Machines.KeepBlank()
+			f.Machines.SetBlank(true)
 			f.Version = s.from
 			f.StartWatched()
 			// The first kill is followed by a revert. The second, which comes as a member stops, by the same change again.

@@ -29,7 +29,10 @@ type wantedMember struct {
 func (l *life) requireCalmPlan() {
 	testbed.Eventually(l.t, func() error {
 		plan := l.site.workspace().Try("plan", "-detailed-exitcode")
-		warnings := plan.Warnings()
+		// Only an operator can even out the zones that a group has chosen for its successors.
+		warnings := slices.DeleteFunc(plan.Warnings(), func(warning string) bool {
+			return strings.Contains(warning, "would lose its quorum with one zone")
+		})
 		if plan.ExitCode == 0 && len(warnings) == 0 {
 			return nil
 		}

@@ -49,6 +49,8 @@ func newMachineSite(l *life) *machineSite {
 	s := &machineSite{Fixture: fixture.New(l.t, machines.SSH), life: l, folder: l.t.TempDir(), clusterHCL: busyAgents}
 	s.Login += "\nconnect_timeout = \"10s\""
 	s.WriteFile("hosts_override.tf", hostsByName)
+	s.SealKeys(l.style.fromScratch)
+	s.Machines.SetBlank(l.style.fromScratch)
 	if l.style.destroysFirst {
 		s.NoLifecycle = true
 		s.clusterHCL += `host_replacement = "destroy_before_create"` + "\n"
@@ -59,7 +61,7 @@ func newMachineSite(l *life) *machineSite {
 		s.restorable.from, backupHCL = s.ShipTo(fixture.NewBackupBucket(l.t, name).Endpoint, name, time.Minute)
 		s.clusterHCL += backupHCL
 	} else {
-		s.clusterHCL += `backup { every = "20s" }` + "\n"
+		s.clusterHCL += `backup { every = "30s" }` + "\n"
 	}
 	s.equipMachines()
 	return s

@@ -16,7 +16,7 @@ import (
 
 const (
 	appliesPerLife = 20
-	livesAtOnce    = 5
+	livesAtOnce    = 4
 )
 
 // TestFaultSoak takes clusters through random changes under random faults. Each life is one cluster

@@ -18,6 +18,8 @@ type style struct {
 	faults  []faultKind
 	// versions are in ascending order.
 	versions []string
+	// fromScratch has blank machines and a state key. The other styles spare the CPU time that those take.
+	fromScratch bool
 	// keepsThree never shrinks the cluster to fewer members.
 	keepsThree bool
 	// destroysFirst loses one machine in a round at most, since the provider refuses more.
@@ -88,5 +90,5 @@ var styles = []style{
 			faultTerminate, faultTerminate, faultTerminate, faultTerminate)
 	}),
 	adopted("adopted onto new hosts", newAdoptionOntoNewHosts),
-	usualStyle,
+	varied("the usual, from scratch", func(s *style) { s.fromScratch = true }),
 }

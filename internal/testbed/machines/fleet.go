@@ -62,6 +62,7 @@ type Fleet struct {
 func New(t testing.TB) *Fleet {
 	t.Helper()
 	f := &Fleet{t: t, dir: t.TempDir(), claims: map[string]string{}, disks: map[string]*testbed.Disk{}}
+	f.SetBlank(testbed.Soak())
 	t.Cleanup(f.close)
 	f.serve()
 	return f
@@ -77,8 +78,8 @@ func Require(t testing.TB, kind Kind) {
 	}
 }
 
-// KeepBlank has new machines start without etcd, as they all do in the soak.
-func (f *Fleet) KeepBlank() { f.blank.Store(true) }
+// SetBlank says whether new machines start without etcd. By default they do so only in the soak.
+func (f *Fleet) SetBlank(blank bool) { f.blank.Store(blank) }
 
 // NewAddress reserves a fixed address for a machine of the given kind.
 func (f *Fleet) NewAddress(kind Kind) string {
@@ -220,7 +221,7 @@ func (f *Fleet) release(m *Machine) {
 }
 
 func (f *Fleet) start(m *Machine) error {
-	stocked := !f.blank.Load() && !testbed.Soak()
+	stocked := !f.blank.Load()
 	switch {
 	case m.Kind == Local && m.Disk != "":
 		return m.startLocal(filepath.Join(f.dir, "disk-"+m.Disk), stocked)
