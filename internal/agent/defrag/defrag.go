@@ -46,13 +46,16 @@ func Scheduled(ctx context.Context, dir string) error {
 	if err != nil {
 		return fmt.Errorf("reading the schedule: %w. An apply sets it up again", err)
 	}
-	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
-	r := &run{setup: setup, status: before}
-	if r.Member, err = local.Open(dir); err == nil {
-		defer r.Close()
-		err = r.look(ctx)
+	member, err := local.Open(dir)
+	if err != nil {
+		// A restore takes the member's files away for a while, and a plan tells of any that stay missing.
+		// As a failed defragmentation, this would be reported until the next one.
+		return err
 	}
-	switch {
+	defer member.Close()
+	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
+	r := &run{Member: member, setup: setup, status: before}
+	switch err = r.look(ctx); {
 	case ctx.Err() != nil:
 		err = nil // a shutdown is no failure
 	case local.IsPostponement(err):

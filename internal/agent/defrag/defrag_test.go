@@ -1,10 +1,15 @@
 package defrag
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/local"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/record"
 )
 
 func TestWhenADefragmentationIsDue(t *testing.T) {
@@ -33,5 +38,22 @@ func TestWhenADefragmentationIsDue(t *testing.T) {
 		if got := r.due(own, now); got != c.due {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+// The soak found plans that warned of a failed defragmentation after a restore.
+func TestALookAtAHostWithNoMemberRecordsNoFailure(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Mkdir(filepath.Join(dir, record.DefragFolder), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := local.Write(dir, record.DefragSchedule, record.DefragSetup{Schedule: cluster.Defrag{Every: time.Hour}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := Scheduled(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "reading the member's") {
+		t.Errorf("the journal would get %v", err)
+	}
+	if status, _ := record.DefragStatus.Read(dir); status.Failure != "" {
+		t.Errorf("plans would warn: %s", status.Failure)
 	}
 }
