@@ -81,3 +81,27 @@ func TestARefusalOutlastsAPauseOfTheProvider(t *testing.T) {
 		t.Error("it is not final on a fresh observation")
 	}
 }
+
+func TestARefusalForNewVotersIsWaitedOutInOneGo(t *testing.T) {
+	e := &Engine{Clock: stoppedClock{}}
+	tooNew := cluster.Transient(cluster.ErrVotersTooNew)
+	for name, c := range map[string]struct {
+		startedAgo []time.Duration
+		refusal    error
+		want       time.Duration
+	}{
+		"the first newcomer counts first":  {[]time.Duration{2 * time.Second, time.Second}, tooNew, 3 * time.Second},
+		"it may have connected a bit late": {[]time.Duration{5 * time.Second, time.Second}, tooNew, 0},
+		"it counts, and is not enough":     {[]time.Duration{7 * time.Second, time.Second}, tooNew, 4 * time.Second},
+		"this run has started nobody":      {nil, tooNew, 0},
+		"another failure":                  {[]time.Duration{time.Second}, cluster.Transient(errors.New("timed out")), 0},
+	} {
+		r := e.newRun(nil)
+		for _, ago := range c.startedAgo {
+			r.joined = append(r.joined, e.Clock.Now().Add(-ago))
+		}
+		if got := r.untilAVoterCounts(c.refusal); got != c.want {
+			t.Errorf("%s: it waits %s, want %s", name, got, c.want)
+		}
+	}
+}
