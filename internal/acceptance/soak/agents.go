@@ -11,7 +11,7 @@ import (
 const busyAgents = `
 reboot_wait = "20s"
 defragment {
-  every              = "1m"
+  every              = "2m"
   min_unused_mib     = 1
   min_unused_percent = 1
 }

@@ -17,8 +17,9 @@ const (
 mkdir -p "$2"
 printf '[Unit]\nDefaultDependencies=no\nAfter=testbed-devices.service\nBefore=sysinit.target\n[Service]\nType=oneshot\nExecStart=mount %s %s\n' "$1" "$2" >/etc/systemd/system/soak-disk.service
 ln -s ../soak-disk.service /etc/systemd/system/sysinit.target.wants/
-mount "$1" "$2"
-printf %s "$3" >/etc/default/etcd-agent`
+mount "$1" "$2"`
+	// Dozens of members and agents share the test's few cores, on which their idle threads would spin.
+	setEnvironment = `printf %s "$3" >/etc/default/etcd-agent; systemctl set-environment GOMAXPROCS=1 GOGC=400`
 )
 
 var soakMountPoint = path.Dir(fixture.UsualFolder)
@@ -33,7 +34,7 @@ func (s *machineSite) equipMachines() {
 		}
 		device, err := disk.AttachNVMe(m.Host, "vol-"+m.ID)
 		if err == nil {
-			_, err = m.Host.Exec(mountSoakDisk, device, soakMountPoint, fixture.AgentEnvironment)
+			_, err = m.Host.Exec(mountSoakDisk+"\n"+setEnvironment, device, soakMountPoint, fixture.AgentEnvironment)
 		}
 		if err != nil {
 			return errors.Join(err, disk.Close())
