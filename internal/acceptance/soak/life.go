@@ -41,6 +41,8 @@ type life struct {
 	saboteur *saboteur
 	clients  *history.Recorder
 	eras     []history.Era
+	// tried counts the applies for which faults were drawn, and struck those in which one struck.
+	tried, struck int
 	// settled is the configuration at the end of the last round.
 	settled soakConfig
 	// nextEra is what a restore or a rebuild in this round has to begin with.
@@ -74,21 +76,18 @@ func (l *life) note(format string, args ...any) {
 // live goes on until a fault has struck in quota applies.
 func (l *life) live(quota int) {
 	script := &soakScript{style: l.style, random: rand.New(rand.NewPCG(l.seed, 0))}
-	for struck, tried := 0, 0; struck < quota; {
+	for l.struck < quota {
 		next := script.nextRound()
 		l.site.beginRound(next)
 		var edit soakEdit
 		for _, edit = range next.edits {
-			if tried++; l.applyUnderFaults(edit) {
-				struck++
-			}
-			if struck == quota {
+			if l.applyAndRetry(edit, quota); l.struck == quota {
 				break
 			}
 		}
 		l.settle(edit.config)
-		if tried > 10+4*quota {
-			l.t.Fatalf("faults struck in only %d of %d applies", struck, tried)
+		if l.tried > 10+4*quota {
+			l.t.Fatalf("faults struck in only %d of %d applies", l.struck, l.tried)
 		}
 	}
 	checked, err := history.Check(l.clients.Stop(), l.eras...)
@@ -98,24 +97,36 @@ func (l *life) live(quota int) {
 	l.totals.add("lives completed: "+l.style.name, 1)
 }
 
-func (l *life) applyUnderFaults(edit soakEdit) (struck bool) {
+func (l *life) applyAndRetry(edit soakEdit, quota int) {
 	l.note("apply: %s", edit)
 	l.site.configure(edit.config)
+	wasCutShort := l.applyUnderFaults(edit.change, edit.strikes)
+	for _, strikes := range edit.retries {
+		if !wasCutShort || l.struck == quota {
+			return
+		}
+		l.note("apply: the same again under %v", strikes)
+		wasCutShort = l.applyUnderFaults(edit.change, strikes)
+	}
+}
+
+func (l *life) applyUnderFaults(change changeKind, strikes []strike) (wasCutShort bool) {
 	apply := l.site.workspace().StartApply()
-	faults := l.saboteur.during(apply, edit.strikes)
-	result := l.ended(apply)
+	faults := l.saboteur.during(apply, strikes)
+	succeeded := l.ended(apply).ExitCode == 0
+	if l.tried++; len(faults) == 0 {
+		return false
+	}
+	l.struck++
 	for _, fault := range faults {
 		l.totals.add("fault: "+string(fault), 1)
 	}
-	if len(faults) == 0 {
-		return false
-	}
-	l.totals.add("change under a fault: "+string(edit.change), 1)
+	l.totals.add("change under a fault: "+string(change), 1)
 	l.totals.add("applies in which a fault struck", 1)
-	if result.ExitCode == 0 {
+	if succeeded {
 		l.totals.add("applies in which a fault struck, and that succeeded", 1)
 	}
-	return true
+	return !succeeded
 }
 
 // No fault excuses these. The last is what ends a command that hangs.

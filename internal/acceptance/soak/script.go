@@ -32,6 +32,8 @@ type soakEdit struct {
 	change  changeKind
 	config  soakConfig
 	strikes []strike
+	// retries has the faults for each further apply of the same configuration, for as long as the last was cut short.
+	retries [][]strike
 }
 
 func (e soakEdit) String() string {
@@ -102,7 +104,7 @@ func (s *soakScript) nextRound() round {
 		change := pick(s.random, s.changes)
 		if next, possible := s.edited(change, previous); possible && s.mayFollow(change, r) {
 			previous, s.config = s.config, next
-			r.edits = append(r.edits, soakEdit{change, next, s.strikes(change)})
+			r.edits = append(r.edits, s.edit(change))
 		}
 	}
 	if r.has(changeSnapshot) {
@@ -114,19 +116,25 @@ func (s *soakScript) nextRound() round {
 	return r
 }
 
-func (s *soakScript) firstRound() (r round) {
+func (s *soakScript) firstRound() round {
 	s.config = soakConfig{
 		images: map[string]string{"a": "v0", "b": "v0", "c": "v0"}, extras: fixture.ExtraMembers{},
 		version: pick(s.random, s.versions), snapshotCount: 10_000, generation: 1,
 	}
-	attempts := 1
-	if s.begins == changeAdopt { // it comes once in a life, so it gets more than one fault
-		s.config.version, attempts = adoptedVersion, 3
+	if s.begins == changeAdopt {
+		s.config.version = adoptedVersion
 	}
-	for range attempts {
-		r.edits = append(r.edits, soakEdit{s.begins, s.config, s.strikes(s.begins)})
+	return round{edits: []soakEdit{s.edit(s.begins)}}
+}
+
+// edit gives the present configuration its faults. Those of a retry come early, since less is left to do.
+func (s *soakScript) edit(change changeKind) soakEdit {
+	const earlySteps, mostRetries = 4, 3
+	e := soakEdit{change: change, config: s.config, strikes: s.strikes(s.expectedSteps(change))}
+	for range s.random.IntN(mostRetries + 1) {
+		e.retries = append(e.retries, s.strikes(earlySteps))
 	}
-	return r
+	return e
 }
 
 // mayFollow leaves out what the provider rightly refuses after an unfinished apply, and what would make a history ambiguous.

@@ -21,9 +21,9 @@ func (s strike) String() string {
 	return fmt.Sprintf("(%s, victim %d, %s into step %d, for %s)", s.fault, s.victim, s.delay, s.step, s.length)
 }
 
-// strikes draws one fault, or two that overlap.
-func (s *soakScript) strikes(change changeKind) (strikes []strike) {
-	step := 1 + s.random.IntN(s.expectedSteps(change))
+// strikes draws one fault, or two that overlap, for an apply of about that many steps.
+func (s *soakScript) strikes(steps int) (strikes []strike) {
+	step := 1 + s.random.IntN(steps)
 	for range 1 + s.random.IntN(3)/2 {
 		strikes = append(strikes, strike{
 			fault: pick(s.random, s.faults), step: step, victim: s.random.IntN(60),
