@@ -2,12 +2,14 @@ package soak
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cli"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/history"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/machines"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
@@ -95,6 +97,10 @@ func (s *machineSite) configure(c soakConfig) {
 		s.ExtraHCL += fixture.ExtraMembersHCL(machines.SSH, "etcd_cluster.main.ref") + extraMachinesOutput
 		s.Set("extras", c.extras)
 	}
+	// Nothing would lead to a cluster on machines that are all forgotten.
+	if isNew := s.life.tried == 0; isNew && forgetsMachinesWhenKilled() {
+		s.CreateHosts()
+	}
 	s.Render()
 }
 
@@ -110,7 +116,13 @@ func (c soakConfig) flagsHCL(more string) string {
 	return fmt.Sprintf("flags = {\nsnapshot-count = \"%d\"\n%s}\n", c.snapshotCount, more)
 }
 
-// members also ends the machines that an old state has made Terraform forget. They must have left the cluster.
+// forgetsMachinesWhenKilled reports OpenTofu, which saves its state only every 20 seconds.
+func forgetsMachinesWhenKilled() bool {
+	program, _ := cli.Find() // the workspace has reported a failure
+	return filepath.Base(program) == "tofu"
+}
+
+// members also ends the machines that an old state or a kill has made Terraform forget. They must have left the cluster.
 func (s *machineSite) members(c soakConfig) (wanted []wantedMember) {
 	var declared, extras []string
 	if s.Output("machines", &declared); s.hasExtras() {
@@ -122,7 +134,7 @@ func (s *machineSite) members(c soakConfig) (wanted []wantedMember) {
 			wanted = append(wanted, wantedMember{host: m.Host, name: m.Name})
 		case slices.Contains(extras, m.ID) && m.Image == c.extras[m.Name].Image:
 			wanted = append(wanted, wantedMember{host: m.Host, name: m.Name, learner: c.extras[m.Name].Learner})
-		case slices.Contains(s.past.forgotten, m):
+		case slices.Contains(s.past.forgotten, m) || forgetsMachinesWhenKilled():
 			m.Host.Run(s.T, "! pgrep -ax etcd >&2")
 			s.Machines.Vanish(m)
 		default:
