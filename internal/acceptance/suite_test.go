@@ -829,6 +829,10 @@ func TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t *testing.T) {
 	soak.TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t)
 }
 
+func TestAChangeOfAnEtcdMemberLetsTheClusterBeRepairedFirst(t *testing.T) {
+	soak.TestAChangeOfAnEtcdMemberLetsTheClusterBeRepairedFirst(t)
+}
+
 func TestFaultSoak(t *testing.T) { soak.TestFaultSoak(t) }
 
 func TestImportLeavesAnEmptyPlan(t *testing.T) { state.TestImportLeavesAnEmptyPlan(t) }

@@ -74,7 +74,7 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 		preview.warn("A repair cannot be finished as things stand"+of, refusal.Message)
 	case !changed: // the refresh has said why
 	case slices.Contains([]cluster.Reason{cluster.NoQuorum, cluster.Unreachable, cluster.Missing}, refusal.Reason):
-		preview.warn("The apply will be refused unless this clears up first"+of, refusal.Message)
+		preview.warnOfRefusal(wanted, refusal)
 		if outlook.Steps = nil; fallback.Roster.Exists() {
 			outlook = forecast.Of(wanted, fallback)
 			if outlook.Refusal != nil && !outlook.Refusal.MayPass() && !observed.Roster.Exists() {
@@ -100,6 +100,19 @@ func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback clust
 		preview.warnOfPause(wanted.Name)
 	}
 	return preview
+}
+
+// AllowForRepair leaves to the apply a refusal that a repair by another resource could lift.
+// Otherwise the refusal would fail the very plan that has the repair.
+func (p *Preview) AllowForRepair(wanted cluster.Wanted) {
+	if p.Refusal != nil && p.Refusal.MayPass() {
+		p.warnOfRefusal(wanted, p.Refusal)
+		p.Refusal, p.Steps = nil, append(p.Steps, "make the change once the etcd_cluster has repaired its members")
+	}
+}
+
+func (p *Preview) warnOfRefusal(wanted cluster.Wanted, refusal *cluster.Refusal) {
+	p.warn("The apply will be refused unless this clears up first ("+wanted.Subject()+")", refusal.Message)
 }
 
 func (p *Preview) warnOfPause(name string) {

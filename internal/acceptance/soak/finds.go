@@ -44,3 +44,20 @@ func TestAChangeOfTheClusterGetsPastAnEtcdMemberThatLostItsData(t *testing.T) {
 	f.RequireRenewed(ids, "x")
 	f.Finish()
 }
+
+// The etcd_member's plan was refused for a stopped voter, and took with it the cluster's plan to start that voter.
+func TestAChangeOfAnEtcdMemberLetsTheClusterBeRepairedFirst(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t, machines.Local, "a", "b", "c")
+	f.ExtraHCL = fixture.ExtraMembersHCL(machines.Local, "etcd_cluster.main.ref")
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v1", Learner: true}})
+	f.StartCluster()
+	f.CrashLocal("c")
+
+	f.Set("extras", fixture.ExtraMembers{"x": {Image: "v2"}})
+	result := f.Apply()
+	fixture.RequireText(t, result.Output, "The apply will be refused unless this clears up first")
+	fixture.RequireSequence(t, result.Steps(), `start "c"`, `add "x" as a learner`, `promote "x"`)
+	f.RequireVoters("a", "b", "c", "x")
+	f.Finish()
+}

@@ -142,6 +142,9 @@ func (r *clusterResource) planUpdate(
 	r.refuseOldState(ctx, *plan, state, observed, diags)
 	warnOfIdleAdopt(*plan, state, observed, diags)
 	plan.Healthy, plan.MemberStatus, plan.Problems = state.Healthy, state.MemberStatus, state.Problems
+	if preview.Work && !state.Healthy.ValueBool() {
+		r.provider.Run.Note(configured.RepairPlanned, before.UID)
+	}
 	if preview.Work || plan.changesCluster(ctx, state, diags) {
 		undisturbed := state.Healthy.ValueBool() && !plan.Steps.IsUnknown() && !plan.ClusterID.IsUnknown()
 		plan.Healthy, plan.Problems = types.BoolUnknown(), noProblems

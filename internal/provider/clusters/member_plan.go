@@ -98,6 +98,11 @@ func (r *memberResource) planUpdate(
 		wanted.Members = planned.OrAsBefore(wanted.Members)
 		preview = ops.PreviewUpdate(wanted, changed, observed, cluster.Observed{})
 	}
+	// The cluster is applied first, unless this member's machine has to go before that.
+	destroysFirst := observed.Roster.Settings.Replacement == cluster.DestroyBeforeCreate
+	if r.provider.Run.Saw(configured.RepairPlanned, wanted.UID) && !destroysFirst {
+		preview.AllowForRepair(wanted)
+	}
 	if len(preview.Certified) > 0 {
 		plan.need(ctx, changed, diags).check(ctx, r.provider, plan.describe(), diags)
 	}

@@ -40,6 +40,8 @@ const (
 	refreshedImport
 	// ClusterImported is of a UID.
 	ClusterImported
+	// RepairPlanned is of the UID of a cluster that is not healthy, and on which the apply will work.
+	RepairPlanned
 )
 
 // Run is what this process has seen of the Terraform run that it serves. It shows what no single call does:
