@@ -198,6 +198,7 @@ func TestVolumeLastsThroughRebootsAndMoves(t *testing.T) {
 		t.Errorf("left on the machine:\n%s", left)
 	}
 	trail, err := p.run(ctx, "boundary=$1\n"+p.volumeInspectScript(), nil, "next")
+	succeed(t, err)
 	parts, err := splitSections(trail, "next")
 	if marker := readLeftBehindMarker(parts); err != nil || marker == nil || !marker.Equal(someMarker) {
 		t.Errorf("the trail is %+v, %v", marker, err)

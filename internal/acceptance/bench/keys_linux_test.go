@@ -92,6 +92,13 @@ resource "terraform_data" "many" {
   count = 2000
   input = "value ${count.index}"
 }`)
+			// This has no provider to call, but depends on the cluster and takes about as much room in the state as a key.
+			measureBeside(t, f, "terraform_data-as-large", `
+resource "terraform_data" "many" {
+  count            = 2000
+  input            = "value ${count.index}"
+  triggers_replace = [etcd_cluster.c0.ref.id, sensitive(format("%0400d", count.index))]
+}`)
 		})
 	})
 	b.Run("prefix", func(b *testing.B) {
