@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,15 +25,16 @@ type wantedMember struct {
 	learner bool
 }
 
+// beyondAnApply matches true warnings that may last: the zones that a group has chosen for its successors,
+// and a defragmentation that met a full disk.
+var beyondAnApply = regexp.MustCompile(`would lose its quorum with one zone|a second copy of the database would leave`)
+
 // requireCalmPlan requires an empty plan with no warning. Only a backup that a fault has made fail gets time to recover,
 // since that is the agent's work and not an apply's.
 func (l *life) requireCalmPlan() {
 	testbed.Eventually(l.t, func() error {
 		plan := l.site.workspace().Try("plan", "-detailed-exitcode")
-		// Only an operator can even out the zones that a group has chosen for its successors.
-		warnings := slices.DeleteFunc(plan.Warnings(), func(warning string) bool {
-			return strings.Contains(warning, "would lose its quorum with one zone")
-		})
+		warnings := slices.DeleteFunc(plan.Warnings(), beyondAnApply.MatchString)
 		if plan.ExitCode == 0 && len(warnings) == 0 {
 			return nil
 		}

@@ -3,9 +3,10 @@ agent=etcd-agent-$suffix.service
 agent_file=/etc/systemd/system/$agent
 agent_wanted=/etc/systemd/system/multi-user.target.wants/$agent
 
-# in_roots COMMAND runs a command for each root.
 newline='
 '
+
+# in_roots COMMAND runs a command for each root.
 in_roots() {
 	roots_left=$roots$newline
 	while [ -n "$roots_left" ]; do

@@ -40,8 +40,8 @@ put_blocks() {
 
 # load_unit UNIT STALE has systemd know a unit's file, and forget its last failure. STALE is empty unless the file was replaced.
 # A reload reads every unit of the machine again. A new or unchanged unit can do without, if systemd agrees.
-says() { case $unit_state in *"$1"*) ;; *) return 1 ;; esac }
 load_unit() {
+	says() { case $unit_state in *"$1"*) ;; *) return 1 ;; esac }
 	unit_state=$(systemctl show --property LoadState --property NeedDaemonReload --property ActiveState "$1") || unit_state=
 	{ [ -z "$2" ] && says LoadState=loaded && says NeedDaemonReload=no; } || systemctl daemon-reload
 	says ActiveState=inactive || systemctl reset-failed "$1" 2>/dev/null || true
