@@ -129,8 +129,8 @@ func (l *life) applyUnderFaults(change changeKind, strikes []strike) (wasCutShor
 	return !succeeded
 }
 
-// No fault excuses these. The last is what ends a command that hangs.
-var inexcusable = regexp.MustCompile(`plugin crashed|panic:|Provider produced|Error: Cycle|\nkilled: `)
+// No fault excuses these. The last is what ends a command that hangs. A panic of etcd is quoted with an indent.
+var inexcusable = regexp.MustCompile(`plugin crashed|\npanic:|Provider produced|Error: Cycle|\nkilled: `)
 
 func (l *life) ended(apply *cli.Command) cli.Result {
 	result := apply.Wait()
