@@ -24,7 +24,9 @@ const (
 	retryPatience = 45 * time.Second
 	// silencePatience is how long a member or a host may be silent before anything is done about it.
 	silencePatience = 10 * time.Second
-	retryPause      = 250 * time.Millisecond
+	// exitPatience is how long a member that a step has ended may keep its ports after its process seems to be gone.
+	exitPatience = 2 * time.Second
+	retryPause   = 250 * time.Millisecond
 	// maxRepeats stops a step that succeeds without having its effect.
 	maxRepeats = 5
 )
@@ -175,8 +177,10 @@ func (r *run) interrupted(ctx context.Context) error {
 // outwait returns a refusal once it is final. Until then it pauses, and returns nil.
 func (r *run) outwait(ctx context.Context, refusal *cluster.Refusal) error {
 	// The last look must have begun after the wait, or a pause of this process would pass for the cluster's silence.
-	hasLasted := r.observed.At.Sub(r.advanced) >= refusalPatience
-	if !refusal.MayPass() || hasLasted && r.survey.ConfirmsSilence() {
+	waited := r.observed.At.Sub(r.advanced)
+	portMayBeClosing := refusal.Cause == cluster.PortInUse && len(r.done) > 0 && waited < exitPatience
+	mayPass := refusal.MayPass() || portMayBeClosing
+	if !mayPass || waited >= refusalPatience && r.survey.ConfirmsSilence() {
 		return refusal
 	}
 	progress.Waiting(ctx, refusal)

@@ -105,3 +105,24 @@ func TestARefusalForNewVotersIsWaitedOutInOneGo(t *testing.T) {
 		}
 	}
 }
+
+// A removed member exits by itself, and an inspection can fall between the end of its process and that of its sockets.
+func TestABusyPortIsFinalUnlessAStepHasJustEnded(t *testing.T) {
+	e := &Engine{Clock: stoppedClock{}}
+	refusal := cluster.Refuse(cluster.Occupied, "port 2379 is in use").Because(cluster.PortInUse)
+	for name, c := range map[string]struct {
+		done  []string
+		ago   time.Duration
+		final bool
+	}{
+		"just after a step": {done: []string{"remove b"}},
+		"a while after it":  {done: []string{"remove b"}, ago: exitPatience, final: true},
+		"before any step":   {final: true},
+	} {
+		r := e.newRun(e.world().Survey("", nil, nil))
+		r.done, r.observed.At = c.done, r.advanced.Add(c.ago)
+		if final := r.outwait(t.Context(), refusal) != nil; final != c.final {
+			t.Errorf("%s: it is final: %t", name, final)
+		}
+	}
+}

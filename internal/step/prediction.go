@@ -95,13 +95,19 @@ func (p *Prediction) answers(status *cluster.HostStatus, name string, id cluster
 }
 
 func (p *Prediction) stop(status *cluster.HostStatus, id cluster.ID) {
+	var freed []int
+	if status.Process != nil {
+		freed = status.Process.Ports()
+	} else if status.Running { // its folder was wiped under it
+		freed = status.Host.Ports()
+	}
 	status.Running, status.Enabled, status.AnswersAs, status.Answer = false, false, 0, cluster.Answer{}
 	if m := p.Member(id); m != nil {
 		m.Serving, m.Version, m.Problem = false, cluster.Version{}, "it is stopped"
 	}
 	for i, other := range p.Hosts {
-		if other.Machine == status.Machine && status.Process != nil {
-			p.Hosts[i].BusyPorts = lists.Without(other.BusyPorts, status.Process.Ports())
+		if other.Machine == status.Machine {
+			p.Hosts[i].BusyPorts = lists.Without(other.BusyPorts, freed)
 		}
 	}
 }

@@ -61,7 +61,9 @@ func TestRepairStoppedWipedAndDeadMembers(t *testing.T) {
 
 		t.Log("wiped while running, marker and certificates too")
 		f.Succeed(os.RemoveAll(f.MemberPath("b")))
-		f.Apply()
+		plan = f.Plan()
+		fixture.RequireSequence(t, f.Steps(plan), `remove "b"`, `add "b" as a learner`, `promote "b"`)
+		f.Apply(plan.File)
 		ids = f.RequireRenewed(ids, "b")
 
 		t.Log("dead")
