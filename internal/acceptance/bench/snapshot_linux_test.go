@@ -179,12 +179,13 @@ func (c *largeCluster) runAgent() {
 	if output, err := exec.CommandContext(c.b.Context(), "go", "build", "-o", agent, "../../../cmd/etcd-agent").CombinedOutput(); err != nil {
 		c.b.Fatalf("%v\n%s", err, output)
 	}
-	setup := record.Setup{Schedule: cluster.Backup{Destination: filepath.Join(c.dir, "backups"), Every: time.Hour}}
+	// For any other folder than the default, the agent would ask systemd about its mounts.
+	setup := record.Setup{Schedule: cluster.Backup{Every: time.Hour}}
 	fixture.NoError(c.b, os.MkdirAll(filepath.Join(folder, record.BackupFolder), 0o700))
 	stored, err := record.BackupSetup.Encode(setup)
 	fixture.NoError(c.b, err)
 	fixture.NoError(c.b, os.WriteFile(filepath.Join(folder, record.BackupSetup.Name), stored, 0o600))
-	command := exec.CommandContext(c.b.Context(), agent, "safety", folder)
+	command := exec.CommandContext(c.b.Context(), agent, "job", "safety", folder)
 	command.Stderr = os.Stderr
 	fixture.NoError(c.b, command.Start())
 	ended, peak := make(chan error, 1), 0.0
@@ -193,7 +194,7 @@ func (c *largeCluster) runAgent() {
 		peak = max(peak, peakMiB("/proc/"+strconv.Itoa(command.Process.Pid)))
 	}
 	fixture.NoError(c.b, <-ended)
-	fixture.RequireText(c.b, strings.Join(fixture.FilesBelow(c.b, setup.Schedule.Destination), " "), ".manifest.json")
+	fixture.RequireText(c.b, strings.Join(fixture.FilesBelow(c.b, filepath.Join(folder, "backups")), " "), ".manifest.json")
 	c.b.ReportMetric(peak, "agent-MiB")
-	c.remove("backups", "1/2379/"+record.BackupFolder)
+	c.remove("1/2379/backups", "1/2379/"+record.BackupFolder)
 }
