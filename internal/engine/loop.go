@@ -27,6 +27,8 @@ const (
 	// exitPatience is how long a member that a step has ended may keep its ports after its process seems to be gone.
 	exitPatience = 2 * time.Second
 	retryPause   = 250 * time.Millisecond
+	// longestRetryPause lets the progress log tell of a wait while it lasts.
+	longestRetryPause = 2 * time.Second
 	// maxRepeats stops a step that succeeds without having its effect.
 	maxRepeats = 5
 )
@@ -256,7 +258,7 @@ func (r *run) failed(ctx context.Context, s step.Step, err error) error {
 	}
 	if errors.Is(err, cluster.ErrTransient) && r.since(r.failing) < retryPatience {
 		progress.Waiting(ctx, err)
-		return r.Clock.Pause(ctx, max(retryPause, r.untilAVoterCounts(err)))
+		return r.Clock.Pause(ctx, min(max(retryPause, r.untilAVoterCounts(err)), longestRetryPause))
 	}
 	r.failedStep = s
 	return fmt.Errorf("could not %s: %w", s, err)

@@ -82,7 +82,7 @@ func TestARefusalOutlastsAPauseOfTheProvider(t *testing.T) {
 	}
 }
 
-func TestARefusalForNewVotersIsWaitedOutInOneGo(t *testing.T) {
+func TestHowLongARefusalForNewVotersLasts(t *testing.T) {
 	e := &Engine{Clock: stoppedClock{}}
 	tooNew := cluster.Transient(cluster.ErrVotersTooNew)
 	for name, c := range map[string]struct {
