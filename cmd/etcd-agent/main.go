@@ -3,18 +3,11 @@
 package main
 
 import (
-	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/agent/command"
 )
 
 func main() {
-	// A turn has to start its members again, also when its terminal or its reader goes away.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	status := command.Main(ctx, os.Args[1:])
-	stop()
-	os.Exit(status)
+	os.Exit(command.Main(os.Args[1:]))
 }

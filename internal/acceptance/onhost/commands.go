@@ -18,6 +18,8 @@ var three = []string{"a", "b", "c"}
 const (
 	memberPID  = "systemctl show --value --property MainPID " + fixture.UsualUnit
 	stopMember = "systemctl disable --now --quiet " + fixture.UsualUnit
+	// withNoReader makes descriptor 4 a pipe whose other end is closed.
+	withNoReader = "mkfifo /run/unread; exec 3<>/run/unread 4>/run/unread 3<&-; "
 )
 
 // onEach gives what a line prints on each member's host.
@@ -74,6 +76,12 @@ func TestAnOperatorWorksFromAHost(t *testing.T) {
 	f.OnAllAtOnce("etcd-agent turn -- sh -c '! pgrep -x etcd && sleep 1'", three...)
 	f.RequireExit(7, "a", "etcd-agent turn -- sh -c 'exit 7'")
 	f.RequireExit(0, "a", "etcd-agent status")
+
+	t.Log("a broken connection, which raises SIGPIPE, does not interrupt a turn, but the loss of its reader does")
+	f.RequireExit(0, "a", `etcd-agent turn -- sh -c 'kill -PIPE $PPID; sleep 1; echo finished'`, "finished")
+	f.RequireExit(1, "a", withNoReader+"etcd-agent turn -- touch /ran 2>&4")
+	f.RequireExit(1, "a", "test -e /ran")
+	f.AwaitExit(0, "a", "etcd-agent status")
 	f.Writer.CheckUnbroken(t)
 
 	t.Log("with a member down, nobody else may go")

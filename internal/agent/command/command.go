@@ -74,11 +74,16 @@ func commands() []command {
 }
 
 // Main runs the command line, and returns the exit status.
-func Main(ctx context.Context, args []string) int {
+func Main(args []string) int {
+	ctx, stop := untilInterrupted()
+	defer stop()
 	log.SetFlags(0) // the journal adds the time
 	err := dispatch(ctx, args)
 	if status, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(status)
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = fmt.Errorf("interrupted (%w): %w", context.Cause(ctx), err)
 	}
 	log.Print("etcd-agent: ", err)
 	if local.IsPostponement(err) {

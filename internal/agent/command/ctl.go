@@ -62,6 +62,9 @@ func etcdctlEnvironment(present []string, settings map[string]string, arguments 
 
 // runInForeground gives a program the terminal, passes an interrupt on to it, and waits for it to end.
 func runInForeground(ctx context.Context, program *exec.Cmd) error {
+	if err := ctx.Err(); err != nil {
+		return err // a command that is begun only to be ended could leave its work half done
+	}
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := program.Start(); err != nil {
 		return err
