@@ -180,9 +180,10 @@ func (r *run) interrupted(ctx context.Context) error {
 func (r *run) outwait(ctx context.Context, refusal *cluster.Refusal) error {
 	// The last look must have begun after the wait, or a pause of this process would pass for the cluster's silence.
 	waited := r.observed.At.Sub(r.advanced)
+	hasLasted := waited >= refusalPatience
 	portMayBeClosing := refusal.Cause == cluster.PortInUse && len(r.done) > 0 && waited < exitPatience
 	mayPass := refusal.MayPass() || portMayBeClosing
-	if !mayPass || waited >= refusalPatience && r.survey.ConfirmsSilence() {
+	if !mayPass || hasLasted && r.survey.ConfirmsSilence() {
 		return refusal
 	}
 	progress.Waiting(ctx, refusal)

@@ -7,13 +7,13 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 var alarmPattern = regexp.MustCompile(`alarm:\s*([A-Z]+)`)
@@ -25,14 +25,14 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 		// All requests go at once, since each takes a round trip. What turns out not to be needed is cancelled.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		linearizable := begin(func() reading { return conn.read(ctx) })
-		currentList := begin(func() []cluster.Member {
+		linearizable := wait.Begin(func() reading { return conn.read(ctx) })
+		currentList := wait.Begin(func() []cluster.Member {
 			members, _ := conn.members(ctx, true) // after a failure, the member is asked for its own list
 			return members
 		})
 		askVersion := func() versionAnswer { return conn.clusterVersion(ctx, at) }
 		if !conn.follows.Load() {
-			askVersion = begin(askVersion)
+			askVersion = wait.Begin(askVersion)
 		}
 		reply, err := pb.NewMaintenanceClient(conn.grpc).Status(ctx, &pb.StatusRequest{})
 		if err != nil {
@@ -63,13 +63,6 @@ func (c *Client) Probe(ctx context.Context, at cluster.Endpoint) (cluster.Probe,
 	})
 	probe.TookPassword = c.loginAt(at).inUse()
 	return probe, err
-}
-
-// begin starts some work, and returns the way to wait for its result.
-func begin[Result any](work func() Result) (await func() Result) {
-	await = sync.OnceValue(work)
-	go await()
-	return await
 }
 
 // Status is a member's word on itself. It needs no quorum, and proves none.

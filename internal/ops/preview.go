@@ -61,7 +61,7 @@ func PreviewCreate(wanted cluster.Wanted) Preview {
 // because terraform destroy makes an ordinary plan first.
 func PreviewUpdate(wanted cluster.Wanted, changed bool, observed, fallback cluster.Observed) Preview {
 	outlook := forecast.Of(wanted, observed)
-	refusal, of := outlook.Refusal, " ("+wanted.Subject()+")"
+	refusal, of := outlook.Refusal, titleEnd(wanted)
 	preview := Preview{Promised: outlook.Promised}
 	switch {
 	case refusal == nil:
@@ -112,8 +112,11 @@ func (p *Preview) AllowForRepair(wanted cluster.Wanted) {
 }
 
 func (p *Preview) warnOfRefusal(wanted cluster.Wanted, refusal *cluster.Refusal) {
-	p.warn("The apply will be refused unless this clears up first ("+wanted.Subject()+")", refusal.Message)
+	p.warn("The apply will be refused unless this clears up first"+titleEnd(wanted), refusal.Message)
 }
+
+// titleEnd says which cluster or member a warning is about.
+func titleEnd(wanted cluster.Wanted) string { return " (" + wanted.Subject() + ")" }
 
 func (p *Preview) warnOfPause(name string) {
 	p.warn(fmt.Sprintf("Cluster %q will pause", name),

@@ -57,3 +57,16 @@ func TestAFullDiskIsNotDamagedData(t *testing.T) {
 		}
 	})
 }
+
+// After a kill at this point, a member that is not enabled would pass for one that somebody has stopped on purpose.
+func TestADamagedMemberStaysEnabledUntilItIsRemoved(t *testing.T) {
+	after(t, "apply corrupt:1", func(r *rig) {
+		damaged := r.folderAt(1)
+		r.once("step started: remove", func() {
+			if !damaged.enabled {
+				r.t.Error("it is no longer enabled")
+			}
+		})
+		r.requireConverges()
+	})
+}

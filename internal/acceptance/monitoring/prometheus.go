@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/acceptance/fixture"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/host/scripts"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/daemon"
@@ -116,13 +117,17 @@ func TestPrometheusSeesWhatTheRulesAndTheDashboardNeed(t *testing.T) {
 
 	t.Log("the agent listens only when asked, and an apply sees that it does")
 	const listens = "ss -ltnp | grep etcd-agent"
+	isSound := "test -e " + scripts.AgentSoundFile(fixture.UsualFolder)
 	f.RequireExit(1, "a", listens)
+	f.RequireExit(0, "b", isSound)
 	f.AwaitExit(0, "a", "grep -q etcd_agent_has_quorum '"+fixture.BackupMetrics+"'/*.prom")
 	f.RequireExit(0, "b", "systemd-run --quiet --unit squatter --socket-property ListenStream=2382 true")
 	f.ClusterHCL = settings + "agent_metrics_port = 2382"
 	fixture.RequireText(t, f.ApplyError(), `"b"`, "address already in use")
+	f.RequireExit(1, "b", isSound)
 	f.RequireExit(0, "b", "systemctl stop squatter.socket")
 	f.Apply()
+	f.AwaitExit(0, "b", isSound)
 	f.RequireExit(0, "a", listens)
 
 	var targets scrapeTargets

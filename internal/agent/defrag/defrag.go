@@ -48,8 +48,8 @@ func Scheduled(ctx context.Context, dir string) error {
 	}
 	member, err := local.Open(dir)
 	if err != nil {
-		// A restore takes the member's files away for a while, and a plan tells of any that stay missing.
-		// As a failed defragmentation, this would be reported until the next one.
+		// This is not recorded as a failure, which plans would warn of until the next defragmentation.
+		// The files are missing for a while during a restore, and if they stay missing a plan says that itself.
 		return err
 	}
 	defer member.Close()

@@ -49,7 +49,7 @@ func (s *service) startMonitoring(ctx context.Context) {
 		s.every(ctx, 0, gaugesEvery, m.look)
 	}
 	if installed.MetricsAt == "" {
-		s.complain("")
+		s.reportNoTrouble()
 		return
 	}
 	// The first try comes before the service is ready, so an apply learns of a failure. At boot, the address may come later.
@@ -66,25 +66,25 @@ func (s *service) startMonitoring(ctx context.Context) {
 }
 
 func (s *service) listen(ctx context.Context, address string) (net.Listener, error) {
-	var complaint string
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		complaint = "the agent cannot serve its gauges at agent_metrics_port: " + err.Error()
+		s.reportTrouble("the agent cannot serve its gauges at agent_metrics_port: " + err.Error())
+		return nil, err
 	}
-	s.complain(complaint)
-	return listener, err
+	s.reportNoTrouble()
+	return listener, nil
 }
 
-// complain sets the unit's status, where an apply and systemctl status find it. An empty complaint also leaves a file
-// that spares an inspection the question. systemd removes its folder when the service ends.
-func (s *service) complain(complaint string) {
-	// Outside systemd there is nobody to tell, and without the file an inspection asks systemd.
-	_, _ = daemon.SdNotify(false, "STATUS="+complaint)
-	if sign := filepath.Join("/run", scripts.AgentUnit(s.dir), "sound"); complaint == "" {
-		_ = os.WriteFile(sign, nil, 0o644)
-	} else {
-		_ = os.Remove(sign)
-	}
+// reportTrouble sets the unit's status, where an apply and systemctl status find it.
+func (s *service) reportTrouble(complaint string) {
+	_ = os.Remove(scripts.AgentSoundFile(s.dir))       // there is none at first
+	_, _ = daemon.SdNotify(false, "STATUS="+complaint) // outside systemd there is nobody to tell
+}
+
+// reportNoTrouble clears the unit's status, and leaves a file that spares an inspection the question.
+func (s *service) reportNoTrouble() {
+	_, _ = daemon.SdNotify(false, "STATUS=")
+	_ = os.WriteFile(scripts.AgentSoundFile(s.dir), nil, 0o644) // without it, an inspection asks systemd
 }
 
 func (m *monitor) look(ctx context.Context) error {

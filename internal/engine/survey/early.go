@@ -2,10 +2,10 @@ package survey
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait"
 )
 
 // An observation inspects the hosts, and then asks the members that run on them. Between two steps those are nearly
@@ -14,10 +14,9 @@ import (
 // earlyLimit is how old such an answer may be when it is used. A host that is slow to answer makes them all too old.
 const earlyLimit = time.Second
 
-// earlyProbe is one that was begun along with an inspection. Its outcome is set when done is closed.
+// earlyProbe is one that was begun along with an inspection.
 type earlyProbe struct {
 	begun time.Time
-	done  chan struct{}
 	probe cluster.Probe
 	err   error
 }
@@ -29,33 +28,32 @@ func (s *Survey) ObserveUnderLocks(ctx context.Context, last cluster.Observed) c
 		return s.Observe(ctx) // the inspection may bring the login with which to ask
 	}
 	probing, cancel := context.WithTimeout(ctx, earlyLimit)
-	var underWay sync.WaitGroup
-	s.early = map[cluster.Endpoint]*earlyProbe{}
+	s.early = map[cluster.Endpoint]func() earlyProbe{}
 	for _, status := range last.Hosts {
-		if status.AnswersAs == 0 {
-			continue
+		if at := status.Endpoint(); status.AnswersAs != 0 && s.early[at] == nil {
+			begun := s.Clock.Now()
+			s.early[at] = wait.Begin(func() earlyProbe {
+				probe, err := s.Etcd.Probe(probing, at)
+				return earlyProbe{begun, probe, err}
+			})
 		}
-		early := &earlyProbe{begun: s.Clock.Now(), done: make(chan struct{})}
-		s.early[status.Endpoint()] = early
-		underWay.Go(func() {
-			defer close(early.done)
-			early.probe, early.err = s.Etcd.Probe(probing, status.Endpoint())
-		})
 	}
 	observed := s.Observe(ctx)
 	cancel()
-	underWay.Wait()
+	for _, await := range s.early {
+		await() // no probe outlives the observation
+	}
 	s.early = nil
 	return observed
 }
 
 // earlyAnswer gives only a fresh answer that shows no trouble. Otherwise the member is asked again, with its full time.
 func (s *Survey) earlyAnswer(at cluster.Endpoint) (probe cluster.Probe, usable bool) {
-	early := s.early[at]
-	if early == nil {
+	await := s.early[at]
+	if await == nil {
 		return probe, false
 	}
-	<-early.done
+	early := await()
 	isSound := early.err == nil && early.probe.Unreadable == "" && early.probe.NoClusterVersion == nil
 	return early.probe, isSound && s.Clock.Now().Sub(early.begun) < earlyLimit
 }

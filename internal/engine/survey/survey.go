@@ -48,8 +48,8 @@ type Survey struct {
 	// compared and agreement spare the reading of logs that can tell nothing new.
 	compared  comparison
 	agreement agreement
-	// early has the probes that run alongside the present inspection.
-	early map[cluster.Endpoint]*earlyProbe
+	// early awaits the probes that run alongside the present inspection.
+	early map[cluster.Endpoint]func() earlyProbe
 }
 
 // Survey begins to observe a cluster, from the hosts that it is to have and those that may know it.

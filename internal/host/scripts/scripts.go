@@ -65,6 +65,10 @@ func MemberUnit(dataDir string) string { return "etcd-member-" + Suffix(dataDir)
 // AgentUnit is the name of the agent's service, without its extension.
 func AgentUnit(dataDir string) string { return "etcd-agent-" + Suffix(dataDir) }
 
+// AgentSoundFile exists while the agent's service runs with no complaint. systemd removes its folder when the service ends.
+// agent-inspect.sh looks for it.
+func AgentSoundFile(dataDir string) string { return "/run/" + AgentUnit(dataDir) + "/sound" }
+
 // Prelude runs before every script, with the member's folder as the first argument.
 func Prelude(h cluster.Host) string {
 	if !h.Volume.Exists() {

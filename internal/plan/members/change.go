@@ -77,8 +77,8 @@ func RemoveDead(v *view.View) rule.Decision {
 		neverStarted := n.Learner() && !n.Member.Started() && !n.Running
 		abandoned := neverStarted && !n.Owned && v.OwnsSettings()
 		// Nor can it wait for one to rebuild its member. That resource then only has to add it again.
-		lostToAnother := n.LostItsData() && !n.Host.Maintenance && !n.Owned && v.OwnsSettings()
-		return leavesUnused || cannotFinishJoining || abandoned || lostToAnother
+		othersMemberLostItsData := n.LostItsData() && !n.Host.Maintenance && !n.Owned && v.OwnsSettings()
+		return leavesUnused || cannotFinishJoining || abandoned || othersMemberLostItsData
 	})
 	if n == nil {
 		return rule.Decision{}
