@@ -6,13 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/admin"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -139,20 +135,19 @@ func pemOrFile(setting *string, name, variable string, getenv func(string) strin
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	content, err := os.ReadFile(file)
+	content, err := readText(file)
 	if failure, is := errors.AsType[*fs.PathError](err); is && !strings.Contains(text, ".") && len(text) >= 64 {
 		return "", fmt.Errorf("%s is neither PEM nor a file that can be read (%w). "+
 			"If it is base64, unwrap it with base64decode()", name, failure.Err)
 	} else if err != nil {
 		return "", fmt.Errorf("%s is neither PEM nor a file that can be read: %w", name, err)
 	}
-	if len(content) == 0 {
+	if content == "" {
 		return "", fmt.Errorf("%s: the file %s is empty", name, file)
 	}
-	text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	if err != nil || !strings.Contains(text, "-----") {
+	if !strings.Contains(content, "-----") {
 		return "", fmt.Errorf("%s: the file %s holds no PEM. If it is DER or PKCS#12, convert it with openssl",
 			name, file)
 	}
-	return text, nil
+	return content, nil
 }

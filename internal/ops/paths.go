@@ -3,7 +3,6 @@ package ops
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	posix "path"
 	"path/filepath"
@@ -67,26 +66,6 @@ func CheckBinaryDir(dir string) error {
 		return errors.New("systemd cannot run a program whose path holds a quote, a backslash or a dollar sign")
 	}
 	return nil
-}
-
-const maxImportedFile = 1 << 20
-
-// ReadSmallFile reads a file that an import ID names.
-func ReadSmallFile(name string) (string, error) {
-	name, err := ParseLocalPath(name)
-	if err != nil {
-		return "", err
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxImportedFile+1))
-	if len(content) > maxImportedFile {
-		return "", fmt.Errorf("%s is larger than %d bytes", name, maxImportedFile)
-	}
-	return string(content), err
 }
 
 // CheckNotBlank refuses a text that is empty or only white space.

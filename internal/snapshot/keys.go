@@ -109,7 +109,7 @@ func keyLines(text string) []string {
 		text = strings.NewReplacer(`\r\n`, "\n", `\n`, "\n").Replace(text)
 	}
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r", "\n")) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			lines = append(lines, trailingComment.ReplaceAllString(line, ""))
 		}

@@ -10,7 +10,7 @@ func TestAgeKeysWithTheTextAroundThem(t *testing.T) {
 	key := newIdentity(t)
 	fill := strings.NewReplacer("PUBLIC", key.Recipient().String(), "SECRET", key.String(), "HALF", key.String()[:60]).Replace
 	const file = "# created: today\r\n# public key: PUBLIC\r\nSECRET\r\n"
-	for _, form := range []string{"Public key: PUBLIC\n", `PUBLIC\n`, `# ops\r\nPUBLIC\r\n`, "PUBLIC # ops", "# C:\\new\r\nPUBLIC\r\n"} {
+	for _, form := range []string{"Public key: PUBLIC\n", `PUBLIC\n`, `# ops\r\nPUBLIC\r\n`, "PUBLIC # ops", "# ops\rPUBLIC\r", "# C:\\new\r\nPUBLIC\r\n"} {
 		if found, err := ParseRecipients(fill(form)); err != nil || len(found) != 1 || fmt.Sprint(found[0]) != key.Recipient().String() {
 			t.Errorf("the recipient %q gave %v, %v", form, found, err)
 		}

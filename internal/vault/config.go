@@ -16,6 +16,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
 )
 
@@ -54,8 +57,7 @@ func (c Config) completed() (Config, error) {
 	c.Namespace = strings.TrimSpace(cmp.Or(c.Namespace, os.Getenv("VAULT_NAMESPACE")))
 	if c.Token = cmp.Or(c.Token, os.Getenv("VAULT_TOKEN")); c.Token == "" {
 		if home, err := os.UserHomeDir(); err == nil {
-			saved, _ := os.ReadFile(filepath.Join(home, ".vault-token")) // behind an agent, no token is needed
-			c.Token = string(saved)
+			c.Token, _ = readText(filepath.Join(home, ".vault-token")) // behind an agent, no token is needed
 		}
 	}
 	c.Token = strings.TrimSpace(c.Token)
@@ -113,15 +115,25 @@ func (c Config) roots() (*x509.CertPool, error) {
 		return nil, nil
 	}
 	for _, file := range files {
-		content, err := os.ReadFile(file)
+		content, err := readText(file)
 		if err != nil {
 			return nil, fmt.Errorf("reading the CA for its TLS: %w", err)
 		}
-		bundle += string(content) + "\n"
+		bundle += content + "\n"
 	}
 	roots, err := pki.ReadRoots(bundle)
 	if err != nil {
 		return nil, fmt.Errorf("for its TLS, %w", err)
 	}
 	return roots, nil
+}
+
+// readText allows for the byte-order mark and the UTF-16 that Windows may have given a file.
+func readText(file string) (string, error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	return text, err
 }

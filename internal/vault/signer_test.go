@@ -190,7 +190,7 @@ func TestVault(t *testing.T) {
 		defer active.Close()
 		standby := httptest.NewServer(http.RedirectHandler(active.URL+"/v1/etcd-pki/sign/etcd", http.StatusTemporaryRedirect))
 		defer standby.Close()
-		if err := os.WriteFile(filepath.Join(os.Getenv("HOME"), ".vault-token"), []byte(server.Token+"\n"), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(os.Getenv("HOME"), ".vault-token"), []byte("\ufeff"+server.Token+"\r\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		t.Setenv("VAULT_CACERT", server.CAFile)

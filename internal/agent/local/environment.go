@@ -23,6 +23,7 @@ var (
 	// systemd's files may have these besides #.
 	semicolonComment = regexp.MustCompile(`(?m)^[ \t]*;.*$`)
 	variableName     = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	lineEnds         = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // LoadEnvironment adds a file's variables to this process, if the file exists. Its errors quote nothing of the file.
@@ -41,7 +42,7 @@ func LoadEnvironment(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as text. Save it as UTF-8", path)
 	}
-	text := semicolonComment.ReplaceAllString(string(decoded), "")
+	text := semicolonComment.ReplaceAllString(lineEnds.Replace(string(decoded)), "")
 	variables, ok := parseEnvironment(text)
 	if !ok {
 		return fmt.Errorf("line %d of %s is not NAME=value, or has a quote that is not closed. "+

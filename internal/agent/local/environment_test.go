@@ -26,7 +26,7 @@ func TestEnvironmentFilesAsPeopleWriteThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, form := range []string{
-		"SECRET=@", "export SECRET=@\n", "export\tSECRET=\"@\"\r\n", "\uFEFFSECRET='@'\r\n", "  SECRET = @  \n",
+		"SECRET=@", "# keys\rSECRET=@\r", "export SECRET=@\n", "export\tSECRET=\"@\"\r\n", "\uFEFFSECRET='@'\r\n", "  SECRET = @  \n",
 		"#!/bin/sh\n\n; old\n# SECRET=old\nSECRET=@ # from the vault\n", "SECRET=\"@\" # it's new\n",
 	} {
 		if err := loadText(t, strings.ReplaceAll(form, "@", secret)); err != nil || os.Getenv("SECRET") != secret {
