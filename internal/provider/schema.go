@@ -15,8 +15,7 @@ import (
 func (p *etcdProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "This provider runs etcd clusters. It changes their members, machines, versions and " +
-			"certificates without losing quorum. It also manages keys, users and roles, in those clusters or in any " +
-			"other. Every argument of the provider block may be an ephemeral value.",
+			"certificates without losing quorum. It also manages keys, users and roles, in those clusters or in any other.",
 		Attributes: map[string]schema.Attribute{
 			"release_mirror": schema.StringAttribute{
 				Optional: true,

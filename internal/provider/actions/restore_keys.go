@@ -57,15 +57,15 @@ func (restoreKeysModel) schema(ctx context.Context) schema.Schema {
 			"to_time": schema.StringAttribute{
 				Optional: true, Validators: tfkit.ParsedBy(snapshot.ParseTime),
 				MarkdownDescription: "The moment to take the keys from, in RFC 3339 form. Without a continuous " +
-					"backup, it is that of the last snapshot before.",
+					"backup, they come from the last snapshot before it.",
 			},
 			"to_revision": schema.Int64Attribute{
 				Optional: true,
 				Validators: []validator.Int64{
 					int64validator.AtLeast(1), int64validator.ConflictsWith(path.MatchRoot("to_time")),
 				},
-				MarkdownDescription: "The revision to take the keys from. Without a continuous backup, it is that of " +
-					"the last snapshot at or below it.",
+				MarkdownDescription: "The revision to take the keys from. Without a continuous backup, " +
+					"they come from the last snapshot at or below it.",
 			},
 			"overwrite": schema.BoolAttribute{
 				Optional: true,

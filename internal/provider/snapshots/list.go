@@ -44,9 +44,9 @@ func windowsAttribute() schema.Attribute {
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"cluster_name":  tfkit.ComputedString("The name of the cluster."),
 			"from_time":     tfkit.ComputedString("When the span begins, in RFC 3339 form."),
-			"from_revision": tfkit.ComputedInt64("The revision at which it begins."),
-			"to_time":       tfkit.ComputedString("When it ends, in RFC 3339 form."),
-			"to_revision":   tfkit.ComputedInt64("The revision at which it ends."),
+			"from_revision": tfkit.ComputedInt64("The revision at which the span begins."),
+			"to_time":       tfkit.ComputedString("When the span ends, in RFC 3339 form."),
+			"to_revision":   tfkit.ComputedInt64("The revision at which the span ends."),
 			"after_gap":     tfkit.ComputedBool("Whether writes before this span were not recorded."),
 		}},
 	}
