@@ -71,6 +71,14 @@ func TestEnabledUnitSurvivesPowerLoss(t *testing.T) {
 	})
 }
 
+// A shutdown does this to every process on the host.
+func TestACommandThatIsStoppedAndWokenEnds(t *testing.T) {
+	t.Parallel()
+	if said := testbed.NewHost(t).Run(t, "(sleep 0.5; kill -CONT $$) & kill -STOP $$; echo woken"); said != "woken" {
+		t.Errorf("it said %q", said)
+	}
+}
+
 func TestSuccessorKeepsOnlyAddressAndDisk(t *testing.T) {
 	t.Parallel()
 	options := testbed.HostOptions{Address: testbed.NewAddress(t), Disks: map[string]*testbed.Disk{"/data": testbed.NewDisk(t, 1)}}

@@ -74,7 +74,11 @@ func run(stdin, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	cmd.WaitDelay = 10 * time.Second
-	err := cmd.Run()
+	err := cmd.Start()
+	if err == nil {
+		go keepAwake(ctx, cmd.Process)
+		err = cmd.Wait()
+	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
