@@ -47,15 +47,16 @@ func Scheduled(ctx context.Context, dir string) error {
 		return fmt.Errorf("reading the schedule: %w. An apply sets it up again", err)
 	}
 	member, err := local.Open(dir)
-	if err != nil {
-		// This is not recorded as a failure, which plans would warn of until the next defragmentation.
-		// The files are missing for a while during a restore, and if they stay missing a plan says that itself.
-		return err
-	}
 	defer member.Close()
+	if hasMember := member.Started.Config.Name != "" && member.InService(); !hasMember {
+		return err // a restore takes the member's files away for a while, which is no failure for plans to warn of
+	}
 	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
 	r := &run{Member: member, setup: setup, status: before}
-	switch err = r.look(ctx); {
+	if err == nil {
+		err = r.look(ctx)
+	}
+	switch {
 	case ctx.Err() != nil:
 		err = nil // a shutdown is no failure
 	case local.IsPostponement(err):
@@ -71,9 +72,6 @@ func Scheduled(ctx context.Context, dir string) error {
 }
 
 func (r *run) look(ctx context.Context) error {
-	if !r.InService() {
-		return nil
-	}
 	// Most looks end here, so only this host's member is asked at first.
 	own, err := r.Probe(ctx)
 	if err != nil || own.Unreadable != "" {
