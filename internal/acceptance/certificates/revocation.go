@@ -81,7 +81,8 @@ func TestRevocationSurvivesKillsOldDisksAndRestores(t *testing.T) {
 
 	t.Log("a newcomer gets its certificates, and is given up after a kill")
 	f.SetImage("v1", "d")
-	f.Apply("-target=etcd_host.node")
+	f.CreateHosts()
+	f.Apply("-refresh-only") // OpenTofu sees a cycle later, unless this stores the newcomer's create_before_destroy
 	if !f.InterruptAt(syscall.SIGKILL, "step done: issue certificates", 1) {
 		t.Fatal("the apply ended before it could be killed")
 	}

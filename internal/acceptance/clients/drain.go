@@ -70,6 +70,7 @@ func TestMemberComesBackIfTheApplyDiesAsItDrains(t *testing.T) {
 	before := old.Run(t, processID)
 
 	s.SetImage("v2", "b")
+	s.CreateHosts()
 	apply := s.StartApply()
 	s.Succeed(<-outcome)
 	s.Succeed(apply.SignalGroup(syscall.SIGKILL))
