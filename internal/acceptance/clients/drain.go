@@ -65,12 +65,16 @@ func TestMemberComesBackIfTheApplyDiesAsItDrains(t *testing.T) {
 	s.ClusterHCL += shortDelayHCL
 	s.Apply()
 	s.Writer = s.throughBalancer().StartWriter(t, traffic.WriterOptions{Pinned: true, Watch: true})
-	old, outcome := s.HostOf("b"), beginWrite(s, "b", "slow")
+	old := s.HostOf("b")
 	const processID = "systemctl show --value --property MainPID etcd-member-2379"
 	before := old.Run(t, processID)
 
+	outcome := beginWrite(s, "b", "slow")
 	s.SetImage("v2", "b")
-	s.CreateHosts()
+	// This gets the new machine into the state. OpenTofu would forget one that the killed apply had created.
+	if !s.InterruptAt(syscall.SIGINT, fixture.AnyStep, 1) {
+		t.Fatal("the apply ended before it could be interrupted")
+	}
 	apply := s.StartApply()
 	s.Succeed(<-outcome)
 	s.Succeed(apply.SignalGroup(syscall.SIGKILL))
