@@ -97,9 +97,10 @@ func (a *adoption) paste(refusal string) {
 func (a *adoption) killAfterEachStep(check func()) {
 	a.T.Helper()
 	const limit = 30
+	// Each apply repeats its record, its snapshot, its waits and its check of backups, so those do not count.
+	const anyLastingStep = `step started: ([^crtw]|c[^h]|ch[^e]|remove|restart|take over)`
 	for round := 1; ; round++ {
-		// Each apply repeats its record, its snapshot and its waits, so those do not count.
-		if !a.InterruptAt(syscall.SIGKILL, `step started: ([^rtw]|remove|restart|take over)`, 2) {
+		if !a.InterruptAt(syscall.SIGKILL, anyLastingStep, 2) {
 			a.T.Logf("%d applies were killed", round-1)
 			return
 		}
