@@ -22,6 +22,7 @@ func TestProgressIsLoggedAndRecordedOnTheHosts(t *testing.T) {
 		return strings.Split(string(text), "\n")
 	}
 	f := fixture.New(t, machines.SSH, "a")
+	f.Machines.SetBlank(false) // a blank machine takes one more step
 	f.ProviderHCL = fmt.Sprintf("progress_log = %q", log)
 	f.Apply()
 	a := f.Machines.Named("a")
