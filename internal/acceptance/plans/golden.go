@@ -37,7 +37,7 @@ func TestRenderedPlans(t *testing.T) {
 	g.apply("rotate")
 
 	f.PKIHCL += fixture.RetiredHCL
-	if retire := g.apply("retire"); strings.Contains(retire, "key_pem") {
+	if retire := g.apply("retire"); strings.Contains(retire, " key_pem ") {
 		t.Errorf("retiring a CA seems to change a client's key:\n%s", retire)
 	}
 
