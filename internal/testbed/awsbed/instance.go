@@ -9,7 +9,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
 )
@@ -179,7 +178,7 @@ func (c *Cloud) boot(i *Instance, userData string) error {
 	}
 	host, err := testbed.StartHost(testbed.HostOptions{
 		Address: i.Address, Files: files, Curl: true, Stocked: !testbed.Soak(),
-		Loopback: &metadataService{instance: i, tokens: map[string]time.Time{}},
+		Loopback: newMetadataService(i),
 	})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed"
@@ -23,36 +24,50 @@ const (
 	credentialsPath = "meta-data/iam/security-credentials/"
 )
 
-// metadataPaths are below /latest/. Each function runs under the lock, and an empty answer is a 404.
-var metadataPaths = map[string]func(*Instance) string{
-	"meta-data/instance-id":                 func(i *Instance) string { return i.ID },
-	"meta-data/local-ipv4":                  func(i *Instance) string { return i.Address },
-	"meta-data/placement/availability-zone": func(i *Instance) string { return i.Zone },
-	"meta-data/placement/region":            func(*Instance) string { return Region },
-	"meta-data/services/domain":             func(*Instance) string { return "amazonaws.com" },
-	"meta-data/services/partition":          func(*Instance) string { return "aws" },
-	"dynamic/instance-identity/document":    (*Instance).identityDocument,
-	credentialsPath:                         (*Instance).roleName,
-}
-
 // metadataService speaks IMDSv2 only, like an instance with http_tokens = "required".
+// It never waits for the cloud's lock, since SDKs give it only half a second to answer.
 type metadataService struct {
-	instance *Instance
+	// pages are by their path below /latest/. An empty one is a 404.
+	pages map[string]string
+
+	mu sync.Mutex
 	// tokens holds when each expires.
 	tokens map[string]time.Time
+}
+
+// newMetadataService describes the instance as it is at its launch.
+func newMetadataService(i *Instance) *metadataService {
+	m := &metadataService{tokens: map[string]time.Time{}}
+	i.cloud.locked(func() {
+		role := i.roleName()
+		m.pages = map[string]string{
+			"meta-data/instance-id":                 i.ID,
+			"meta-data/local-ipv4":                  i.Address,
+			"meta-data/placement/availability-zone": i.Zone,
+			"meta-data/placement/region":            Region,
+			"meta-data/services/domain":             "amazonaws.com",
+			"meta-data/services/partition":          "aws",
+			"dynamic/instance-identity/document":    i.identityDocument(),
+			credentialsPath:                         role,
+		}
+		if role != "" {
+			m.pages[credentialsPath+role] = i.credentialsDocument()
+		}
+	})
+	return m
 }
 
 func (m *metadataService) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var answer string
 	var status int
-	m.instance.cloud.locked(func() {
-		if r.Method == http.MethodPut && r.URL.Path == "/latest/api/token" {
-			answer, status = m.newToken(r.Header.Get(lifetimeHeader))
-			w.Header().Set(lifetimeHeader, r.Header.Get(lifetimeHeader))
-		} else {
-			answer, status = m.read(r.Header.Get(tokenHeader), strings.TrimPrefix(r.URL.Path, "/latest/"))
-		}
-	})
+	m.mu.Lock()
+	if r.Method == http.MethodPut && r.URL.Path == "/latest/api/token" {
+		answer, status = m.newToken(r.Header.Get(lifetimeHeader))
+		w.Header().Set(lifetimeHeader, r.Header.Get(lifetimeHeader))
+	} else {
+		answer, status = m.read(r.Header.Get(tokenHeader), strings.TrimPrefix(r.URL.Path, "/latest/"))
+	}
+	m.mu.Unlock()
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, answer) // The instance may have been killed.
 }
@@ -72,12 +87,7 @@ func (m *metadataService) read(token, path string) (answer string, status int) {
 	if time.Now().After(m.tokens[token]) {
 		return "", http.StatusUnauthorized
 	}
-	if lookUp := metadataPaths[path]; lookUp != nil {
-		answer = lookUp(m.instance)
-	} else if name, found := strings.CutPrefix(path, credentialsPath); found {
-		answer = m.instance.credentialsDocument(name)
-	}
-	if answer == "" {
+	if answer = m.pages[path]; answer == "" {
 		return "", http.StatusNotFound
 	}
 	return answer, http.StatusOK
@@ -90,10 +100,7 @@ func (i *Instance) identityDocument() string {
 	})
 }
 
-func (i *Instance) credentialsDocument(roleName string) string {
-	if roleName != i.roleName() {
-		return ""
-	}
+func (i *Instance) credentialsDocument() string {
 	now := time.Now().UTC()
 	return metadataJSON(map[string]string{
 		"Code": "Success", "Type": "AWS-HMAC",
