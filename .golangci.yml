@@ -62,6 +62,7 @@ linters:
             - github.com/quorumkeep/terraform-provider-etcd/internal/engine/wait
             - github.com/quorumkeep/terraform-provider-etcd/internal/progress
             - github.com/quorumkeep/terraform-provider-etcd/internal/machine/sshkey
+            - github.com/quorumkeep/terraform-provider-etcd/internal/textfile
           files: ["**/internal/machine/**", "**/internal/release/**", "**/internal/pki/**", "!$test"]
           deny:
             - pkg: github.com/quorumkeep/terraform-provider-etcd/internal

@@ -7,8 +7,6 @@ FUZZTIME  ?= 10s
 PARALLEL  ?= 7
 # The race detector compiles every dependency a second time, so packages that need the AWS SDK or Terraform are left out.
 RACE_PACKAGES ?= $(addprefix ./internal/,engine/... etcdapi host/lock machine release snapshot)
-# The simulation's long sweeps would take many minutes there. Of a shared group, each mishap runs once.
-RACE_SKIP := RandomLives|KillAnywhere|WhereverItsAgentDies|SharedGroupSurvives/./5_members|SharedGroupSurvives/././seed_[^0]
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 # Terraform and OpenTofu both look here.
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
@@ -73,10 +71,10 @@ test: tools
 	@$(if $(filter ./...,$(PACKAGES)),$(MAKE) --no-print-directory race)
 	@$(MAKE) --no-print-directory lint
 
-# The simulation is what runs the engine's goroutines side by side.
+# The simulation is what runs the engine's goroutines side by side. Its long sweeps would take many minutes here.
 race:
 	CGO_ENABLED=1 go test -race -count=1 -vet=off $(TESTFLAGS) $(RACE_PACKAGES)
-	CGO_ENABLED=1 go test -race -count=1 -vet=off -skip '$(RACE_SKIP)' $(TESTFLAGS) ./internal/sim
+	CGO_ENABLED=1 go test -race -count=1 -vet=off -short $(TESTFLAGS) ./internal/sim
 
 soak:
 	@$(MAKE) --no-print-directory --keep-going soak-models soak-acceptance

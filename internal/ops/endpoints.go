@@ -14,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/machine"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/textfile"
 )
 
 // EndpointSettings lead to a cluster by its client URLs. What is not given comes from etcdctl's environment variables.
@@ -135,7 +136,7 @@ func pemOrFile(setting *string, name, variable string, getenv func(string) strin
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	content, err := readText(file)
+	content, err := textfile.Read(file, textfile.UsualLimit)
 	if failure, is := errors.AsType[*fs.PathError](err); is && !strings.Contains(text, ".") && len(text) >= 64 {
 		return "", fmt.Errorf("%s is neither PEM nor a file that can be read (%w). "+
 			"If it is base64, unwrap it with base64decode()", name, failure.Err)

@@ -77,6 +77,7 @@ func TestEndpointsComeFromTheBlockAndTheEnvironment(t *testing.T) {
 		},
 		{env: environment{"CACERT": file("0\x82")}, want: "holds no PEM"},
 		{env: environment{"CACERT": file("")}, want: "is empty"},
+		{env: environment{"CACERT": file(ca + strings.Repeat("\n", 1<<20))}, want: "is larger than 1024 KiB"},
 		{block: EndpointSettings{Cert: new(client.CertPEM)}, want: "go together"},
 		{block: EndpointSettings{Cert: new(client.KeyPEM), Key: new(client.CertPEM)}, want: "swapped"},
 		{block: EndpointSettings{Cert: new(client.CertPEM), Key: new(another.KeyPEM)}, want: "does not match"},

@@ -1,15 +1,6 @@
 package ops
 
-import (
-	"fmt"
-	"io"
-	"os"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-const maxTextFile = 1 << 20
+import "github.com/quorumkeep/terraform-provider-etcd/internal/textfile"
 
 // ReadSmallFile reads a file that an import ID names.
 func ReadSmallFile(name string) (string, error) {
@@ -17,23 +8,5 @@ func ReadSmallFile(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return readText(path)
-}
-
-// readText allows for a byte-order mark, and for the UTF-16 in which PowerShell redirects output.
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxTextFile+1))
-	if err != nil {
-		return "", err
-	}
-	if len(content) > maxTextFile {
-		return "", fmt.Errorf("%s is larger than %d bytes", path, maxTextFile)
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	return text, err
+	return textfile.Read(path, textfile.UsualLimit)
 }

@@ -336,9 +336,13 @@ func groupSeeds() uint64 {
 }
 
 func TestASharedGroupSurvives(t *testing.T) {
+	sizes, seeds := []int{3, 5}, groupSeeds()
+	if testing.Short() {
+		sizes, seeds = []int{3}, 1
+	}
 	for name, mishap := range groupMishaps {
-		for _, size := range []int{3, 5} {
-			for seed := range groupSeeds() {
+		for _, size := range sizes {
+			for seed := range seeds {
 				t.Run(fmt.Sprintf("%s/%d members/seed %d", name, size, seed), func(t *testing.T) {
 					t.Parallel()
 					inGroup(t, size, seed, mishap)
@@ -349,6 +353,7 @@ func TestASharedGroupSurvives(t *testing.T) {
 }
 
 func TestASharedGroupHealsWhereverItsAgentDies(t *testing.T) {
+	skipSweep(t)
 	deaths := map[string]func(*groupLife, *instance){
 		"its process":  func(_ *groupLife, on *instance) { mishaps["kill"](on.agentProcess) },
 		"its instance": (*groupLife).end,

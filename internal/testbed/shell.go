@@ -76,7 +76,9 @@ func run(stdin, program string, args ...string) (string, error) {
 	cmd.WaitDelay = 10 * time.Second
 	err := cmd.Start()
 	if err == nil {
-		go keepAwake(ctx, cmd.Process)
+		if program == "nsenter" {
+			go keepAwake(ctx, cmd.Process)
+		}
 		err = cmd.Wait()
 	}
 	if err != nil {

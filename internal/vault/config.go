@@ -16,10 +16,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/quorumkeep/terraform-provider-etcd/internal/pki"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/textfile"
 )
 
 // Config says how to reach Vault. Whatever is left empty comes from where Vault's own command finds it.
@@ -57,7 +55,8 @@ func (c Config) completed() (Config, error) {
 	c.Namespace = strings.TrimSpace(cmp.Or(c.Namespace, os.Getenv("VAULT_NAMESPACE")))
 	if c.Token = cmp.Or(c.Token, os.Getenv("VAULT_TOKEN")); c.Token == "" {
 		if home, err := os.UserHomeDir(); err == nil {
-			c.Token, _ = readText(filepath.Join(home, ".vault-token")) // behind an agent, no token is needed
+			// Behind an agent, no token is needed.
+			c.Token, _ = textfile.Read(filepath.Join(home, ".vault-token"), textfile.UsualLimit)
 		}
 	}
 	c.Token = strings.TrimSpace(c.Token)
@@ -71,7 +70,7 @@ func (c Config) client() (*http.Client, error) {
 	}
 	config := &tls.Config{RootCAs: roots, ServerName: os.Getenv("VAULT_TLS_SERVER_NAME"), MinVersion: tls.VersionTLS12}
 	if cert, key := os.Getenv("VAULT_CLIENT_CERT"), os.Getenv("VAULT_CLIENT_KEY"); cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
+		pair, err := readKeyPair(cert, key)
 		if err != nil {
 			return nil, fmt.Errorf("reading VAULT_CLIENT_CERT and VAULT_CLIENT_KEY: %w", err)
 		}
@@ -82,6 +81,15 @@ func (c Config) client() (*http.Client, error) {
 		CheckRedirect: followStandby,
 		Timeout:       requestTimeout,
 	}, nil
+}
+
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := textfile.Read(certFile, textfile.UsualLimit)
+	key, keyErr := textfile.Read(keyFile, textfile.UsualLimit)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(cert), []byte(key))
 }
 
 // followStandby allows the one redirect by which a standby names the active node. The token goes along.
@@ -115,7 +123,7 @@ func (c Config) roots() (*x509.CertPool, error) {
 		return nil, nil
 	}
 	for _, file := range files {
-		content, err := readText(file)
+		content, err := textfile.Read(file, textfile.UsualLimit)
 		if err != nil {
 			return nil, fmt.Errorf("reading the CA for its TLS: %w", err)
 		}
@@ -126,14 +134,4 @@ func (c Config) roots() (*x509.CertPool, error) {
 		return nil, fmt.Errorf("for its TLS, %w", err)
 	}
 	return roots, nil
-}
-
-// readText allows for the byte-order mark and the UTF-16 that Windows may have given a file.
-func readText(file string) (string, error) {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	return text, err
 }

@@ -190,10 +190,18 @@ func TestVault(t *testing.T) {
 		defer active.Close()
 		standby := httptest.NewServer(http.RedirectHandler(active.URL+"/v1/etcd-pki/sign/etcd", http.StatusTemporaryRedirect))
 		defer standby.Close()
-		if err := os.WriteFile(filepath.Join(os.Getenv("HOME"), ".vault-token"), []byte("\ufeff"+server.Token+"\r\n"), 0o600); err != nil {
-			t.Fatal(err)
+		savedByNotepad := func(name, text string) (path string) {
+			path = filepath.Join(os.Getenv("HOME"), name)
+			if err := os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return path
 		}
-		t.Setenv("VAULT_CACERT", server.CAFile)
+		client := must(must(pki.New(pki.Spec{}, time.Now())).IssueClient(t.Context(), pki.ClientRequest{Validity: day}))
+		savedByNotepad(".vault-token", server.Token+"\n")
+		t.Setenv("VAULT_CACERT", savedByNotepad("ca.pem", signer.Config.CAPEM))
+		t.Setenv("VAULT_CLIENT_CERT", savedByNotepad("client.pem", client.CertPEM))
+		t.Setenv("VAULT_CLIENT_KEY", savedByNotepad("client-key.pem", client.KeyPEM))
 		t.Setenv("VAULT_NAMESPACE", "team")
 		for _, address := range []string{server.Address + "/", standby.URL} {
 			t.Setenv("VAULT_ADDR", address)

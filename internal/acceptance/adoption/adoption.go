@@ -97,10 +97,10 @@ func (a *adoption) paste(refusal string) {
 func (a *adoption) killAfterEachStep(check func()) {
 	a.T.Helper()
 	const limit = 30
-	// Each apply repeats its record, its snapshot, its waits and its check of backups, so those do not count.
-	const anyLastingStep = `step started: ([^crtw]|c[^h]|ch[^e]|remove|restart|take over)`
+	// An adoption also repeats its record, its snapshot and its waits.
+	repeated := append([]string{"record ", "take a snapshot", "wait "}, fixture.RepeatedSteps...)
 	for round := 1; ; round++ {
-		if !a.InterruptAt(syscall.SIGKILL, anyLastingStep, 2) {
+		if !a.InterruptAt(syscall.SIGKILL, "step started: ", 2, repeated...) {
 			a.T.Logf("%d applies were killed", round-1)
 			return
 		}

@@ -198,10 +198,8 @@ func TestAWSGroupRollResumesAfterEveryStep(t *testing.T) {
 	ids := f.begin()
 	f.setAMI(awsbed.Image2, "a", "b", "c")
 	const mostSteps = 80
-	// Each apply checks and carries backups again, since the hosts keep no record of that.
-	const anyRecordedStep = fixture.AnyStep + `([^c]|c[^ah])`
 	kills := 0
-	for ; f.InterruptAt(syscall.SIGKILL, anyRecordedStep, 1); kills++ {
+	for ; f.InterruptAt(syscall.SIGKILL, fixture.AnyStep, 1, fixture.RepeatedSteps...); kills++ {
 		if kills == mostSteps {
 			t.Fatalf("the roll has not ended after %d steps", kills)
 		}

@@ -69,6 +69,10 @@ func TestAnOperatorWorksFromAHost(t *testing.T) {
 	for _, command := range []string{"snapshot", "disarm", "defrag --compact", "turn --timeout 1s -- touch /ran"} {
 		f.RequireExit(75, "a", "etcd-agent "+command, "locked by an apply")
 	}
+	const killedWhileItWaits = `etcd-agent turn -- touch /ran 2>/tmp/said &
+		until grep -qs 'locked by' /tmp/said; do sleep 0.1; done
+		kill $!; trap 'cat /tmp/said' EXIT; wait $!`
+	f.RequireExit(1, "a", killedWhileItWaits, "interrupted (terminated")
 	f.RequireExit(1, "a", "test -e /ran")
 	release()
 

@@ -46,14 +46,14 @@ func Scheduled(ctx context.Context, dir string) error {
 	if err != nil {
 		return fmt.Errorf("reading the schedule: %w. An apply sets it up again", err)
 	}
-	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
-	r := &run{setup: setup, status: before}
+	r := &run{setup: setup}
+	defer func() { r.Close() }()
 	r.Member, err = local.Open(dir) // it fills in what it can, also when it fails
 	if hasMember := r.Started.Config.Name != "" && r.InService(); !hasMember {
-		r.Close()
 		return err // a restore takes the member's files away for a while, which is no failure for plans to warn of
 	}
-	defer r.Close()
+	before, _ := record.DefragStatus.Read(dir) // there is none before the first run
+	r.status = before
 	if err == nil {
 		err = r.look(ctx)
 	}

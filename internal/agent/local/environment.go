@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/textfile"
 )
 
 // EnvironmentFile is the user's own file, for credentials and proxies. The agent reads it,
@@ -28,21 +28,13 @@ var (
 
 // LoadEnvironment adds a file's variables to this process, if the file exists. Its errors quote nothing of the file.
 func LoadEnvironment(path string) error {
-	stored, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	stored, err := textfile.Read(path, maxEnvironmentSize)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	case err != nil:
+	} else if err != nil {
 		return err
-	case len(stored) > maxEnvironmentSize:
-		return fmt.Errorf("%s is larger than %d KiB. It should hold only lines of the form NAME=value", path,
-			maxEnvironmentSize>>10)
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), stored)
-	if err != nil {
-		return fmt.Errorf("%s cannot be read as text. Save it as UTF-8", path)
-	}
-	text := semicolonComment.ReplaceAllString(lineEnds.Replace(string(decoded)), "")
+	text := semicolonComment.ReplaceAllString(lineEnds.Replace(stored), "")
 	variables, ok := parseEnvironment(text)
 	if !ok {
 		return fmt.Errorf("line %d of %s is not NAME=value, or has a quote that is not closed. "+

@@ -3,7 +3,6 @@ package sshkey
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/quorumkeep/terraform-provider-etcd/internal/textfile"
 )
 
 // UsualKnownHosts lists those of OpenSSH's default known_hosts files that exist.
@@ -39,12 +40,12 @@ func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 		if err != nil {
 			return HostTrust{}, err
 		}
-		content, err := readKnownHosts(path)
+		content, err := textfile.Read(path, maxKnownHostsSize)
 		if err != nil {
 			return HostTrust{}, fmt.Errorf("cannot read a known_hosts file: %w; "+
 				"correct its path or its permissions, or name another in known_hosts_file", err)
 		}
-		lines = append(lines, cleanLines(string(content))...)
+		lines = append(lines, cleanLines(content)...)
 	}
 	if lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "#") }); len(lines) == 0 {
 		return HostTrust{}, nil
@@ -83,19 +84,6 @@ func KnownHostsTrust(files []string, address string) (HostTrust, error) {
 
 // maxKnownHostsSize holds the keys of some 100,000 hosts.
 const maxKnownHostsSize = 64 << 20
-
-func readKnownHosts(path string) ([]byte, error) {
-	file, err := os.Open(path) // The user names their own file.
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxKnownHostsSize+1))
-	if len(content) > maxKnownHostsSize {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxKnownHostsSize)
-	}
-	return content, err
-}
 
 // damagedKey stands in on a line whose key cannot be read, which the library would skip.
 // It is all zeros, and never trusted.

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -132,8 +133,15 @@ func (c *Command) Done() bool {
 
 // AwaitLog waits for the nth line of the providers' log that matches a regular expression,
 // counting from 1. It returns false if the CLI exits without logging that many.
-func (c *Command) AwaitLog(pattern string, n int) bool {
+// A line in which one of the exceptions follows the match does not count.
+func (c *Command) AwaitLog(pattern string, n int, exceptions ...string) bool {
 	matcher := regexp.MustCompile(pattern)
+	counts := func(line []byte) bool {
+		match := matcher.FindIndex(line)
+		return match != nil && !slices.ContainsFunc(exceptions, func(exception string) bool {
+			return bytes.HasPrefix(line[match[1]:], []byte(exception))
+		})
+	}
 	log, err := os.Open(c.logFile)
 	if err != nil {
 		return false
@@ -150,7 +158,7 @@ func (c *Command) AwaitLog(pattern string, n int) bool {
 				break
 			}
 			unread = rest
-			if matcher.Match(line) {
+			if counts(line) {
 				if n--; n <= 0 {
 					return true
 				}
