@@ -353,7 +353,9 @@ func TestASharedGroupSurvives(t *testing.T) {
 }
 
 func TestASharedGroupHealsWhereverItsAgentDies(t *testing.T) {
-	skipSweep(t)
+	if testing.Short() {
+		t.Skip("this sweep is too long for the race detector")
+	}
 	deaths := map[string]func(*groupLife, *instance){
 		"its process":  func(_ *groupLife, on *instance) { mishaps["kill"](on.agentProcess) },
 		"its instance": (*groupLife).end,

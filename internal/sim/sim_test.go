@@ -65,17 +65,11 @@ func TestKnownScripts(t *testing.T) {
 	}
 }
 
-// skipSweep leaves a long sweep out of `make race`.
-func skipSweep(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("a sweep is too long for -short")
-	}
-}
-
 // TestKillAnywhere kills one apply at each of its actions in turn. The next one must finish the job, or follow a revert.
 func TestKillAnywhere(t *testing.T) {
-	skipSweep(t)
+	if testing.Short() {
+		t.Skip("this sweep is too long for the race detector")
+	}
 	for _, change := range []string{"", "apply replace", "apply scale:1", "apply version:1", "apply rotate-ca", "apply data-dir", "scale:1 apply address"} {
 		for at, killed := 1, true; killed; at++ {
 			for _, then := range []string{"", " revert"} {
@@ -92,7 +86,9 @@ func TestKillAnywhere(t *testing.T) {
 
 // TestRandomLives plays the same lives on every run. ETCD_SOAK=1 plays many more, from a new seed.
 func TestRandomLives(t *testing.T) {
-	skipSweep(t)
+	if testing.Short() {
+		t.Skip("this sweep is too long for the race detector")
+	}
 	defaults := map[string]string{"rapid.checks": "250", "rapid.seed": "1", "rapid.nofailfile": "true"}
 	if os.Getenv("ETCD_SOAK") == "1" {
 		defaults["rapid.checks"], defaults["rapid.seed"] = "10000", "0"
