@@ -66,16 +66,20 @@ func NewAddress(t testing.TB) string {
 // Blocks lie above the slots that have names.
 const firstBlock, blockSize, blockCount = 2048, 1024, 61
 
-var blocksTaken atomic.Int32
+var blocksInUse [blockCount]atomic.Bool
 
-// NewBlock reserves a /22 whose addresses serve as HostOptions.Address. Their DNS names do not resolve.
+// NewBlock reserves a /22 until the test ends. Its addresses serve as HostOptions.Address, and their DNS names do not resolve.
+// A whole soak needs more blocks than there are, so a later test gets the block again. Create it before its hosts.
 func NewBlock(t testing.TB) netip.Prefix {
 	t.Helper()
-	n := slot(blocksTaken.Add(1)) - 1
-	if n >= blockCount {
-		t.Fatalf("one run has %d blocks of addresses: split it, or lower -count", blockCount)
+	for n := range slot(blockCount) {
+		if blocksInUse[n].CompareAndSwap(false, true) {
+			t.Cleanup(func() { blocksInUse[n].Store(false) })
+			return netip.MustParsePrefix((firstBlock + n*blockSize).ipv4() + "/22")
+		}
 	}
-	return netip.MustParsePrefix((firstBlock + n*blockSize).ipv4() + "/22")
+	t.Fatalf("all %d blocks of addresses are in use at once: lower -parallel", blockCount)
+	return netip.Prefix{}
 }
 
 // AddAddress gives the test process a further address that hosts can reach, with a name that resolves everywhere.
