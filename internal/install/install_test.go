@@ -1,7 +1,9 @@
 package install
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
@@ -78,7 +80,12 @@ func TestInstall(t *testing.T) {
 func runExample(t *testing.T, cli, home, example string) {
 	dir := t.TempDir()
 	t.Cleanup(func() { must(0, process.KillMembers(dir))(t) })
-	env := []string{"HOME=" + home, "TF_ETCD_RELEASE_MIRROR=" + testbed.Mirror(t, mirror.V36), "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true"}
+	stateKey := make([]byte, 32)
+	must(rand.Read(stateKey))(t)
+	env := []string{
+		"HOME=" + home, "TF_ETCD_RELEASE_MIRROR=" + testbed.Mirror(t, mirror.V36), "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
+		"TF_ETCD_STATE_KEY=" + base64.StdEncoding.EncodeToString(stateKey),
+	}
 	run(t, dir, nil, "cp", example, ".")
 	run(t, dir, env, cli, "init", "-no-color")
 	run(t, dir, env, cli, "apply", "-auto-approve")
