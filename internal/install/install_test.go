@@ -1,9 +1,7 @@
 package install
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +14,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/cache"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/mirror"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/process"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/testbed/workspace"
 )
 
 const version = "0.1.0"
@@ -80,11 +79,9 @@ func TestInstall(t *testing.T) {
 func runExample(t *testing.T, cli, home, example string) {
 	dir := t.TempDir()
 	t.Cleanup(func() { must(0, process.KillMembers(dir))(t) })
-	stateKey := make([]byte, 32)
-	must(rand.Read(stateKey))(t)
 	env := []string{
 		"HOME=" + home, "TF_ETCD_RELEASE_MIRROR=" + testbed.Mirror(t, mirror.V36), "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
-		"TF_ETCD_STATE_KEY=" + base64.StdEncoding.EncodeToString(stateKey),
+		workspace.StateKeyVariable + "=" + workspace.StateKey,
 	}
 	run(t, dir, nil, "cp", example, ".")
 	run(t, dir, env, cli, "init", "-no-color")
