@@ -26,9 +26,7 @@ func CheckLockMajority(o cluster.Observed, isLocked func(cluster.HostStatus) boo
 	unlocked := lists.Filter(voters, func(entry cluster.Entry) bool {
 		return !slices.ContainsFunc(o.Hosts, func(status cluster.HostStatus) bool {
 			// The data is no longer at the entry's host once it has moved to another data_dir.
-			marked := status.Marker != nil && status.Marker.Roster.UID == o.Roster.UID
-			hasItsData := marked && status.Marker.MemberID == entry.MemberID
-			return (status.Is(entry.Host) || hasItsData) && isLocked(status)
+			return (status.Is(entry.Host) || showsMember(o, status, entry.MemberID)) && isLocked(status)
 		})
 	})
 	locked := len(voters) - len(unlocked)
@@ -42,6 +40,15 @@ func CheckLockMajority(o cluster.Observed, isLocked func(cluster.HostStatus) boo
 	return cluster.Refuse(cluster.Unreachable,
 		"only %d of %d voters' hosts can be locked, and it takes a majority to keep two applies apart. "+
 			"Restore access to:\n%s", locked, len(voters), words.Bullets(reasons))
+}
+
+// showsMember reports a folder that has a member's data. If its marker is lost, its process or its log still tells.
+func showsMember(o cluster.Observed, status cluster.HostStatus, id cluster.ID) bool {
+	marked := status.Marker != nil && status.Marker.Roster.UID == o.Roster.UID
+	byMarker := marked && status.Marker.MemberID == id
+	byProcess := status.AnswersAs != 0 && status.AnswersAs == id
+	byLog := status.Log != nil && status.Log.ClusterID == o.ClusterID && status.Log.MemberID == id
+	return byMarker || byProcess || byLog
 }
 
 // NeedsFreshLogs reports a step that must not go by an earlier reading of the raft logs.

@@ -10,6 +10,10 @@ import (
 )
 
 func TestCheckLockMajority(t *testing.T) {
+	const (
+		moved  = "have a b; but b stopped; b: copied unreachable; "
+		logged = "have b; but b stopped; logs b=0x; b: copied unreachable; "
+	)
 	cases{
 		{"two of three", "but c no-ssh", allowed},
 		{"another apply could lock the other two", "but b,c no-ssh", "unreachable: only 1 of 3"},
@@ -17,12 +21,18 @@ func TestCheckLockMajority(t *testing.T) {
 		{"without a quorum the roster says who votes", "have a b c x:learner; but b,c dead", "only 1 of 3"},
 		{"with one, etcd does", "but b,c no-ssh; b,c: unlisted", allowed},
 		{"nobody votes yet", inPlace + "until record", allowed},
-		{"the data has moved to another folder", "have a b; b: copied unreachable", allowed},
-		{"that folder has another member's data",
-			"have a b; b: copied unreachable; b/other: marker-member=9", "only 1 of 2"},
-		{"it has another cluster's",
-			"have a b; b: copied unreachable; b/other: foreign marker-member=2", "only 1 of 2"},
-		{"a host is locked without its marker", "have a b; but b unmarked", allowed},
+		{"the data has moved to another folder", moved, allowed},
+		{"that folder has another member's data", moved + "b/other: marker-member=9", "only 1 of 2"},
+		{"it has another cluster's", moved + "b/other: foreign marker-member=2", "only 1 of 2"},
+		{"its marker is lost, and its process tells", "have a b; b: copied unreachable; b/other: no-marker", allowed},
+		{"its marker is lost, and its log tells", logged + "b/other: no-marker", allowed},
+		{"that log is another cluster's", logged + "b/other: no-marker log-cluster=9", "only 0 of 1"},
+		{"that log is another member's",
+			"have a b; but a,b stopped; logs a=0x; a: copied; a/other: no-marker; b: unreachable", "only 1 of 2"},
+		{"nothing tells", moved + "b/other: no-marker", "only 1 of 2"},
+		{"a host is locked without its marker", "have a b; but b stopped; b: no-marker", allowed},
+		{"a silent host does not stand for a voter that has no ID on record",
+			"have a b; but a,b stopped; b: never-joined voter unreachable", "only 1 of 2"},
 	}.refusals(t, func(g given) *cluster.Refusal {
 		return safety.CheckLockMajority(g.Observed, cluster.HostStatus.Reachable)
 	})

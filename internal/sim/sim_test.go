@@ -78,10 +78,33 @@ func TestKillAnywhere(t *testing.T) {
 				if !outcome.Converged || outcome.Err != nil {
 					t.Errorf("%s: converged: %t, broken promises: %v", script, outcome.Converged, outcome.Err)
 				}
-				killed = slices.ContainsFunc(outcome.Trace, func(line string) bool { return strings.Contains(line, "FAULT kill") })
+				killed = wasKilled(outcome)
 			}
 		}
 	}
+}
+
+// TestMovedDataIsFoundWithoutItsMarker loses a marker while the roster may still have the member in its old data_dir.
+func TestMovedDataIsFoundWithoutItsMarker(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this sweep is too long for the race detector")
+	}
+	for size := 1; size <= 3; size++ {
+		for at, killed := 1, true; killed; at++ {
+			for victim := range 2 {
+				script := parse(t, fmt.Sprintf("scale:%d apply data-dir kill@%d apply lose-marker:%d apply", size, at, victim))
+				outcome := play(t, script)
+				if outcome.Err != nil {
+					t.Errorf("%s: broken promises: %v", script, outcome.Err)
+				}
+				killed = wasKilled(outcome)
+			}
+		}
+	}
+}
+
+func wasKilled(outcome sim.Outcome) bool {
+	return slices.ContainsFunc(outcome.Trace, func(line string) bool { return strings.Contains(line, "FAULT kill") })
 }
 
 // TestRandomLives plays the same lives on every run. ETCD_SOAK=1 plays many more, from a new seed.
