@@ -93,11 +93,12 @@ var settleWhichData = rule.FirstOf(
 	members.AbandonFounding,
 )
 
-// prepareHosts does all that disturbs no member: programs, protection, markers and certificates.
+// prepareHosts does all that disturbs no live member: programs, protection, markers and certificates.
 var prepareHosts = rule.FirstOf(
 	members.Stage,
 	machines.Protect,
 	rule.Check(machines.CheckEarlyFailures),
+	machines.RemoveSucceeded,
 	records.Record,
 	backups.CheckBeforeCreate,
 	records.Certify,

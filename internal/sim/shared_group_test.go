@@ -143,6 +143,10 @@ func (l *groupLife) wanted() cluster.Wanted {
 	return w
 }
 
+func (l *groupLife) plan() forecast.Outlook {
+	return forecast.Of(l.wanted(), l.runner().engine().Observe(l.t.Context(), l.uid, l.hosts()))
+}
+
 // apply tries again while an agent has the locks, as a person would.
 func (l *groupLife) apply() {
 	l.t.Helper()
@@ -212,16 +216,21 @@ func (l *groupLife) isWhole() (whole bool) {
 	return whole
 }
 
-// requireHealed also holds that no write is lost, and that an apply would have nothing to do.
-func (l *groupLife) requireHealed(within time.Duration) {
+func (l *groupLife) requireWhole(within time.Duration) {
 	l.t.Helper()
 	for began := time.Now(); !l.isWhole(); time.Sleep(5 * time.Second) {
 		if time.Since(began) > within {
 			l.t.Fatalf("the cluster is not whole after %s", within)
 		}
 	}
+}
+
+// requireHealed also holds that no write is lost, and that an apply would have nothing to do.
+func (l *groupLife) requireHealed(within time.Duration) {
+	l.t.Helper()
+	l.requireWhole(within)
 	time.Sleep(time.Minute)
-	outlook := forecast.Of(l.wanted(), l.runner().engine().Observe(l.t.Context(), l.uid, l.hosts()))
+	outlook := l.plan()
 	l.locked(func() {
 		if outlook.Work || outlook.Refusal != nil || len(l.groups) != 1 || !l.holdsWrites(l.established) {
 			l.t.Errorf("there are %d clusters, and the next plan is %+v", len(l.groups), outlook)
@@ -245,6 +254,8 @@ const (
 	// quickly is too soon for any instance to have been given up.
 	quickly    = 6 * time.Minute
 	eventually = time.Hour
+	// launchTime is long enough for the group to list a successor, and too short for it to boot.
+	launchTime = 2 * time.Second
 )
 
 var groupMishaps = map[string]func(*groupLife){
@@ -318,6 +329,16 @@ var groupMishaps = map[string]func(*groupLife){
 		l.apply()
 		l.requireHealed(quickly)
 	},
+	"an apply rolls the group while the successor boots": func(l *groupLife) {
+		l.terminate(0)
+		l.locked(func() { l.version = 2 })
+		time.Sleep(launchTime)
+		if refusal := l.plan().Refusal; refusal != nil {
+			l.t.Errorf("the plan is refused: %v", refusal)
+		}
+		l.apply()
+		l.requireHealed(quickly)
+	},
 	"an apply changes the size meanwhile": func(l *groupLife) {
 		l.terminate(0)
 		time.Sleep(bootTime + 5*time.Second)
@@ -384,5 +405,40 @@ func TestASharedGroupHealsWhereverItsAgentDies(t *testing.T) {
 				t.Errorf("a healing took only %d changes", action)
 			}
 		})
+	}
+}
+
+// The agents need the roster's word on which instance a dead member was on, so an apply must not leave them without it.
+func TestASharedGroupHealsWhereverAnApplyDies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this sweep is too long for the race detector")
+	}
+	for _, seed := range []uint64{0, 2} { // the successor gets a new address, or the freed one
+		action := 0
+		for died := true; died && !t.Failed(); action++ {
+			died = false
+			inGroup(t, 3, seed, func(l *groupLife) {
+				l.terminate(0)
+				time.Sleep(launchTime)
+				ctx, cancel := context.WithTimeout(l.t.Context(), applyTimeout)
+				defer cancel()
+				apply, done := l.runner(), 0
+				apply.cancel, apply.beforeAction = cancel, func() {
+					if done++; done == action+1 {
+						died = true
+						mishaps["kill"](apply.session)
+					}
+				}
+				if _, err := apply.engine().Converge(ctx, l.wanted(), l.hosts()); err != nil && !died {
+					l.t.Errorf("the apply failed: %v", err)
+				}
+				l.requireWhole(quickly)
+				l.apply() // only an apply checks that the successor could heal in turn
+				l.requireHealed(quickly)
+			})
+		}
+		if action < 10 {
+			t.Errorf("with seed %d, the sweep ended after only %d changes", seed, action)
+		}
 	}
 }

@@ -165,8 +165,11 @@ func (p *Prediction) addInstance(h cluster.Host, kind string) {
 
 	h = h.OnInstance(instance)
 	h.Group.InstanceKey = name
+	before := p.StatusOf(h)
+	succeedsTerminated := before != nil && before.Cloud.SucceedsTerminated
 	p.Hosts = slices.DeleteFunc(p.Hosts, func(status cluster.HostStatus) bool { return status.Is(h) })
 	p.AddBlankHost(h, instance.ID)
+	p.StatusOf(h).Cloud.SucceedsTerminated = succeedsTerminated
 }
 
 // UpdateGroup supposes that Terraform gives a host's group the host's version, and mends the group,

@@ -55,7 +55,7 @@ func LeadFromAnother(v *view.View) rule.Decision {
 // RemoveDead removes the members whose instances are terminated, and the learners that cannot finish joining.
 func RemoveDead(v *view.View) rule.Decision {
 	if n := v.First(func(n *view.Node) bool { return n.Owned && safety.IsProvenDead(n) }); n != nil {
-		return rule.Take(step.Remove{Target: n.Target(), Why: "(its instance is terminated)"})
+		return rule.Take(step.Remove{Target: n.Target(), Why: members.InstanceIsTerminated})
 	}
 	n := v.First(func(n *view.Node) bool {
 		hasStopped := n.HasData() && !n.Running

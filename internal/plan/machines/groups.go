@@ -69,7 +69,7 @@ func neededInPlace(v *view.View, n *view.Node) bool {
 // AwaitInstances waits for the groups that have no instance for their member, or one that nobody has logged in to yet.
 func AwaitInstances(v *view.View) rule.Decision {
 	waiting := inGroups(v).Where(func(n *view.Node) bool {
-		admittedByAnAgent := n.Host.Group.Shared && n.HasJoined()
+		admittedByAnAgent := n.Host.Group.Shared && n.HasJoined() && !safety.AddressHasChangedHands(n)
 		isBooting := !n.Answers() && n.Host.Group.InstanceKey == "" && !admittedByAnAgent
 		lacksInstance := v.LeftItsGroup(n.Host) || isBooting
 		return lacksInstance && !n.Serving() && !failedOnAnyInstance(v, n)

@@ -7,6 +7,7 @@ import (
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cloud"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
+	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/members"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan/rule"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
@@ -81,6 +82,22 @@ func ShrinkGroups(v *view.View) rule.Decision {
 		}
 	}
 	return rule.Decision{}
+}
+
+// RemoveSucceeded removes a dead member whose address its group has given to a new instance.
+// It comes before that instance is recorded, because only the old roster shows that the member was on the terminated one.
+// If the apply ended in between, the agents would have no proof, and could not finish the repair.
+func RemoveSucceeded(v *view.View) rule.Decision {
+	n := v.First(func(n *view.Node) bool { return n.Owned && n.Cloud.SucceedsTerminated && safety.IsProvenDead(n) })
+	if n == nil {
+		return rule.Decision{}
+	}
+	removal := step.Remove{Target: n.Target(), Why: members.InstanceIsTerminated}
+	// Later rules may have to start other members first.
+	if safety.Gate(v, removal) != nil {
+		return rule.Decision{}
+	}
+	return rule.Take(removal)
 }
 
 // isSpareOf names a shared group's spare instance after the member that has left it, and so lists it only once.

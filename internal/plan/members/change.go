@@ -97,8 +97,12 @@ func removeLive(v *view.View, leaving view.Nodes) rule.Decision {
 	return rule.Refused(safety.CheckAnotherHasTheData(v, n)).Or(AfterClientsMove(v, n, leaving, removal))
 }
 
-// NeverFinishedJoining is the reason for removing a learner whose apply was cut short.
-const NeverFinishedJoining = "(a learner that never finished joining)"
+const (
+	// NeverFinishedJoining is the reason for removing a learner whose apply was cut short.
+	NeverFinishedJoining = "(a learner that never finished joining)"
+	// InstanceIsTerminated is the reason for removing a voter on the cloud's word.
+	InstanceIsTerminated = "(its instance is terminated)"
+)
 
 // Removal is the step that removes a node's member, with the reason.
 func Removal(v *view.View, n *view.Node) step.Remove {

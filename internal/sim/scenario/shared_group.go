@@ -74,6 +74,10 @@ var sharedGroupMishaps = map[string]mishap{
 		status.Inspection = cluster.Inspection{Machine: "i-again", Folder: status.Folder}
 		status.Cloud.SucceedsTerminated = true
 	},
+	"booting": func(o *cluster.Observed, status *cluster.HostStatus, _ *cluster.Member) {
+		instanceOf(o, status).Lifecycle, status.Host.Group.InstanceKey = cloud.Launching, ""
+		status.Unreachable, status.Inspection = "connection refused", cluster.Inspection{}
+	},
 	"roster-has-untried-settings": func(o *cluster.Observed, _ *cluster.HostStatus, _ *cluster.Member) {
 		settings := o.Roster.Settings
 		settings.TargetGroups, settings.Backup = nil, &cluster.Backup{Destination: "s3://untried/"}
