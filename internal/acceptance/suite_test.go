@@ -781,6 +781,10 @@ func TestOneGroupHealsUntilNoInstanceOfTheStateIsLeft(t *testing.T) {
 
 func TestOneGroupHealsTwoOfFiveAtOnce(t *testing.T) { singlegroup.TestOneGroupHealsTwoOfFiveAtOnce(t) }
 
+func TestOneGroupGivesASuccessorTheDeadMembersAddress(t *testing.T) {
+	singlegroup.TestOneGroupGivesASuccessorTheDeadMembersAddress(t)
+}
+
 func TestOneGroupIsImportedFromAnInstanceThatNoApplyHasSeen(t *testing.T) {
 	singlegroup.TestOneGroupIsImportedFromAnInstanceThatNoApplyHasSeen(t)
 }
@@ -851,6 +855,10 @@ func TestImportOverSSH(t *testing.T) { state.TestImportOverSSH(t) }
 
 func TestClusterWithNoReadableMarkerIsLeftAlone(t *testing.T) {
 	state.TestClusterWithNoReadableMarkerIsLeftAlone(t)
+}
+
+func TestMovedDataIsFoundWithoutItsMarker(t *testing.T) {
+	state.TestMovedDataIsFoundWithoutItsMarker(t)
 }
 
 func TestAnOldStateDoesNotUndoARotation(t *testing.T) { state.TestAnOldStateDoesNotUndoARotation(t) }

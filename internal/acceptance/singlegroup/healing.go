@@ -2,7 +2,6 @@ package singlegroup
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -42,6 +41,41 @@ func TestOneGroupHealsTwoOfFiveAtOnce(t *testing.T) {
 	s.writer.Check(t)
 	s.requireZones(1, 2, 2)
 	s.requireSettled()
+}
+
+func TestOneGroupGivesASuccessorTheDeadMembersAddress(t *testing.T) {
+	fixture.OnlyInSoak(t)
+	t.Parallel()
+	s := Start(t, 3)
+
+	s.succeedAtItsAddress(s.leader())
+	s.awaitHealed(3)
+	s.requireSettled()
+
+	// With the agents out of the way, it is an apply that meets the dead member.
+	for _, i := range s.Instances() {
+		i.Host().Run(t, `systemctl stop etcd-agent-2379`)
+	}
+	s.SetImage(awsbed.Image2)
+	s.succeedAtItsAddress(s.leader())
+	fixture.RequireText(t, s.Apply().Output, "(its instance is terminated)")
+	s.awaitHealed(3)
+	s.requireImage(awsbed.Image2)
+	s.writer.Check(t)
+	s.requireSettled()
+}
+
+// succeedAtItsAddress ends an instance, and returns as the group launches the next one at its address.
+func (s *Site) succeedAtItsAddress(dead *awsbed.Instance) {
+	s.t.Helper()
+	before, launching := s.Instances(), awsbed.Params{"ScalingProcesses.member.1": "Launch"}
+	s.Group.Do("SuspendProcesses", launching)
+	s.Cloud.Kill(dead)
+	s.Cloud.FreeAddressOf(dead)
+	s.Group.Do("ResumeProcesses", launching)
+	if successor := s.awaitLaunches(1, before...)[0]; successor.Address != dead.Address {
+		s.t.Fatalf("the successor is at %s, want %s", successor.Address, dead.Address)
+	}
 }
 
 func TestOneGroupIsImportedFromAnInstanceThatNoApplyHasSeen(t *testing.T) {
@@ -203,16 +237,10 @@ func TestOneGroupReplacesASuccessorThatCannotStart(t *testing.T) {
 	s.requireSettled()
 }
 
-// awaitSuccessors waits until the group has launched that many besides the earlier ones, and their agents listen.
-func (s *Site) awaitSuccessors(count int, earlier ...*awsbed.Instance) (successors []*awsbed.Instance) {
+// awaitSuccessors is awaitLaunches, and then waits until their agents listen.
+func (s *Site) awaitSuccessors(count int, earlier ...*awsbed.Instance) []*awsbed.Instance {
 	s.t.Helper()
-	testbed.Eventually(s.t, func() error {
-		successors = slices.DeleteFunc(s.Instances(), func(i *awsbed.Instance) bool { return slices.Contains(earlier, i) })
-		if len(successors) != count {
-			return fmt.Errorf("there are %d successors, want %d", len(successors), count)
-		}
-		return nil
-	})
+	successors := s.awaitLaunches(count, earlier...)
 	for _, i := range successors {
 		s.awaitAgentSays("can log in on port", i)
 	}

@@ -2,7 +2,6 @@ package singlegroup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -192,12 +191,19 @@ func (s *Site) KillLeader() {
 	s.t.Helper()
 	before := s.Instances()
 	s.Cloud.Kill(s.leader())
+	s.awaitLaunches(1, before...)
+}
+
+// awaitLaunches waits until the group has launched that many besides the earlier ones. They may still be booting.
+func (s *Site) awaitLaunches(count int, earlier ...*awsbed.Instance) (launched []*awsbed.Instance) {
+	s.t.Helper()
 	testbed.Eventually(s.t, func() error {
-		if len(lists.Without(s.Instances(), before)) == 0 {
-			return errors.New("the group has launched no successor")
+		if launched = lists.Without(s.Instances(), earlier); len(launched) != count {
+			return fmt.Errorf("there are %d successors, want %d", len(launched), count)
 		}
 		return nil
 	})
+	return launched
 }
 
 // AwaitVoters waits until the group has that many instances, and the members are one serving voter on each.

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,5 +44,25 @@ func TestClusterWithNoReadableMarkerIsLeftAlone(t *testing.T) {
 	f.ClusterHCL = fixture.RestoreHCL("1", saved)
 	f.Apply()
 	f.RequireKey("key", "kept")
+	f.RequireEmptyPlan()
+}
+
+func TestMovedDataIsFoundWithoutItsMarker(t *testing.T) {
+	fixture.OnlyInSoak(t)
+	t.Parallel()
+	f := fixture.New(t, machines.Local, "a")
+	f.Apply()
+	f.PutKey("key", "kept")
+	ids, folder := f.RequireVoters("a"), filepath.Join(t.TempDir(), "moved")
+
+	f.HostHCL = fmt.Sprintf("data_dir = %q", folder)
+	f.KillRollAt(fixture.AnyStep+`stop "a" and move its data`, 1)
+	f.Succeed(os.Remove(filepath.Join(folder, "marker.json")))
+
+	f.Apply()
+	f.RequireKey("key", "kept")
+	if now := f.RequireVoters("a"); !maps.Equal(now, ids) {
+		t.Fatalf("the member changed from %v to %v", ids, now)
+	}
 	f.RequireEmptyPlan()
 }

@@ -50,7 +50,12 @@ func (c *Cloud) holderOf(interfaceID string) *Instance {
 	return nil
 }
 
-// allocate checks the wanted address, or picks one that nothing has had before.
+// FreeAddressOf lets the next instance in a terminated one's subnet have its address, as EC2 may.
+func (c *Cloud) FreeAddressOf(terminated *Instance) {
+	c.locked(func() { delete(c.addressesMet, terminated.Address) })
+}
+
+// allocate checks the wanted address, or picks one that nothing has had before or that has been freed.
 func (c *Cloud) allocate(subnet, wanted string) (string, error) {
 	answer, err := c.moto(EC2, "DescribeSubnets", Params{"SubnetId.1": subnet})
 	if err != nil {
