@@ -3,7 +3,6 @@ package certificates
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -126,7 +125,7 @@ func ageCertificates(f *fixture.Fixture, age time.Duration) {
 		})
 		fixture.NoError(f.T, err)
 		for file, content := range map[string][]byte{"server.pem": files.Server, "peer.pem": files.Peer, "admin.pem": files.Admin} {
-			path := filepath.Join(f.LocalFolder(name), "tls", file)
+			path := f.MemberPath(name, "tls", file)
 			fixture.NoError(f.T, os.WriteFile(path+".aged", content, 0o600))
 			fixture.NoError(f.T, os.Rename(path+".aged", path))
 		}

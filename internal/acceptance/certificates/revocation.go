@@ -47,7 +47,7 @@ func TestAHostThatLeavesLosesItsCertificates(t *testing.T) {
 
 			t.Log("a member refuses everyone while its list is gone, and an apply repairs that")
 			for _, name := range []string{"a", "b", "c"} {
-				f.Succeed(os.Remove(filepath.Join(f.LocalFolder(name), "tls", "revoked.crl")))
+				f.Succeed(os.Remove(f.MemberPath(name, "tls", "revoked.crl")))
 			}
 			f.KeysOf("a").RequireAccepted(t, f.Cluster(), false)
 			fixture.RequireText(t, strings.Join(f.Apply().Steps(), "\n"), `repair the revocation list of "a", "b", "c"`)
@@ -205,12 +205,12 @@ func startWithoutLists(f *fixture.Fixture, names ...string) {
 	f.T.Helper()
 	listFlag := regexp.MustCompile(`\s*"--(client|peer)-crl-file=[^"]*",`)
 	for _, name := range names {
-		launch := filepath.Join(f.LocalFolder(name), "launch.json")
+		launch := f.MemberPath(name, "launch.json")
 		record, err := os.ReadFile(launch)
 		f.Succeed(err)
 		f.Succeed(os.WriteFile(launch, listFlag.ReplaceAll(record, nil), 0o600))
-		f.Succeed(os.Remove(filepath.Join(f.LocalFolder(name), "tls", "revoked.crl")))
-		args := slices.DeleteFunc(f.LocalProcess(name).Args, func(arg string) bool { return arg == "" || strings.Contains(arg, "-crl-file=") })
+		f.Succeed(os.Remove(f.MemberPath(name, "tls", "revoked.crl")))
+		args := slices.DeleteFunc(f.ProcessOf(name).Args, func(arg string) bool { return arg == "" || strings.Contains(arg, "-crl-file=") })
 		f.RestartAs(name, args)
 	}
 }

@@ -2,7 +2,6 @@ package plans
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -30,7 +29,7 @@ func TestAutomationSeesALostQuorumAndNothingIsBlocked(t *testing.T) {
 
 	for _, name := range []string{"b", "c"} {
 		f.CrashLocal(name)
-		fixture.NoError(t, os.RemoveAll(filepath.Join(f.LocalFolder(name), "data")))
+		fixture.NoError(t, os.RemoveAll(f.MemberPath(name, "data")))
 	}
 	fixture.RequireText(t, f.RequireAttention().Output, "Cluster main has no quorum", `PAGE: Cluster "main" has no quorum`)
 	fixture.RequireText(t, f.Try("plan", "-refresh-only").Output, "PAGE: ")

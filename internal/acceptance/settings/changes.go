@@ -22,7 +22,7 @@ func TestFlagsAndTheirDefaults(t *testing.T) {
 	f := fixture.New(t, machines.Local, "a", "b", "c")
 	f.HostHCL = "metrics_port = 2381"
 	f.StartWatched()
-	commandLine := func(name string) string { return strings.Join(f.LocalProcess(name).Args, " ") }
+	commandLine := func(name string) string { return strings.Join(f.ProcessOf(name).Args, " ") }
 	metrics := func(name, path string) string {
 		return plainGet(t, "http://"+f.Machines.Named(name).Address+":2381"+path)
 	}
@@ -123,7 +123,7 @@ func TestPortsFolderAndAddressMove(t *testing.T) {
 			for _, name := range names {
 				_, err := os.Stat(filepath.Join(folders, name, "data", "member", "wal"))
 				fixture.NoError(t, err)
-				if _, err := os.Stat(filepath.Join(f.LocalFolder(name), "data", "member")); err == nil {
+				if _, err := os.Stat(f.MemberPath(name, "data", "member")); err == nil {
 					t.Fatalf("%q left a copy of its data behind", name)
 				}
 			}

@@ -36,7 +36,7 @@ func TestFlagsThatWouldFailClientsAreRefusedInThePlan(t *testing.T) {
 
 	f.ClusterHCL = `flags = { auto-compaction-mode = "periodic", quota-backend-bytes = "67108864", cipher-suites = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256" }`
 	f.Apply()
-	fixture.RequireText(t, strings.Join(f.LocalProcess("a").Args, " "), "--auto-compaction-retention=8h")
+	fixture.RequireText(t, strings.Join(f.ProcessOf("a").Args, " "), "--auto-compaction-retention=8h")
 	config, err := f.Cluster().TLS()
 	f.Succeed(err)
 	config.MaxVersion = tls.VersionTLS12

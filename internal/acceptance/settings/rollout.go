@@ -9,7 +9,7 @@ import (
 // restartByHand starts a local member again as an operator might, with further arguments.
 func restartByHand(f *fixture.Fixture, name string, more ...string) {
 	f.T.Helper()
-	args := slices.DeleteFunc(f.LocalProcess(name).Args, func(arg string) bool { return arg == "" })
+	args := slices.DeleteFunc(f.ProcessOf(name).Args, func(arg string) bool { return arg == "" })
 	f.RestartAs(name, append(args, more...))
 }
 
