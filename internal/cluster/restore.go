@@ -92,6 +92,8 @@ type Seed struct {
 	MemberID  ID `json:"member_id"`
 	// Source says what it was made from.
 	Source string `json:"source"`
+	// Version is the etcd that made the data, and so the one to start on it. Earlier releases did not record it.
+	Version Version `json:"version,omitzero"`
 	// Revision is where the new cluster starts.
 	Revision int64 `json:"revision"`
 	// ReplayedTo is the revision at which the replay of a log ended, or zero.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,6 +59,8 @@ type run struct {
 	cutShort []step.Step
 	// startedOrStopped holds the IDs of the hosts whose members this run has started, restarted or stopped.
 	startedOrStopped []string
+	// toRejoin holds the IDs of the hosts whose members this run has found damaged or has removed, until they join again.
+	toRejoin []string
 	// joined holds the times at which this run has started newcomers.
 	joined []time.Time
 	// justStepped is set from the end of a step that was taken under the locks, until the next observation.
@@ -161,8 +164,25 @@ func (r *run) unfinished() *cluster.Refusal {
 			return refusal
 		}
 	}
-	return safety.CheckNoHostWasSkipped(r.observed, lists.Without(r.Promised, r.startedOrStopped),
-		r.survey.IsWantedButUnwritable)
+	skipped := slices.Concat(lists.Without(r.Promised, r.startedOrStopped), r.toRejoin)
+	return safety.CheckNoHostWasSkipped(r.observed, skipped, r.survey.IsWantedButUnwritable)
+}
+
+// noteProgress keeps account, after a step, of what unfinished goes by.
+func (r *run) noteProgress(s step.Step) {
+	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
+	switch s := s.(type) {
+	case step.Remove:
+		status := r.observed.StatusOf(s.Host)
+		stays := slices.ContainsFunc(r.observed.Roster.Entries, func(e cluster.Entry) bool {
+			return e.MemberID == s.Member && !e.Leaving
+		})
+		if stays && status != nil && status.Reachable() {
+			r.toRejoin = append(r.toRejoin, s.Host.ID)
+		}
+	case step.Join:
+		r.toRejoin = lists.Without(r.toRejoin, []string{s.Host.ID})
+	}
 }
 
 func (r *run) interrupted(ctx context.Context) error {
@@ -234,7 +254,7 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 	}
 	r.reportDone(ctx, s)
 	r.justStepped = len(r.locks.missing(r.observed)) == 0
-	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
+	r.noteProgress(s)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	if _, onlyWaits := s.(step.AwaitHostUpdate); onlyWaits {
 		return nil // there may be one for each machine of each cluster

@@ -27,7 +27,7 @@ func (r *run) prepareSeed(ctx context.Context, s step.PrepareSeed) error {
 		seed, err = r.seedFromSurvivors(ctx, order, s.Survivors)
 	}
 	if err == nil {
-		seed.Floor = max(seed.Floor, order.Floor)
+		seed.Version, seed.Floor = s.Config.Version, max(seed.Floor, order.Floor)
 		r.memory.Seed, r.memory.SeedAt = seed, s.Host.Location()
 		r.Progress(fmt.Sprintf("the data from %s is ready, and will start at revision %d", seed.Source, seed.Revision))
 	}

@@ -34,8 +34,20 @@ func (r *run) startAndAwait(ctx context.Context, h cluster.Host, config cluster.
 	return r.awaitServing(ctx, h, config)
 }
 
-// start starts those that must not take part in the first election only once the others have held it.
+// start leaves a failure to the planner if the other members have brought the quorum back.
+// Their answers show whether the data is to blame, so the member is then tried again, and can be rebuilt.
 func (r *run) start(ctx context.Context, s step.Start) error {
+	err := r.startInOrder(ctx, s)
+	if isVerdict(ctx, err) && !r.observed.HasQuorum() && r.survey.Observe(ctx).HasQuorum() {
+		r.Progress(err.Error())
+		r.cutShort = append(r.cutShort, s)
+		return nil
+	}
+	return err
+}
+
+// startInOrder starts those that must not take part in the first election only once the others have held it.
+func (r *run) startInOrder(ctx context.Context, s step.Start) error {
 	if err := onEach(ctx, lists.Filter(s.Targets, func(t step.Revival) bool {
 		return !t.StartsLate
 	}), r.revive); err != nil {
@@ -67,7 +79,7 @@ func (r *run) revive(ctx context.Context, t step.Revival) error {
 	}
 	r.Progress(fmt.Sprintf("%q cannot start on its data: %s", t.Name, quoteLog(err, log)))
 	r.mu.Lock()
-	r.memory.Damaged = append(r.memory.Damaged, t.Member)
+	r.memory.Damaged, r.toRejoin = append(r.memory.Damaged, t.Member), append(r.toRejoin, t.Host.ID)
 	r.mu.Unlock()
 	// It stays enabled. Otherwise, after a kill at this point, an etcd_member's would look as if stopped on purpose.
 	return r.Hosts.Stop(ctx, t.Host, false)

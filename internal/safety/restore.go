@@ -179,7 +179,8 @@ func CheckOneSnapshotSavesAll(v *view.View, leaving view.Nodes) *cluster.Refusal
 	return cluster.Refuse(cluster.Pinned,
 		"cannot restore while the machine of %q leaves: "+
 			"it is not clear which member has the cluster's newest data, so one snapshot may not save it. "+
-			"Keep the old hosts in members for this apply, and their data is set aside there.", leaving[0].Name)
+			"Keep the old hosts in members for this apply, and their data is set aside there.", leaving[0].Name).
+		Because(cluster.DisputedData)
 }
 
 // MayRestoreWithoutSnapshot is for a cluster that is down, and may be too damaged to give one.

@@ -30,7 +30,11 @@ func CheckLockMajority(o cluster.Observed, isLocked func(cluster.HostStatus) boo
 		})
 	})
 	locked := len(voters) - len(unlocked)
-	if !o.Roster.InService() || len(voters) == 0 || locked >= quorum.Majority(len(voters)) {
+	// Voters that the provider does not run can keep the quorum when most of its own are gone. Nobody can lock those.
+	hasAllThatAreLeft := o.HasQuorum() && lists.All(unlocked, func(entry cluster.Entry) bool {
+		return o.StatusOf(entry.Host).Gone
+	})
+	if !o.Roster.InService() || len(voters) == 0 || locked >= quorum.Majority(len(voters)) || hasAllThatAreLeft {
 		return nil
 	}
 	reasons := lists.Map(unlocked, func(entry cluster.Entry) string {

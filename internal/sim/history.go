@@ -112,7 +112,7 @@ func (s *session) ReadLog(ctx context.Context, h cluster.Host, _ uint64) (log cl
 func (u *user) inSight() []*folder {
 	return filter(u.folders(), func(f *folder) bool {
 		named := slices.ContainsFunc(slices.Concat(u.config.seats, u.applied.seats), func(s seat) bool {
-			return s.Host.MachineID == f.machine.id && s.Host.DataDir == f.path && u.clusterKnowsOf(s)
+			return f.isAt(s.Host) && u.clusterKnowsOf(s)
 		})
 		return named && !f.machine.down && !f.machine.noSSH && f.data != nil && !f.data.corrupt && f.marker != nil
 	})

@@ -21,11 +21,13 @@ func (s *session) checked(call string, do func() error) error {
 	mayPause := g.voters() <= 2 && strings.HasPrefix(call, "stop") && s.releasing == nil
 	// What the race took is noted first, so that it cannot answer for what the action takes.
 	silenced, hadAnotherCopy := s.silencedVoters(), s.raceTookACopy()
+	revived := s.revived()
 	err := do()
+	stopsRevived := len(s.revived()) < len(revived)
 	if s.established != g {
 		return err // a restore has replaced it
 	}
-	if hadQuorum && !s.quorate(g) && !mayPause && !s.restoring() && !s.quorateButForRace(silenced) {
+	if hadQuorum && !s.quorate(g) && !mayPause && !s.restoring() && !s.quorateButForRace(silenced) && !stopsRevived {
 		s.violate("%q took away the quorum", call)
 	}
 	if hadData && !s.holdsWrites(g) && !hadAnotherCopy {
@@ -56,7 +58,7 @@ func (s *session) checkLocked(f *folder, what string) {
 
 // seatAt returns the seat that the configuration puts on a folder.
 func (s *session) seatAt(f *folder) *seat {
-	i := slices.IndexFunc(s.config.seats, func(st seat) bool { return st.Host.MachineID == f.machine.id && st.Host.DataDir == f.path })
+	i := slices.IndexFunc(s.config.seats, func(st seat) bool { return f.isAt(st.Host) })
 	if i < 0 {
 		return nil
 	}
@@ -74,9 +76,21 @@ func (s *session) checkConcerned(p *process) {
 		return
 	}
 	st := s.seatAt(p.folder)
+	losesItsVote := st.Learner && p.group.votes(p.id)
+	if losesItsVote || s.finishesAnothersChange(*st, p) {
+		return
+	}
 	if !st.Host.Maintenance && p.folder.enabled && p.folder.launch != nil && sameLaunch(p.launch, *p.folder.launch) && sameLaunch(p.launch, s.config.launch(*st)) {
 		s.violate("%s is stopped, though no change concerns it", p.folder)
 	}
+}
+
+// finishesAnothersChange reports an etcd_member whose failed apply has recorded another address or port.
+// The cluster comes first, and cannot know that the change has been reverted since.
+func (s *session) finishesAnothersChange(st seat, p *process) bool {
+	return st.owner != s.wanted.Owner && slices.ContainsFunc(s.roster.Entries, func(e cluster.Entry) bool {
+		return e.MemberID == p.id && !sameLaunch(p.launch, p.launch.On(e.Name, e.Host))
+	})
 }
 
 func (s *session) checkRemovable(g *group, id cluster.ID) {
@@ -91,7 +105,7 @@ func (s *session) checkRemovable(g *group, id cluster.ID) {
 func (s *session) checkErasable(f *folder) {
 	g, marker := f.data.group, f.marker
 	switch {
-	case marker == nil && s.race.tookMarker(f):
+	case s.race.changedMarker(f):
 	case marker == nil || marker.ClusterID != g.id || marker.MemberID != f.data.id:
 		s.violate("the data on %s is erased, though its marker does not account for it", f)
 	case s.established != nil && g != s.established && !s.race.struck(f):

@@ -57,6 +57,9 @@ func (u *user) strike(fault func()) {
 			u.race.before[f] = was
 		}
 	}
+	for _, f := range u.folders() { // a fork may now be the fault's doing
+		f.startedByProvider = f.startedByProvider && !u.race.changedMembers()
+	}
 	votersAfter := u.voterStates()
 	for id, running := range votersBefore {
 		if _, stays := votersAfter[id]; !stays {
@@ -89,7 +92,7 @@ func (r race) struck(f *folder) bool {
 
 func (r race) tookLock(f *folder) bool { return r.before[f].lock != nil }
 
-func (r race) tookMarker(f *folder) bool { return r.before[f].marker != nil }
+func (r race) changedMarker(f *folder) bool { return r.struck(f) && r.before[f].marker != f.marker }
 
 // struckMember reports a fault on the member's running process.
 func (r race) struckMember(id cluster.ID) bool {
@@ -121,6 +124,13 @@ func (u *user) silencedVoters() []cluster.ID {
 	}
 	slices.Sort(silenced)
 	return silenced
+}
+
+// revived lists the folders whose members run only because of the race.
+func (u *user) revived() []*folder {
+	return filter(u.folders(), func(f *folder) bool {
+		return u.race.struck(f) && u.race.before[f].process == nil && f.process != nil
+	})
 }
 
 // quorateButForRace counts the quorum with the race undone: the silenced voters run, and the member list is as it was.

@@ -88,8 +88,12 @@ func (p *process) dialable() bool {
 // trusts goes by the CAs that a read when it started, and the certificate that b has on disk now.
 func (w *world) trusts(a, b *process) bool {
 	c := b.folder.certificates
-	return c != nil && c.NotAfter.After(time.Now()) && slices.ContainsFunc(a.launch.Trust, func(ca certs.Fingerprint) bool {
-		return ca == c.Issuer || slices.Contains(w.crossSigners[c.Issuer], ca)
+	return c != nil && c.NotAfter.After(time.Now()) && w.vouchedFor(a, c.Issuer)
+}
+
+func (w *world) vouchedFor(p *process, issuer certs.Fingerprint) bool {
+	return slices.ContainsFunc(p.launch.Trust, func(ca certs.Fingerprint) bool {
+		return ca == issuer || slices.Contains(w.crossSigners[issuer], ca)
 	})
 }
 

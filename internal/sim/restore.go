@@ -20,8 +20,10 @@ func (u *user) askForRestore(from, member string) {
 func (u *user) settle() {
 	if f := u.newestInSight(); f != nil {
 		u.askForRestore(cluster.FromSurvivor, "")
+		// The provider does not choose between two histories, nor past a log that it cannot read.
+		mustChoose := u.split() || slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.data != nil && f.data.corrupt })
 		for _, entry := range u.roster.Entries {
-			if u.split() && entry.Host.MachineID == f.machine.id && entry.Host.DataDir == f.path {
+			if mustChoose && f.isAt(entry.Host) {
 				u.config.restore.Member = entry.Name
 			}
 		}

@@ -165,10 +165,12 @@ func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error 
 	if outlook.Refusal != nil && outlook.Refusal.Reason == cluster.Pinned {
 		return outlook.Refusal
 	}
+	// A plan cannot know what a failed apply has left on hosts that the roster does not list yet.
+	followsAFailure := slices.ContainsFunc(s.tried, func(st seat) bool { return st.owner == owner && !s.roster.Mentions(st.Host.ID) })
 	s.tried = append(s.tried, s.config.owned(owner)...)
 	s.steps, s.announced, s.leaderMoves = nil, nil, 0
 	after, err := s.converge(ctx, wanted)
-	if healthy && !s.disturbed && s.excuse() == "" {
+	if healthy && !followsAFailure && !s.disturbed && s.excuse() == "" {
 		s.checkCandour(outlook, err)
 	}
 	if err != nil {
@@ -281,7 +283,8 @@ func (s *session) destroy(ctx context.Context) error {
 	for _, f := range s.folders() {
 		f.past = nil
 		f.machine.staged = nil // a plan cannot know what a new cluster's hosts already have
-		if f.marker == nil || !findable || f.data != nil && f.data.forgetful {
+		neverListed := f.marker != nil && !f.marker.Retired && f.data == nil
+		if f.marker == nil || neverListed || !findable || f.data != nil && f.data.forgetful {
 			*f = folder{machine: f.machine, path: f.path} // the user clears what no marker accounts for
 		}
 	}

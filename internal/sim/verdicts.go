@@ -17,8 +17,12 @@ func (u *user) unreachable() bool {
 	return slices.ContainsFunc(u.hosts, func(h cluster.Host) bool { m := u.machineOf(h); return m.down || m.noSSH })
 }
 
+// findable is false too if every marker that is left has gone back to before the cluster ran.
 func (u *user) findable() bool {
-	return slices.ContainsFunc(u.applied.owned(cluster.ClusterOwner), func(s seat) bool { return u.folderOf(s.Host).marker != nil })
+	return slices.ContainsFunc(u.applied.owned(cluster.ClusterOwner), func(s seat) bool {
+		marker := u.folderOf(s.Host).marker
+		return marker != nil && marker.Roster.Phase != cluster.Founding
+	})
 }
 
 // unclaimed is a cluster whose Create was killed at the very end, so that Terraform has no state for it.
@@ -46,7 +50,7 @@ func (u *user) excuse() string {
 		return "a flag is bad"
 	case g != nil && !u.recoverable(g):
 		return "a majority has lost its data"
-	case g != nil && !slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.data != nil && f.data.group == g && g.votes(f.data.id) }):
+	case g != nil && !u.anyVoterHasData(g), g == nil && u.unclaimed() != nil && !u.anyVoterHasData(u.unclaimed()):
 		return "no voter has data on disk"
 	case g == nil && u.unclaimed() != nil && !u.recoverable(u.unclaimed()):
 		return "a majority has lost its data"
@@ -56,6 +60,13 @@ func (u *user) excuse() string {
 		return "every marker that the state leads to is lost"
 	}
 	return ""
+}
+
+// anyVoterHasData leaves out strangers, whose disks the provider cannot see.
+func (u *user) anyVoterHasData(g *group) bool {
+	return slices.ContainsFunc(u.folders(), func(f *folder) bool {
+		return f.path != strangerFolder && f.data != nil && f.data.group == g && g.votes(f.data.id)
+	})
 }
 
 // justifies holds a refusal against the model: its cause must really be there.
@@ -71,7 +82,9 @@ func (u *user) justifies(err error) bool {
 	case refusal.Reason == cluster.OldState:
 		return u.displaced != nil
 	case refusal.Reason == cluster.OutOfHistory, refusal.Cause == cluster.DisputedData:
-		return u.holdsThePast()
+		return u.holdsThePast() || u.looksLikeThePast()
+	case refusal.Cause == cluster.PortInUse && g == nil && len(u.processes()) > 0:
+		return slices.ContainsFunc(u.processes(), func(p *process) bool { return !slices.ContainsFunc(u.config.hosts(), p.folder.isAt) })
 	case refusal.Cause == cluster.UnmarkedData, refusal.Cause == cluster.PortInUse:
 		return slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.marker == nil && (f.data != nil || f.process != nil) })
 	case refusal.Cause == cluster.ReplacementChanged:
@@ -96,10 +109,30 @@ func (u *user) justifies(err error) bool {
 	case refusal.Cause == cluster.TooFewVoters:
 		return g.voters() <= 2
 	}
+	if refusal.Reason == cluster.NoQuorum && u.trustIsBroken() {
+		return true
+	}
 	if refusal.Reason == cluster.Pinned && u.roster.Settings.Replacement == cluster.DestroyBeforeCreate && (len(u.unwantedHosts()) > 1 || !u.healthy()) {
 		return true
 	}
 	return (refusal.MayPass() || refusal.Reason == cluster.Pinned) && (maintenance || refusal.Reason != cluster.NoQuorum && u.otherOwnersDown())
+}
+
+// looksLikeThePast reports what a rollback leaves, however it came about:
+// a voter that the state has seen is not listed, and no member that runs has a marker from that time.
+func (u *user) looksLikeThePast() bool {
+	g := u.established
+	missesAVoter := g != nil && slices.ContainsFunc(u.lastSeen.Voters, func(id cluster.ID) bool { return g.member(id) == nil })
+	return missesAVoter && !slices.ContainsFunc(u.running(g), func(p *process) bool {
+		return p.folder.marker != nil && p.folder.marker.Roster.Epoch+1 >= u.lastSeen.Epoch
+	})
+}
+
+// trustIsBroken reports members whose certificates had expired, and that trust no CA which could vouch for new ones.
+func (u *user) trustIsBroken() bool {
+	return slices.ContainsFunc(u.running(u.established), func(p *process) bool {
+		return time.Since(p.since) > certificateValidity && !u.vouchedFor(p, u.config.trust.Signer)
+	})
 }
 
 // strangersKeepUp reports whether every stranger still follows. Nobody gives them new CAs or binaries.

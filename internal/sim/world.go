@@ -187,6 +187,8 @@ func (m *machine) destroy() {
 	m.destroyed, m.folders = true, nil
 }
 
+func (f *folder) isAt(h cluster.Host) bool { return h.MachineID == f.machine.id && h.DataDir == f.path }
+
 func (f *folder) String() string { return f.machine.id + ":" + f.path }
 
 func peerURL(l cluster.ProcessConfig) string {

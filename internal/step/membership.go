@@ -78,7 +78,10 @@ func (s Remove) predict(p *Prediction) {
 		if m := p.Member(s.Member); m != nil && m.Serving {
 			p.ThisRun.Removed = append(slices.Clone(p.ThisRun.Removed), s.Member)
 		}
-		p.stop(status, s.Member) // a removed member exits
+		// A removed member exits, but a reboot would still start its service.
+		enabled := status.Enabled
+		p.stop(status, s.Member)
+		status.Enabled = enabled
 	}
 	p.Members = slices.DeleteFunc(p.Members, func(m cluster.Member) bool { return m.ID == s.Member })
 }

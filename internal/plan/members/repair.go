@@ -42,7 +42,9 @@ func RestartSilent(v *view.View) rule.Decision {
 // It comes after the restart, which can be undone more easily.
 func UpdatePeerURL(v *view.View) rule.Decision {
 	n := runningMembers(v).First(func(n *view.Node) bool {
-		listensThere := n.Process != nil && n.Process.Address == n.Host.Address && n.Process.PeerPort == n.Host.PeerPort
+		isSetUpThere := n.Process != nil && n.Process.Address == n.Host.Address && n.Process.PeerPort == n.Host.PeerPort
+		// A process that differs from its service may still listen where it did. It is restarted first.
+		listensThere := isSetUpThere && !n.Edited
 		return n.Member.PeerURL != n.Host.PeerURL() && (listensThere || !n.Serving())
 	})
 	if n == nil {

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -27,6 +28,7 @@ func ShouldStart(v *view.View, n *view.Node) bool {
 func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
 	config, last := First(v, n), n.Process
 	if last == nil {
+		config.Version = cmp.Or(seedVersion(v, n), config.Version)
 		return config
 	}
 	// The user's own binary_dir may have another version by now.
@@ -41,6 +43,14 @@ func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
 		config.Trust = lists.Union(config.Trust, last.Trust)
 	}
 	return config
+}
+
+// seedVersion is zero, unless the node has restored data. The wanted version may have changed since that was made.
+func seedVersion(v *view.View, n *view.Node) cluster.Version {
+	if restoring := v.Roster.Restoring; restoring != nil && n.RestoredFor == restoring.Seed.ClusterID {
+		return restoring.Seed.Version
+	}
+	return cluster.Version{}
 }
 
 // DataOwner names a node in a step by the member whose data it holds, which is known even while etcd gives no list.
@@ -59,11 +69,16 @@ func Revival(v *view.View, n *view.Node) step.Revival {
 	}
 	revival := step.Revival{Process: step.Process{Target: DataOwner(v, n), Config: config}}
 	revival.Rebuildable = v.HasQuorum() || anotherRuns(v, n, config)
-	isNoUpgrade := anyServes || fallback.Version.Minor <= config.Version.Minor
-	if isNoUpgrade && len(config.Changes(fallback)) > 0 && slices.Contains(n.Staged, fallback.Version) {
+	// A repair must not begin an upgrade. But a disk that has gone back in time may have missed one.
+	beginsAnUpgrade := !anyServes && fallback.Version.Minor > config.Version.Minor && !anyRuns(v, fallback.Version.Minor)
+	if !beginsAnUpgrade && len(config.Changes(fallback)) > 0 && slices.Contains(n.Staged, fallback.Version) {
 		revival.Fallback, revival.Rebuildable = &fallback, revival.Rebuildable || anotherRuns(v, n, fallback)
 	}
 	return revival
+}
+
+func anyRuns(v *view.View, minor cluster.Minor) bool {
+	return v.Any(func(n *view.Node) bool { return n.Marked && n.Running && n.Process != nil && n.Process.Version.Minor == minor })
 }
 
 // anotherRuns reports that a version and flags are known to work, because another member has them.
