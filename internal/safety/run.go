@@ -30,9 +30,11 @@ func CheckLockMajority(o cluster.Observed, isLocked func(cluster.HostStatus) boo
 		})
 	})
 	locked := len(voters) - len(unlocked)
-	// Voters that the provider does not run can keep the quorum when most of its own are gone. Nobody can lock those.
+	// Voters that the provider does not run can keep the quorum when most of its own are lost for good.
 	hasAllThatAreLeft := o.HasQuorum() && lists.All(unlocked, func(entry cluster.Entry) bool {
-		return o.StatusOf(entry.Host).Gone
+		status := o.StatusOf(entry.Host)
+		isBlank := status.Reachable() && status.Marker == nil
+		return status.Gone || isBlank
 	})
 	if !o.Roster.InService() || len(voters) == 0 || locked >= quorum.Majority(len(voters)) || hasAllThatAreLeft {
 		return nil

@@ -265,13 +265,14 @@ func (s *session) destroy(ctx context.Context) error {
 	findable := s.findable()
 	wanted := s.want(cluster.ClusterOwner)
 	wanted.Members = nil
-	_, err := s.engine().Destroy(ctx, wanted, s.known(cluster.ClusterOwner))
+	known := s.known(cluster.ClusterOwner)
+	_, err := s.engine().Destroy(ctx, wanted, known)
 	if err != nil || s.disturbed || s.unreachable() {
 		s.logf("destroying again after: %v", err)
 		s.heal()
 		again := &session{user: s.user, destroying: true}
 		s.killed = true
-		if _, err = again.engine().Destroy(context.Background(), wanted, s.hosts); err != nil && findable {
+		if _, err = again.engine().Destroy(context.Background(), wanted, slices.Concat(known, s.hosts)); err != nil && findable {
 			s.violate("a destroy without faults failed: %s", err)
 		}
 	}

@@ -65,7 +65,7 @@ func (u *user) excuse() string {
 // anyVoterHasData leaves out strangers, whose disks the provider cannot see.
 func (u *user) anyVoterHasData(g *group) bool {
 	return slices.ContainsFunc(u.folders(), func(f *folder) bool {
-		return f.path != strangerFolder && f.data != nil && f.data.group == g && g.votes(f.data.id)
+		return f.path != strangerFolder && f.data != nil && !f.data.corrupt && f.data.group == g && g.votes(f.data.id)
 	})
 }
 
@@ -81,6 +81,8 @@ func (u *user) justifies(err error) bool {
 		return false
 	case refusal.Reason == cluster.OldState:
 		return u.displaced != nil
+	case g != nil && u.everyMarkerWentBack():
+		return true
 	case refusal.Reason == cluster.OutOfHistory, refusal.Cause == cluster.DisputedData:
 		return u.holdsThePast() || u.looksLikeThePast()
 	case refusal.Cause == cluster.PortInUse && g == nil && len(u.processes()) > 0:
@@ -109,13 +111,18 @@ func (u *user) justifies(err error) bool {
 	case refusal.Cause == cluster.TooFewVoters:
 		return g.voters() <= 2
 	}
-	if refusal.Reason == cluster.NoQuorum && u.trustIsBroken() {
+	if refusal.Reason == cluster.NoQuorum && (u.trustIsBroken() || u.holdsThePast()) {
 		return true
 	}
 	if refusal.Reason == cluster.Pinned && u.roster.Settings.Replacement == cluster.DestroyBeforeCreate && (len(u.unwantedHosts()) > 1 || !u.healthy()) {
 		return true
 	}
 	return (refusal.MayPass() || refusal.Reason == cluster.Pinned) && (maintenance || refusal.Reason != cluster.NoQuorum && u.otherOwnersDown())
+}
+
+// everyMarkerWentBack reports that no host in sight has the roster that the state has seen.
+func (u *user) everyMarkerWentBack() bool {
+	return u.wentBack && !slices.ContainsFunc(u.inSight(), func(f *folder) bool { return f.marker.Roster.Epoch >= u.lastSeen.Epoch })
 }
 
 // looksLikeThePast reports what a rollback leaves, however it came about:
@@ -208,7 +215,8 @@ func (s *session) checkConverged(ctx context.Context) {
 	for _, st := range s.config.seats {
 		f := s.folderOf(st.Host)
 		if slices.ContainsFunc(g.members, func(m cluster.Member) bool {
-			return m.PeerURL == st.Host.PeerURL() || f.marker != nil && f.marker.MemberID == m.ID
+			waitsInMaintenance := st.Host.Maintenance && m.Name == st.Name
+			return waitsInMaintenance || m.PeerURL == st.Host.PeerURL() || f.marker != nil && f.marker.MemberID == m.ID
 		}) {
 			seated++
 		}

@@ -41,7 +41,12 @@ func RestartSilent(v *view.View) rule.Decision {
 // UpdatePeerURL follows a member that now listens elsewhere.
 // It comes after the restart, which can be undone more easily.
 func UpdatePeerURL(v *view.View) rule.Decision {
-	n := runningMembers(v).First(func(n *view.Node) bool {
+	candidates := runningMembers(v)
+	// A sole voter counts even if it is to leave, since its successor can join through nobody else.
+	if sole := v.First((*view.Node).ServingVoter); v.Tally().Voters == 1 && sole != nil && sole.Leaving() {
+		candidates = append(candidates, sole)
+	}
+	n := candidates.First(func(n *view.Node) bool {
 		isSetUpThere := n.Process != nil && n.Process.Address == n.Host.Address && n.Process.PeerPort == n.Host.PeerPort
 		// A process that differs from its service may still listen where it did. It is restarted first.
 		listensThere := isSetUpThere && !n.Edited

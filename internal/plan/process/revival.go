@@ -78,7 +78,9 @@ func Revival(v *view.View, n *view.Node) step.Revival {
 }
 
 func anyRuns(v *view.View, minor cluster.Minor) bool {
-	return v.Any(func(n *view.Node) bool { return n.Marked && n.Running && n.Process != nil && n.Process.Version.Minor == minor })
+	return v.Any(func(n *view.Node) bool {
+		return n.Marked && n.Running && n.Process != nil && n.Process.Version.Minor == minor
+	})
 }
 
 // anotherRuns reports that a version and flags are known to work, because another member has them.
