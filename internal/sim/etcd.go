@@ -10,6 +10,7 @@ import (
 )
 
 // stableEndpoint is a balancer that leads to a voter that serves, on a host of the configuration.
+// A real one would reach each in time, so this one prefers those that still have their data.
 const stableEndpoint = "balancer.test:2379"
 
 var (
@@ -27,7 +28,8 @@ func (s *session) dial(at cluster.Endpoint) (*process, error) {
 	p := s.listener(at.Address)
 	if at.Address == stableEndpoint {
 		for _, candidate := range s.processes() {
-			if s.follows(candidate) && candidate.group.votes(candidate.id) && s.seatAt(candidate.folder) != nil {
+			isBehindIt := s.follows(candidate) && candidate.group.votes(candidate.id) && s.seatAt(candidate.folder) != nil
+			if isBehindIt && (p == nil || candidate.folder.data != nil) {
 				p = candidate
 			}
 		}

@@ -73,8 +73,10 @@ func (w *world) fork(g *group) {
 		fork := &group{id: g.id, members: candidate.members, committed: candidate.applied, version: candidate.version, parent: g, forkedAt: candidate.applied, serial: w.newID()}
 		w.groups = append(w.groups, fork)
 		w.logf("%s forks the history at %d of %d", candidate.folder, candidate.applied, g.committed)
+		// The provider cannot read the log on a host that it cannot reach.
+		allInSight := !slices.ContainsFunc(supporters, func(p *process) bool { return p.folder.machine.noSSH })
 		for _, p := range supporters {
-			if p.group = fork; p.folder.startedByProvider && g == w.established && time.Since(p.since) < time.Second {
+			if p.group = fork; p.folder.startedByProvider && allInSight && g == w.established && time.Since(p.since) < time.Second {
 				w.violate("%s is started, and serves an older history", p.folder)
 			}
 		}
@@ -147,6 +149,23 @@ func (u *user) checkEvidence() {
 		u.logf("no newer data is in sight, so the life ends here")
 		u.undetectable = true
 	}
+	if u.abandonedASeed() && !u.undetectable {
+		u.logf("only a host that has left the configuration knows of the restore, so the life ends here")
+		u.undetectable = true
+	}
+}
+
+// abandonedASeed reports restored data that never ran, on a new host that nothing leads to any more.
+// The provider then starts the old cluster again, which the model has taken for replaced.
+func (u *user) abandonedASeed() bool {
+	g := u.established
+	if g == nil || g.restore == "" || g.committed > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(u.config.hosts(), u.applied.hosts()), func(h cluster.Host) bool {
+		f := u.folderOf(h)
+		return f.data != nil && f.data.group == g || f.marker != nil && f.marker.Roster.ClusterID == g.id
+	})
 }
 
 // splitInSight reports that the provider can see both a fork and the history that it left.

@@ -24,16 +24,18 @@ type condition struct {
 	data    *store
 	marker  *cluster.Marker
 	lock    *lock
-	// reachable is for SSH. voting and holdsWrites are for the established cluster.
-	reachable, voting, holdsWrites bool
+	// reachable is for SSH. The others are for the established cluster. A learner that is fit would vote once promoted.
+	reachable, fit, voting, holdsWrites bool
 }
 
 func (u *user) conditionOf(f *folder) condition {
 	g, p := u.established, f.process
+	fit := p != nil && p.group == g && !p.hung && !p.forgetful
 	return condition{
 		process: p, data: f.data, marker: f.marker, lock: f.lock,
 		reachable:   !f.machine.down && !f.machine.noSSH,
-		voting:      p != nil && p.group == g && g.votes(p.id) && !p.hung && !p.forgetful,
+		fit:         fit,
+		voting:      fit && g.votes(p.id),
 		holdsWrites: g != nil && !f.machine.destroyed && f.holdsWrites(g),
 	}
 }
@@ -114,11 +116,11 @@ func (r race) changedMembers() bool {
 	return len(r.removed)+len(r.added) > 0
 }
 
-// silencedVoters lists the members that would still vote but for the race.
+// silencedVoters lists the members that could still vote but for the race.
 func (u *user) silencedVoters() []cluster.ID {
 	var silenced []cluster.ID
 	for f, was := range u.race.before {
-		if was.voting && !u.conditionOf(f).voting {
+		if was.voting && !u.conditionOf(f).voting || was.fit && !u.conditionOf(f).fit {
 			silenced = append(silenced, was.process.id)
 		}
 	}

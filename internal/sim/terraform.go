@@ -284,6 +284,9 @@ func (s *session) destroy(ctx context.Context) error {
 	for _, f := range s.folders() {
 		f.past = nil
 		f.machine.staged = nil // a plan cannot know what a new cluster's hosts already have
+		if s.disturbed {
+			f.certificates = nil // a disk may have gone back halfway through its clearing
+		}
 		neverListed := f.marker != nil && !f.marker.Retired && f.data == nil
 		if f.marker == nil || neverListed || !findable || f.data != nil && f.data.forgetful {
 			*f = folder{machine: f.machine, path: f.path} // the user clears what no marker accounts for

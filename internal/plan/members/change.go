@@ -73,12 +73,14 @@ func RemoveDead(v *view.View) rule.Decision {
 		joining := n.Owned && n.Learner() && !n.StaysLearner
 		leavesUnused := n.Leaving() && (joining || !n.Serving())
 		cannotFinishJoining := joining && !n.Reachable() && !n.Serving()
-		// The cluster is applied before its etcd_members, so it cannot wait for one to deal with its unstarted learner.
 		neverStarted := n.Learner() && !n.Member.Started() && !n.Running
+		// No other newcomer could join until the maintenance ends.
+		heldBack := neverStarted && joining && n.Host.Maintenance
+		// The cluster is applied before its etcd_members, so it cannot wait for one to deal with its unstarted learner.
 		abandoned := neverStarted && !n.Owned && v.OwnsSettings()
 		// Nor can it wait for one to rebuild its member. That resource then only has to add it again.
 		othersMemberLostItsData := n.LostItsData() && !n.Host.Maintenance && !n.Owned && v.OwnsSettings()
-		return leavesUnused || cannotFinishJoining || abandoned || othersMemberLostItsData
+		return leavesUnused || cannotFinishJoining || heldBack || abandoned || othersMemberLostItsData
 	})
 	if n == nil {
 		return rule.Decision{}
