@@ -155,7 +155,8 @@ func checkNamedSurvivor(v *view.View, named string) *cluster.Refusal {
 		"cannot restore from %q while the machine of %q at %s leaves: "+
 			"it holds writes that would be destroyed with it. Keep its host in members for this apply, "+
 			"and they are set aside there. Or stop that member, and move its data folder to a machine that stays.",
-		named, holdMore[0].Name, holdMore[0].Host.Address)
+		named, holdMore[0].Name, holdMore[0].Host.Address).
+		Because(cluster.DisputedData)
 }
 
 // FullestLogs gives the indexes of the logs that hold every committed write of the others, and are equally good.

@@ -155,11 +155,11 @@ func (u *user) checkEvidence() {
 	}
 }
 
-// abandonedASeed reports restored data that never ran, on a new host that nothing leads to any more.
-// The provider then starts the old cluster again, which the model has taken for replaced.
+// abandonedASeed reports an unfinished restore onto a new host that neither the state nor the configuration leads to.
+// The provider then goes on as if there had been none, while the model takes the old cluster for replaced.
 func (u *user) abandonedASeed() bool {
 	g := u.established
-	if g == nil || g.restore == "" || g.committed > 0 {
+	if g == nil || g.restore == "" || u.lastSeen.ClusterID == g.id {
 		return false
 	}
 	return !slices.ContainsFunc(slices.Concat(u.config.hosts(), u.applied.hosts()), func(h cluster.Host) bool {

@@ -21,7 +21,7 @@ func (u *user) settle() {
 	if f := u.newestInSight(); f != nil {
 		u.askForRestore(cluster.FromSurvivor, "")
 		// The provider does not choose between two histories, nor past a log that it cannot read.
-		mustChoose := u.split() || slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.data != nil && f.data.corrupt })
+		mustChoose := u.split() || u.anyDataIsCorrupt()
 		for _, entry := range u.roster.Entries {
 			if mustChoose && f.isAt(entry.Host) {
 				u.config.restore.Member = entry.Name

@@ -129,6 +129,7 @@ func (s *session) apply(ctx context.Context) error {
 	for _, h := range s.config.hosts() {
 		s.hosts[slices.IndexFunc(s.hosts, func(other cluster.Host) bool { return other.ID == h.ID })] = h
 	}
+	needsTwoApplies := s.missedItsMaintenance()
 	for _, owner := range s.owners() {
 		if err := s.applyResource(ctx, owner); err != nil {
 			return err
@@ -140,12 +141,20 @@ func (s *session) apply(ctx context.Context) error {
 			s.violate("the apply succeeded, but left %s stopped", f)
 		}
 	}
-	if !s.disturbed {
+	if !s.disturbed && !needsTwoApplies {
 		s.checkConverged(ctx)
 	}
 	s.editsSinceSuccess = 0
 	s.states = append(s.states, savedState{s.applied.clone(), s.lastSeen, s.roster})
 	return s.releaseUnwanted(ctx)
+}
+
+// missedItsMaintenance reports an etcd_member that runs, though its failed apply has recorded a maintenance.
+// The cluster comes first and leaves it alone, so new settings reach it only with the next apply.
+func (u *user) missedItsMaintenance() bool {
+	return slices.ContainsFunc(u.tried, func(st seat) bool {
+		return st.owner != cluster.ClusterOwner && st.Host.Maintenance && u.folderOf(st.Host).process != nil
+	})
 }
 
 func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error {

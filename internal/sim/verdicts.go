@@ -39,10 +39,8 @@ func (u *user) unclaimed() *group {
 // excuse names a fault that lasts, and under which a run may fail.
 func (u *user) excuse() string {
 	switch g := u.established; {
-	case slices.ContainsFunc(u.hosts, func(h cluster.Host) bool {
-		m := u.machineOf(h)
-		return m.down && !slices.Contains(u.gone, m.id) || m.noSSH || m.peerBlocked || m.diskFull
-	}):
+	case slices.ContainsFunc(u.hosts, func(h cluster.Host) bool { return u.isFaulty(u.machineOf(h)) }),
+		slices.ContainsFunc(u.processes(), func(p *process) bool { return u.isFaulty(p.folder.machine) }):
 		return "a machine is faulty"
 	case slices.ContainsFunc(u.processes(), func(p *process) bool { return p.hung }):
 		return "a member hangs"
@@ -56,10 +54,26 @@ func (u *user) excuse() string {
 		return "a majority has lost its data"
 	case g == nil && slices.ContainsFunc(u.folders(), func(f *folder) bool { return f.enabled && f.data != nil && f.data.corrupt }):
 		return "a founder is corrupt, which only starting it shows"
+	case u.wouldRebuildPastADamagedLog():
+		return "the user has to name the survivor"
 	case g != nil && !u.findable():
 		return "every marker that the state leads to is lost"
 	}
 	return ""
+}
+
+func (u *user) isFaulty(m *machine) bool {
+	return m.down && !slices.Contains(u.gone, m.id) || m.noSSH || m.peerBlocked || m.diskFull
+}
+
+func (u *user) wouldRebuildPastADamagedLog() bool {
+	asked := u.config.restore
+	leavesTheChoice := asked != nil && asked.From == cluster.FromSurvivor && asked.Member == ""
+	return leavesTheChoice && !slices.Contains(u.restored, asked.ID) && u.holdsThePast() && u.anyDataIsCorrupt()
+}
+
+func (w *world) anyDataIsCorrupt() bool {
+	return slices.ContainsFunc(w.folders(), func(f *folder) bool { return f.data != nil && f.data.corrupt })
 }
 
 // anyVoterHasData leaves out strangers, whose disks the provider cannot see.

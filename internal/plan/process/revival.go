@@ -58,29 +58,36 @@ func DataOwner(v *view.View, n *view.Node) step.Target {
 	return step.Target{Name: n.Name, Host: n.Host, Member: v.DataOwner(n)}
 }
 
-// Revival says how to bring a member back. The fallback undoes a change that was cut short:
-// it is what the serving voters run, or without any, what is wanted.
+// Revival says how to bring a member back, and what to try if it exits.
 func Revival(v *view.View, n *view.Node) step.Revival {
-	config, fallback := AsLastRun(v, n), First(v, n)
-	fallback.PasswordClients = config.PasswordClients
-	proven, anyServes := oldestServing(v)
-	if anyServes {
-		fallback.Version, fallback.Flags = proven.Version, proven.Flags
-	}
+	config := AsLastRun(v, n)
 	revival := step.Revival{Process: step.Process{Target: DataOwner(v, n), Config: config}}
 	revival.Rebuildable = v.HasQuorum() || anotherRuns(v, n, config)
-	// A repair must not begin an upgrade. But a disk that has gone back in time may have missed one.
-	beginsAnUpgrade := !anyServes && fallback.Version.Minor > config.Version.Minor && !anyRuns(v, fallback.Version.Minor)
-	if !beginsAnUpgrade && len(config.Changes(fallback)) > 0 && slices.Contains(n.Staged, fallback.Version) {
+	fallback := fallbackFrom(v, n, config)
+	if len(config.Changes(fallback)) > 0 && slices.Contains(n.Staged, fallback.Version) {
 		revival.Fallback, revival.Rebuildable = &fallback, revival.Rebuildable || anotherRuns(v, n, fallback)
 	}
 	return revival
 }
 
-func anyRuns(v *view.View, minor cluster.Minor) bool {
-	return v.Any(func(n *view.Node) bool {
-		return n.Marked && n.Running && n.Process != nil && n.Process.Version.Minor == minor
+// fallbackFrom undoes a change that was cut short. It is what the serving voters run, or without any, what is wanted.
+func fallbackFrom(v *view.View, n *view.Node, last cluster.ProcessConfig) cluster.ProcessConfig {
+	fallback := First(v, n)
+	fallback.PasswordClients = last.PasswordClients
+	proven, anyServes := oldestServing(v)
+	upgraded := v.First(func(other *view.Node) bool {
+		runs := other.Marked && other.Running && other.Process != nil
+		return runs && other.Process.Version.Minor > last.Version.Minor
 	})
+	switch {
+	case anyServes:
+		fallback.Version, fallback.Flags = proven.Version, proven.Flags
+	case upgraded != nil: // a disk that has gone back in time may have missed an upgrade
+		fallback.Version, fallback.Flags = upgraded.Process.Version, upgraded.Process.Flags
+	case fallback.Version.Minor > last.Version.Minor, !slices.Contains(n.Staged, fallback.Version):
+		fallback.Version = last.Version // a repair begins no upgrade, but the wanted flags may still help
+	}
+	return fallback
 }
 
 // anotherRuns reports that a version and flags are known to work, because another member has them.
