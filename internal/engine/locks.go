@@ -72,7 +72,8 @@ func (l *locks) missing(observed cluster.Observed) []cluster.Host {
 	var missing []cluster.HostStatus
 	for _, status := range observed.Hosts {
 		hasTraces := status.Running || status.Enabled || status.Data != cluster.NoData
-		cannotShowItsMarker := status.Marker == nil && hasTraces || status.Volume.Unmounted
+		isListed := slices.ContainsFunc(observed.Roster.Hosts(), status.Is)
+		cannotShowItsMarker := status.Marker == nil && (hasTraces || isListed) || status.Volume.Unmounted
 		mayBelong := l.survey.InUse(status) || cannotShowItsMarker || l.survey.IsWanted(status)
 		if !l.holds(status) && status.Answers() && mayBelong {
 			missing = append(missing, status)

@@ -30,11 +30,9 @@ func CheckLockMajority(o cluster.Observed, isLocked func(cluster.HostStatus) boo
 		})
 	})
 	locked := len(voters) - len(unlocked)
-	// Voters that the provider does not run can keep the quorum when most of its own are lost for good.
+	// Voters that the provider does not run can keep the quorum when most of its own are gone. Nobody can lock those.
 	hasAllThatAreLeft := o.HasQuorum() && lists.All(unlocked, func(entry cluster.Entry) bool {
-		status := o.StatusOf(entry.Host)
-		isBlank := status.Reachable() && status.Marker == nil
-		return status.Gone || isBlank
+		return o.StatusOf(entry.Host).Gone
 	})
 	if !o.Roster.InService() || len(voters) == 0 || locked >= quorum.Majority(len(voters)) || hasAllThatAreLeft {
 		return nil

@@ -42,15 +42,6 @@ func TestCheckLockMajority(t *testing.T) {
 	})
 }
 
-func TestAStrangersQuorumNeedsNoLockOnABlankHost(t *testing.T) {
-	cases{
-		{"its disk was wiped", "have a b; but s stranger; but b blank", allowed},
-		{"it still knows the cluster", "have a b; but s stranger; but b stopped", "only 1 of 2"},
-	}.refusals(t, func(g given) *cluster.Refusal {
-		return safety.CheckLockMajority(g.Observed, func(status cluster.HostStatus) bool { return status.Running })
-	})
-}
-
 func TestOnlyAStartNeedsFreshLogs(t *testing.T) {
 	if !safety.NeedsFreshLogs(step.Start{}) || safety.NeedsFreshLogs(step.Record{}) {
 		t.Error("a start, and nothing else, has to read the logs again")

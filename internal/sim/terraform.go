@@ -129,7 +129,7 @@ func (s *session) apply(ctx context.Context) error {
 	for _, h := range s.config.hosts() {
 		s.hosts[slices.IndexFunc(s.hosts, func(other cluster.Host) bool { return other.ID == h.ID })] = h
 	}
-	needsTwoApplies := s.missedItsMaintenance()
+	needsTwoApplies := s.endsAnothersMaintenance()
 	for _, owner := range s.owners() {
 		if err := s.applyResource(ctx, owner); err != nil {
 			return err
@@ -149,11 +149,12 @@ func (s *session) apply(ctx context.Context) error {
 	return s.releaseUnwanted(ctx)
 }
 
-// missedItsMaintenance reports an etcd_member that runs, though its failed apply has recorded a maintenance.
-// The cluster comes first and leaves it alone, so new settings reach it only with the next apply.
-func (u *user) missedItsMaintenance() bool {
-	return slices.ContainsFunc(u.tried, func(st seat) bool {
-		return st.owner != cluster.ClusterOwner && st.Host.Maintenance && u.folderOf(st.Host).process != nil
+// endsAnothersMaintenance reports an etcd_member whose maintenance ends with this apply.
+// The cluster comes first and still leaves it alone, so new settings reach it only with the next apply.
+func (u *user) endsAnothersMaintenance() bool {
+	return slices.ContainsFunc(slices.Concat(u.applied.seats, u.tried), func(was seat) bool {
+		staysInIt := slices.ContainsFunc(u.config.owned(was.owner), func(st seat) bool { return st.Host.Maintenance })
+		return was.owner != cluster.ClusterOwner && was.Host.Maintenance && !staysInIt
 	})
 }
 

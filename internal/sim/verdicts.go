@@ -69,7 +69,7 @@ func (u *user) isFaulty(m *machine) bool {
 func (u *user) wouldRebuildPastADamagedLog() bool {
 	asked := u.config.restore
 	leavesTheChoice := asked != nil && asked.From == cluster.FromSurvivor && asked.Member == ""
-	return leavesTheChoice && !slices.Contains(u.restored, asked.ID) && u.holdsThePast() && u.anyDataIsCorrupt()
+	return leavesTheChoice && !slices.Contains(u.restored, asked.ID) && u.anyDataIsCorrupt()
 }
 
 func (w *world) anyDataIsCorrupt() bool {
@@ -125,6 +125,9 @@ func (u *user) justifies(err error) bool {
 	case refusal.Cause == cluster.TooFewVoters:
 		return g.voters() <= 2
 	}
+	if refusal.Reason == cluster.Unreachable && u.missesAVoter() && u.allCertificatesExpired() {
+		return true
+	}
 	if refusal.Reason == cluster.NoQuorum && (u.trustIsBroken() || u.holdsThePast()) {
 		return true
 	}
@@ -142,10 +145,20 @@ func (u *user) everyMarkerWentBack() bool {
 // looksLikeThePast reports what a rollback leaves, however it came about:
 // a voter that the state has seen is not listed, and no member that runs has a marker from that time.
 func (u *user) looksLikeThePast() bool {
-	g := u.established
-	missesAVoter := g != nil && slices.ContainsFunc(u.lastSeen.Voters, func(id cluster.ID) bool { return g.member(id) == nil })
-	return missesAVoter && !slices.ContainsFunc(u.running(g), func(p *process) bool {
+	return u.missesAVoter() && !slices.ContainsFunc(u.running(u.established), func(p *process) bool {
 		return p.folder.marker != nil && p.folder.marker.Roster.Epoch+1 >= u.lastSeen.Epoch
+	})
+}
+
+func (u *user) missesAVoter() bool {
+	g := u.established
+	return g != nil && slices.ContainsFunc(u.lastSeen.Voters, func(id cluster.ID) bool { return g.member(id) == nil })
+}
+
+// allCertificatesExpired means that no member can tell the provider who votes now, so it has to go by the roster.
+func (u *user) allCertificatesExpired() bool {
+	return !slices.ContainsFunc(u.running(u.established), func(p *process) bool {
+		return p.folder.certificates == nil || p.folder.certificates.NotAfter.After(time.Now())
 	})
 }
 

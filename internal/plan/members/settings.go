@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -46,7 +47,12 @@ func nextStart(v *view.View, n *view.Node) (config cluster.ProcessConfig, starts
 
 // RollSettings restarts outdated members, one at a time.
 func RollSettings(v *view.View) rule.Decision {
-	n := rule.LeaderLast(v, v.Where(func(n *view.Node) bool { return process.Outdated(v, n) != "" }))
+	outdated := v.Where(func(n *view.Node) bool { return process.Outdated(v, n) != "" })
+	// Two members that both listen elsewhere than they are listed could not reach each other, so such a one goes first.
+	misplaced := outdated.First(func(n *view.Node) bool {
+		return n.Process != nil && n.Process.Host().PeerURL() != n.Member.PeerURL
+	})
+	n := cmp.Or(misplaced, rule.LeaderLast(v, outdated))
 	if n == nil {
 		return rule.Decision{}
 	}

@@ -79,13 +79,15 @@ func fallbackFrom(v *view.View, n *view.Node, last cluster.ProcessConfig) cluste
 		runs := other.Marked && other.Running && other.Process != nil
 		return runs && other.Process.Version.Minor > last.Version.Minor
 	})
+	// A repair begins no upgrade, and restored data cannot go back to an earlier version. The wanted flags may still help.
+	keepsItsVersion := fallback.Version.Minor > last.Version.Minor || fallback.Version.Minor < seedVersion(v, n).Minor
 	switch {
 	case anyServes:
 		fallback.Version, fallback.Flags = proven.Version, proven.Flags
 	case upgraded != nil: // a disk that has gone back in time may have missed an upgrade
 		fallback.Version, fallback.Flags = upgraded.Process.Version, upgraded.Process.Flags
-	case fallback.Version.Minor > last.Version.Minor, !slices.Contains(n.Staged, fallback.Version):
-		fallback.Version = last.Version // a repair begins no upgrade, but the wanted flags may still help
+	case keepsItsVersion, !slices.Contains(n.Staged, fallback.Version):
+		fallback.Version = last.Version
 	}
 	return fallback
 }
