@@ -18,7 +18,8 @@ func MayErase(v *view.View, n *view.Node) bool {
 	removedOnPurpose := slices.Contains(v.ThisRun.Removed, id)
 	// The request to remove it may have failed, and without a quorum every copy may be needed.
 	clusterServesWithout := v.HasQuorum() && v.Member(id) == nil
-	return markerAgrees && removedOnPurpose && clusterServesWithout
+	// A removed member cannot serve. If it does, its disk has gone back in time since, and it may have writes of its own.
+	return markerAgrees && removedOnPurpose && clusterServesWithout && !n.TakesWrites()
 }
 
 // MayStart reports a stopped member whose data is fit to start on.

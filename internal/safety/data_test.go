@@ -16,6 +16,7 @@ func TestMayErase(t *testing.T) {
 		{"a rolled-back member list lacks the members with the newest data", "b: unlisted", no},
 		{"the removal may have failed", "b: removed-now", no},
 		{"without a quorum every copy may be needed", allStopped + "b: removed-now", no},
+		{"it serves again, on a disk that has gone back in time", "b: removed-now unlisted answers", no},
 		{"the data was swapped under its marker", "logs b=0x; b: removed-now unlisted marker-member=9", no},
 		{"no marker vouches for the data", "b: removed-now unlisted no-marker", no},
 	}.answers(t, ofNode(safety.MayErase))

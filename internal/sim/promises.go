@@ -108,6 +108,7 @@ func (s *session) checkErasable(f *folder) {
 	case s.race.changedMarker(f):
 	case marker == nil || marker.ClusterID != g.id || marker.MemberID != f.data.id:
 		s.violate("the data on %s is erased, though its marker does not account for it", f)
+	case g.parent != nil && f.data.applied <= g.forkedAt: // a fork that has taken no write holds nothing of its own
 	case s.established != nil && g != s.established && !s.race.struck(f):
 		s.violate("the data on %s is erased, though it is of another history", f)
 	case g.member(f.data.id) != nil:

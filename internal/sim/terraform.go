@@ -137,7 +137,10 @@ func (s *session) apply(ctx context.Context) error {
 	}
 	s.tried = nil
 	for _, f := range s.paused {
-		if f.process == nil && f.machine.noSSH {
+		// An etcd_member that is no longer listed is for its own resource to add, whose plan then warns of the host.
+		st := s.seatAt(f)
+		isAnothersToAdd := st != nil && st.owner != cluster.ClusterOwner && f.data != nil && s.established.member(f.data.id) == nil
+		if f.process == nil && f.machine.noSSH && !isAnothersToAdd {
 			s.violate("the apply succeeded, but left %s stopped", f)
 		}
 	}
