@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/engine/survey"
-	"github.com/quorumkeep/terraform-provider-etcd/internal/lists"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/plan"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/safety"
 	"github.com/quorumkeep/terraform-provider-etcd/internal/step"
@@ -157,34 +155,6 @@ func (r *run) justLostAHost() (lost bool) {
 	return lost
 }
 
-// unfinished keeps an apply from succeeding while work on a host was left undone.
-func (r *run) unfinished() *cluster.Refusal {
-	for _, s := range r.cutShort {
-		if refusal := safety.CheckNoMemberIsLeftStopped(r.observed, s); refusal != nil {
-			return refusal
-		}
-	}
-	skipped := slices.Concat(lists.Without(r.Promised, r.startedOrStopped), r.toRejoin)
-	return safety.CheckNoHostWasSkipped(r.observed, skipped, r.survey.IsWantedButUnwritable)
-}
-
-// noteProgress keeps account, after a step, of what unfinished goes by.
-func (r *run) noteProgress(s step.Step) {
-	r.startedOrStopped = append(r.startedOrStopped, step.StartsOrStops(s)...)
-	switch s := s.(type) {
-	case step.Remove:
-		status := r.observed.StatusOf(s.Host)
-		stays := slices.ContainsFunc(r.observed.Roster.Entries, func(e cluster.Entry) bool {
-			return e.MemberID == s.Member && !e.Leaving
-		})
-		if stays && status != nil && status.Reachable() {
-			r.toRejoin = append(r.toRejoin, s.Host.ID)
-		}
-	case step.Join:
-		r.toRejoin = lists.Without(r.toRejoin, []string{s.Host.ID})
-	}
-}
-
 func (r *run) interrupted(ctx context.Context) error {
 	cause := "was interrupted"
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -254,7 +224,7 @@ func (r *run) take(ctx context.Context, s step.Step) error {
 	}
 	r.reportDone(ctx, s)
 	r.justStepped = len(r.locks.missing(r.observed)) == 0
-	r.noteProgress(s)
+	r.noteTaken(s)
 	r.advanced, r.failing, r.current = r.Clock.Now(), time.Time{}, ""
 	if _, onlyWaits := s.(step.AwaitHostUpdate); onlyWaits {
 		return nil // there may be one for each machine of each cluster

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/quorumkeep/terraform-provider-etcd/internal/cluster"
@@ -34,26 +35,29 @@ func (r *run) startAndAwait(ctx context.Context, h cluster.Host, config cluster.
 	return r.awaitServing(ctx, h, config)
 }
 
-// start leaves a failure to the planner if the other members have brought the quorum back.
-// Their answers show whether the data is to blame, so the member is then tried again, and can be rebuilt.
+// start starts those that must not take part in the first election only once the others have held it.
+//
+// Without a quorum, a failure is not final if another member was started. That one may show which version to run,
+// or bring the quorum that a rebuild needs, so the planner gets another look.
 func (r *run) start(ctx context.Context, s step.Start) error {
-	err := r.startInOrder(ctx, s)
-	if isVerdict(ctx, err) && !r.observed.HasQuorum() && r.survey.Observe(ctx).HasQuorum() {
+	var startedAny atomic.Bool
+	revive := func(ctx context.Context, t step.Revival) error {
+		err := r.revive(ctx, t)
+		if err == nil {
+			startedAny.Store(true)
+		}
+		return err
+	}
+	err := onEach(ctx, lists.Filter(s.Targets, func(t step.Revival) bool { return !t.StartsLate }), revive)
+	if err == nil {
+		err = onEach(ctx, lists.Filter(s.Targets, func(t step.Revival) bool { return t.StartsLate }), revive)
+	}
+	if isVerdict(ctx, err) && !r.observed.HasQuorum() && startedAny.Load() {
 		r.Progress(err.Error())
 		r.cutShort = append(r.cutShort, s)
 		return nil
 	}
 	return err
-}
-
-// startInOrder starts those that must not take part in the first election only once the others have held it.
-func (r *run) startInOrder(ctx context.Context, s step.Start) error {
-	if err := onEach(ctx, lists.Filter(s.Targets, func(t step.Revival) bool {
-		return !t.StartsLate
-	}), r.revive); err != nil {
-		return err
-	}
-	return onEach(ctx, lists.Filter(s.Targets, func(t step.Revival) bool { return t.StartsLate }), r.revive)
 }
 
 // revive starts a member on its data. If it exits through no fault of its host, it is noted as damaged, for the planner

@@ -107,14 +107,14 @@ func wasKilled(outcome sim.Outcome) bool {
 	return slices.ContainsFunc(outcome.Trace, func(line string) bool { return strings.Contains(line, "FAULT kill") })
 }
 
-// TestRandomLives plays the same lives on every run. ETCD_SOAK=1 plays many more, from a new seed.
+// TestRandomLives plays the same lives on every run, and many more with ETCD_SOAK=1. -rapid.seed=0 draws new ones.
 func TestRandomLives(t *testing.T) {
 	if testing.Short() {
 		t.Skip("this sweep is too long for the race detector")
 	}
 	defaults := map[string]string{"rapid.checks": "250", "rapid.seed": "1", "rapid.nofailfile": "true"}
 	if os.Getenv("ETCD_SOAK") == "1" {
-		defaults["rapid.checks"], defaults["rapid.seed"] = "10000", "0"
+		defaults["rapid.checks"] = "10000"
 	}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, value := range defaults {

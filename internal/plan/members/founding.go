@@ -70,7 +70,11 @@ func canGoOnFounding(v *view.View, n *view.Node) bool {
 	case n.Entry == nil || n.Entry.Name != n.Name || n.Entry.Host.PeerURL() != n.Host.PeerURL():
 		return false // the other founders were told of another
 	case !n.InUse():
-		return !v.Any(func(other *view.Node) bool { return other.Marked && other.HasData() })
+		// It may have started before, and another founder would remember that.
+		return !v.Any(func(other *view.Node) bool {
+			isAFounder := other.Marked || other.LostItsMarker()
+			return other != n && isAFounder && other.HasData()
+		})
 	case n.Process == nil:
 		return !n.HasData()
 	case n.Data != cluster.WholeData && (!n.Running || n.AnswersAs != 0):
