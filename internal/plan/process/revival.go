@@ -28,11 +28,12 @@ func ShouldStart(v *view.View, n *view.Node) bool {
 func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
 	config, last := First(v, n), n.Process
 	if last == nil {
-		config.Version = cmp.Or(seedVersion(v, n), config.Version)
+		if made := seedVersion(v, n); canHave(n, made) {
+			config.Version = cmp.Or(made, config.Version)
+		}
 		return config
 	}
-	// The user's own binary_dir may have another version by now.
-	if n.Host.BinaryDir == "" || slices.Contains(n.Staged, last.Version) {
+	if canHave(n, last.Version) {
 		config.Version, config.Flags = last.Version, last.Flags
 	}
 	config.PasswordClients = config.PasswordClients && last.PasswordClients
@@ -43,6 +44,11 @@ func AsLastRun(v *view.View, n *view.Node) cluster.ProcessConfig {
 		config.Trust = lists.Union(config.Trust, last.Trust)
 	}
 	return config
+}
+
+// canHave is false if the user's own binary_dir has another version by now.
+func canHave(n *view.Node, version cluster.Version) bool {
+	return n.Host.BinaryDir == "" || slices.Contains(n.Staged, version)
 }
 
 // seedVersion is zero, unless the node has restored data. The wanted version may have changed since that was made.
