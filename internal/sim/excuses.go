@@ -58,7 +58,8 @@ func (u *user) excuse() string {
 }
 
 func (u *user) isFaulty(m *machine) bool {
-	return m.down && !slices.Contains(u.gone, m.id) || m.noSSH || m.peerBlocked || m.diskFull
+	downAndNotGivenUp := m.down && !slices.Contains(u.gone, m.id)
+	return downAndNotGivenUp || m.noSSH || m.peerBlocked || m.diskFull
 }
 
 func (u *user) wouldRebuildPastADamagedLog() bool {
@@ -74,6 +75,7 @@ func (w *world) anyDataIsCorrupt() bool {
 // anyVoterHasData leaves out strangers, whose disks the provider cannot see.
 func (u *user) anyVoterHasData(g *group) bool {
 	return slices.ContainsFunc(u.folders(), func(f *folder) bool {
-		return f.path != strangerFolder && f.data != nil && !f.data.corrupt && f.data.group == g && g.votes(f.data.id)
+		hasSoundData := f.data != nil && !f.data.corrupt && f.data.group == g
+		return f.path != strangerFolder && hasSoundData && g.votes(f.data.id)
 	})
 }

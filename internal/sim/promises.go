@@ -27,7 +27,9 @@ func (s *session) checked(call string, do func() error) error {
 	if s.established != g {
 		return err // a restore has replaced it
 	}
-	if hadQuorum && !s.quorate(g) && !mayPause && !s.restoring() && !s.quorateButForRace(silenced) && !stopsRevived {
+	lostQuorum, isMeantTo := hadQuorum && !s.quorate(g), mayPause || s.restoring()
+	raceIsToBlame := lostQuorum && (stopsRevived || s.quorateButForRace(silenced))
+	if lostQuorum && !isMeantTo && !raceIsToBlame {
 		s.violate("%q took away the quorum", call)
 	}
 	if hadData && !s.holdsWrites(g) && !hadAnotherCopy {

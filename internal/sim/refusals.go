@@ -56,7 +56,9 @@ func (u *user) justifies(err error) bool {
 	if refusal.Reason == cluster.Pinned && u.roster.Settings.Replacement == cluster.DestroyBeforeCreate && (len(u.unwantedHosts()) > 1 || !u.healthy()) {
 		return true
 	}
-	return (refusal.MayPass() || refusal.Reason == cluster.Pinned) && (maintenance || refusal.Reason != cluster.NoQuorum && u.otherOwnersDown())
+	blamesAMemberThatIsDown := refusal.MayPass() || refusal.Reason == cluster.Pinned
+	awaitsAnotherResource := refusal.Reason != cluster.NoQuorum && u.otherOwnersDown()
+	return blamesAMemberThatIsDown && (maintenance || awaitsAnotherResource)
 }
 
 // runsALeftover reports a member of an unfinished create, or from before a restore, in a data_dir that is no longer named.

@@ -301,7 +301,9 @@ func (s *session) destroy(ctx context.Context) error {
 			f.certificates = nil // a disk may have gone back halfway through its clearing
 		}
 		neverListed := f.marker != nil && !f.marker.Retired && f.data == nil
-		if f.marker == nil || neverListed || !findable || f.data != nil && f.data.forgetful {
+		unaccounted := f.marker == nil || neverListed || !findable
+		wentBack := f.data != nil && f.data.forgetful
+		if unaccounted || wentBack {
 			*f = folder{machine: f.machine, path: f.path} // the user clears what no marker accounts for
 		}
 	}
