@@ -30,6 +30,16 @@ func hostCgroups(name string) []string {
 	return dirs
 }
 
+// freezeHost stops every process of a host where it stands, or lets them go on. They can still be killed.
+// systemd-nspawn keeps the host in "payload", apart from itself.
+func freezeHost(name string, frozen bool) {
+	state := map[bool]string{true: "1", false: "0"}[frozen]
+	for _, dir := range hostCgroups(name) {
+		// Only version 2 of cgroups has this file, and only while the host runs.
+		_ = os.WriteFile(filepath.Join(dir, "payload", "cgroup.freeze"), []byte(state), 0o600)
+	}
+}
+
 // removeCgroup leaves alone a cgroup that still holds a process: the kernel refuses those.
 func removeCgroup(dir string) {
 	entries, _ := os.ReadDir(dir)

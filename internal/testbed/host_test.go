@@ -71,6 +71,21 @@ func TestEnabledUnitSurvivesPowerLoss(t *testing.T) {
 	})
 }
 
+// An agent that saw systemd die would record a failure on its disk, which no real power cut gives it time for.
+func TestNoProcessWitnessesAPowerCut(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHost(t)
+	for range 5 {
+		h.Run(t, `systemd-run --quiet -p Type=notify -p NotifyAccess=all \
+	sh -c 'systemd-notify --ready; while systemctl show --property Id -- -.mount; do :; done >/dev/null 2>>/var/witness'
+sleep 0.3`)
+		h.Reboot(t)
+	}
+	if said := h.Run(t, "cat /var/witness"); said != "" {
+		t.Errorf("a process outlived systemd, and wrote: %s", said)
+	}
+}
+
 // A shutdown does this to every process on the host.
 func TestACommandThatIsStoppedAndWokenEnds(t *testing.T) {
 	t.Parallel()

@@ -160,8 +160,11 @@ func (h *Host) cutPower() error {
 			victim = process
 		}
 	}
+	// The kernel ends the other processes only after systemd, and they must not see it die and write that down.
+	freezeHost(h.id, true)
 	_ = victim.Kill() // The host may have shut itself down.
 	<-b.exited
+	freezeHost(h.id, false)
 	for _, dir := range hostCgroups(h.id) {
 		removeCgroup(dir)
 	}
