@@ -221,6 +221,10 @@ func TestHostsTakeOneBackupAPeriodByThemselves(t *testing.T) {
 	backups.TestHostsTakeOneBackupAPeriodByThemselves(t)
 }
 
+func TestAFailureBetweenBackupsEndsWithItsCause(t *testing.T) {
+	backups.TestAFailureBetweenBackupsEndsWithItsCause(t)
+}
+
 func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	backups.TestBackupsInS3AreEncryptedPrunedAndWatched(t)
 }

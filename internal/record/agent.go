@@ -87,6 +87,9 @@ type Status struct {
 	// Failure is cleared by the next success. FailedAt stays.
 	Failure  string    `json:"failure,omitempty"`
 	FailedAt time.Time `json:"failed_at,omitzero"`
+	// Rechecked marks a failure of something that every run does, such as finding the destination.
+	// The first run that gets through clears it, since the next backup may be a day away.
+	Rechecked bool `json:"rechecked,omitempty"`
 	// LastOwn is the latest backup that this host took itself.
 	LastOwn Effort `json:"last_own,omitzero"`
 }

@@ -112,6 +112,39 @@ func TestHostsTakeOneBackupAPeriodByThemselves(t *testing.T) {
 	f.Finish()
 }
 
+func TestAFailureBetweenBackupsEndsWithItsCause(t *testing.T) {
+	t.Parallel()
+	const folder = "/srv/backups"
+	f := fixture.NewWithBackups(t, "a")
+	f.ClusterHCL = fixture.BackupHCL(folder, 24*time.Hour)
+	f.Apply()
+	h := f.HostOf("a")
+	fixture.AwaitBackupMetric(t, h, "last_success_timestamp_seconds", 1)
+	takeAwayForOneRun := func(path, says string) {
+		t.Helper()
+		h.Run(t, `mv "$1" "$1.away"; touch "$1"`, path)
+		fixture.RunBackupJob(t, h)
+		f.RequireExit(1, "a", "etcd-agent status", says)
+		h.Run(t, `rm "$1"; mv "$1.away" "$1"`, path)
+		fixture.RunBackupJob(t, h)
+		h.Run(t, `systemctl start "$1"`, fixture.AgentUnit)
+	}
+	takeAwayForOneRun(folder, "nothing can be stored in")
+	f.RequireEmptyPlan()
+	takeAwayForOneRun(fixture.BackupMetrics, "writing the metrics")
+	f.RequireEmptyPlan()
+
+	t.Log("a failure to prune stands until the next backup")
+	// Pruning deletes a manifest that has no snapshot, but not even root can delete a mount point.
+	h.Run(t, `systemctl stop "$3"; rm "$1"/*.db "$2/agent/status.json"
+for file in "$1"/*.manifest.json; do mount --bind "$file" "$file"; done`, folder, fixture.UsualFolder, fixture.AgentUnit)
+	fixture.RunBackupJob(t, h)
+	fixture.RunBackupJob(t, h)
+	f.RequireExit(1, "a", "etcd-agent status", "old ones were not deleted")
+	takeAwayForOneRun(fixture.BackupMetrics, "writing the metrics")
+	fixture.RequireText(t, strings.Join(f.RequireAttention().Warnings(), "\n"), "has failing backups")
+}
+
 func TestBackupsInS3AreEncryptedPrunedAndWatched(t *testing.T) {
 	fixture.OnlyInSoak(t)
 	t.Parallel()

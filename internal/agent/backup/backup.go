@@ -28,7 +28,8 @@ func Scheduled(ctx context.Context, dir string) error {
 
 	var taken time.Time
 	m, err := openMember(ctx, dir, setup.Schedule)
-	if err == nil {
+	isOpen := err == nil
+	if isOpen {
 		defer m.Close()
 		limited, cancel := context.WithTimeout(ctx, runLimit)
 		defer cancel()
@@ -41,19 +42,29 @@ func Scheduled(ctx context.Context, dir string) error {
 	if !taken.IsZero() {
 		status.LastSuccess, status.Failure = taken.UTC(), ""
 	}
+	if status.Rechecked {
+		status.Failure, status.Rechecked = "", false
+	}
 	if err != nil {
-		status.Failure, status.FailedAt = err.Error(), time.Now().UTC()
+		noteFailure(&status, err, !isOpen)
 	}
 	// On a full disk, one of the two files may still be written.
 	failure := local.MakeFolder(filepath.Dir(setup.MetricsFile))
 	if failure = cmp.Or(failure, local.ReplaceFile(setup.MetricsFile, metrics(m, setup, status, time.Now()))); failure != nil {
 		err = errors.Join(err, fmt.Errorf("writing the metrics: %w", failure))
-		status.Failure, status.FailedAt = err.Error(), time.Now().UTC()
+		noteFailure(&status, err, true)
 	}
 	if status == before {
 		return err
 	}
 	return errors.Join(err, local.Write(dir, record.BackupStatus, status))
+}
+
+// noteFailure is told whether the next run will try the same thing again, even if no backup is due.
+// A failure to take or prune a backup stands until the next backup, whatever else fails and mends meanwhile.
+func noteFailure(status *record.Status, err error, rechecked bool) {
+	backupHasFailed := status.Failure != "" && !status.Rechecked
+	status.Failure, status.FailedAt, status.Rechecked = err.Error(), time.Now().UTC(), rechecked && !backupHasFailed
 }
 
 // Safety takes one snapshot now, and records the outcome for the provider.

@@ -17,7 +17,7 @@ func metrics(m *member, setup record.Setup, status record.Status, now time.Time)
 		status.LastSuccess)
 	page.Time("etcd_backup_last_failure_timestamp_seconds", "When an attempt on this host last failed, or 0.",
 		status.FailedAt)
-	page.Flag("etcd_backup_failing", "1 if an attempt on this host has failed since the latest backup.",
+	page.Flag("etcd_backup_failing", "1 while backups fail on this host.",
 		status.Failure != "")
 	page.Flag("etcd_backup_stale", "1 if the latest backup is more than two periods old.",
 		now.Sub(waitingSince) > 2*setup.Schedule.Every)
