@@ -41,7 +41,7 @@ func TestLeavingMemberFinishesItsRequests(t *testing.T) {
 		s := newSite(t, machines.SSH)
 		s.Version = version
 		s.ClusterHCL += shortDelayHCL + "backup { enabled = false }"
-		s.Apply()
+		s.create()
 		s.Writer = s.throughBalancer().StartWriter(t, traffic.WriterOptions{Pinned: true, Watch: true})
 		outcome := beginWrite(s, "b", "slow")
 
@@ -63,7 +63,7 @@ func TestMemberComesBackIfTheApplyDiesAsItDrains(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, machines.SSH)
 	s.ClusterHCL += shortDelayHCL
-	s.Apply()
+	s.create()
 	s.Writer = s.throughBalancer().StartWriter(t, traffic.WriterOptions{Pinned: true, Watch: true})
 	old := s.HostOf("b")
 	const processID = "systemctl show --value --property MainPID etcd-member-2379"

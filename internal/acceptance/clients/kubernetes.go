@@ -82,7 +82,7 @@ func TestKubernetesThroughAReplacement(t *testing.T) {
 	kube.Require(t)
 	s := newSite(t, machines.Local)
 	s.ClusterHCL += shortDelayHCL
-	s.Apply()
+	s.create()
 	api := kube.Start(t, s.Machines.NewAddress(machines.Local), s.throughBalancer())
 	objects := startController(s, api, kube.ConfigMaps, "2379")
 	outcome := beginWrite(s, "b", "slow")
@@ -103,7 +103,7 @@ func TestKubernetesThroughEveryChange(t *testing.T) {
 	s.ExtraHCL = strings.NewReplacer(guideName, s.name, `"`+mirror.V36+`"`, "var.etcd_version").
 		Replace(guideBlock(t, "kubernetes", "terraform", `"etcd_cluster" "events"`))
 	overrides := strings.TrimSpace(guideBlock(t, "kubernetes", "text", "--etcd-servers-overrides"))
-	s.Apply()
+	s.create()
 	var api *kube.Server
 	var objects, events controller
 	startAPIServer := func() {

@@ -65,7 +65,7 @@ func (d *database) enableAuth() {
 func (d *database) start() {
 	t := d.T
 	t.Helper()
-	d.Apply()
+	d.create()
 	d.deliverFiles()
 	d.primary = patroni.Start(t, "one", d.Machines.NewAddress(machines.Local), d.yaml)
 	testbed.Eventually(t, func() (err error) {

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"crypto/tls"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,6 +72,28 @@ func newSite(t *testing.T, kind machines.Kind, oldNew ...string) site {
 	s.MachineHCL = "address = { " + addresses.String() + `}["${each.key}${each.value}"]`
 	s.HostHCL, s.ClusterHCL = "metrics_port = 2381", fmt.Sprintf("stable_endpoint = %q\n", s.name)
 	return s
+}
+
+// create makes the cluster, and waits until the balancer leads to each member. Its checks take two seconds to pass.
+// Patroni exits if it starts sooner, and a roll that starts sooner may drain the only member that is in use.
+func (s site) create() {
+	s.T.Helper()
+	s.Apply()
+	config, err := s.Cluster().TLS()
+	s.Succeed(err)
+	certificates := map[string]bool{}
+	testbed.Eventually(s.T, func() error {
+		conn, err := tls.Dial("tcp", s.name+":2379", config)
+		if err != nil {
+			return err
+		}
+		certificates[conn.ConnectionState().PeerCertificates[0].SerialNumber.String()] = true
+		_ = conn.Close() // the certificate was all that was wanted
+		if len(certificates) < 3 {
+			return fmt.Errorf("the balancer has led to only %d of 3 members", len(certificates))
+		}
+		return nil
+	})
 }
 
 // throughBalancer is the fixture's client, at the stable endpoint.
