@@ -129,7 +129,7 @@ func (s *session) apply(ctx context.Context) error {
 	for _, h := range s.config.hosts() {
 		s.hosts[slices.IndexFunc(s.hosts, func(other cluster.Host) bool { return other.ID == h.ID })] = h
 	}
-	needsTwoApplies := s.endsAnothersMaintenance()
+	lagging := s.leavingMaintenance()
 	for _, owner := range s.owners() {
 		if err := s.applyResource(ctx, owner); err != nil {
 			return err
@@ -144,21 +144,24 @@ func (s *session) apply(ctx context.Context) error {
 			s.violate("the apply succeeded, but left %s stopped", f)
 		}
 	}
-	if !s.disturbed && !needsTwoApplies {
-		s.checkConverged(ctx)
+	if !s.disturbed {
+		s.checkConverged(ctx, lagging)
 	}
 	s.editsSinceSuccess = 0
 	s.states = append(s.states, savedState{s.applied.clone(), s.lastSeen, s.roster})
 	return s.releaseUnwanted(ctx)
 }
 
-// endsAnothersMaintenance reports an etcd_member whose maintenance ends with this apply.
+// leavingMaintenance lists each etcd_member whose maintenance ends with this apply.
 // The cluster comes first and still leaves it alone, so new settings reach it only with the next apply.
-func (u *user) endsAnothersMaintenance() bool {
-	return slices.ContainsFunc(slices.Concat(u.applied.seats, u.tried), func(was seat) bool {
+func (u *user) leavingMaintenance() (owners []cluster.Owner) {
+	for _, was := range slices.Concat(u.applied.seats, u.tried) {
 		staysInIt := slices.ContainsFunc(u.config.owned(was.owner), func(st seat) bool { return st.Host.Maintenance })
-		return was.owner != cluster.ClusterOwner && was.Host.Maintenance && !staysInIt
-	})
+		if was.owner != cluster.ClusterOwner && was.Host.Maintenance && !staysInIt {
+			owners = append(owners, was.owner)
+		}
+	}
+	return owners
 }
 
 func (s *session) applyResource(ctx context.Context, owner cluster.Owner) error {

@@ -55,7 +55,8 @@ func (s *session) checkCandour(outlook forecast.Outlook, err error) {
 }
 
 // checkConverged holds the world against the configuration after a successful apply, and the next plan against nothing.
-func (s *session) checkConverged(ctx context.Context) {
+// The members of the lagging resources must serve too, but their settings may be left for the cluster's next apply.
+func (s *session) checkConverged(ctx context.Context, lagging []cluster.Owner) {
 	armed := s.armed
 	s.armed = nil
 	defer func() { s.armed = armed }()
@@ -79,7 +80,7 @@ func (s *session) checkConverged(ctx context.Context) {
 			s.violate("%q does not serve after a successful apply", st.Name)
 		case g.votes(p.id) == st.Learner || g.member(p.id).PeerURL != st.Host.PeerURL():
 			s.violate("%q is listed as %+v", st.Name, *g.member(p.id))
-		case !sameLaunch(p.launch, s.config.launch(st)):
+		case !sameLaunch(p.launch, s.config.launch(st)) && !slices.Contains(lagging, st.owner):
 			s.violate("%q runs as %+v", st.Name, p.launch)
 		}
 	}
@@ -88,7 +89,8 @@ func (s *session) checkConverged(ctx context.Context) {
 	}
 	for _, owner := range s.owners() {
 		outlook := forecast.Of(s.want(owner), s.engine().Observe(ctx, s.uid, s.known(owner)))
-		if outlook.Work || outlook.Refusal != nil {
+		mayHaveWork := len(lagging) > 0 && owner == cluster.ClusterOwner
+		if outlook.Work && !mayHaveWork || outlook.Refusal != nil {
 			s.violate("the next plan of %q is not empty: %+v", owner, outlook)
 		}
 	}
