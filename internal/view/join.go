@@ -52,8 +52,7 @@ type clue struct {
 func (v *View) clues() []clue {
 	founding := v.Roster.Phase == cluster.Founding
 	answersAsIt := func(n *Node, m cluster.Member) bool {
-		isOurs := n.Marked || n.LostItsMarker()
-		return isOurs && n.Running && n.AnswersAs == m.ID
+		return n.WasEverMarked() && n.Running && n.AnswersAs == m.ID
 	}
 	hasItsData := func(n *Node, m cluster.Member) bool { return n.Data == cluster.WholeData && v.DataOwner(n) == m.ID }
 	isRecorded := func(n *Node, m cluster.Member) bool { return n.Entry != nil && n.Entry.MemberID == m.ID }

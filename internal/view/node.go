@@ -117,6 +117,9 @@ func (n *Node) LostItsMarker() bool {
 	return noMarker && n.Entry != nil && n.Entry.Host.ID == n.Host.ID
 }
 
+// WasEverMarked reports a host that has this cluster's marker, even a retired one, or that has lost it.
+func (n *Node) WasEverMarked() bool { return n.Marked || n.LostItsMarker() }
+
 // MarkedByAnother reports a folder that another cluster holds, or an unfinished attempt at this one.
 func (n *Node) MarkedByAnother() bool { return n.Marker != nil && !n.Marked && !n.Marker.Retired }
 

@@ -72,8 +72,7 @@ func canGoOnFounding(v *view.View, n *view.Node) bool {
 	case !n.InUse():
 		// It may have started before, and another founder would remember that.
 		return !v.Any(func(other *view.Node) bool {
-			isAFounder := other.Marked || other.LostItsMarker()
-			return other != n && isAFounder && other.HasData()
+			return other != n && other.WasEverMarked() && other.HasData()
 		})
 	case n.Process == nil:
 		return !n.HasData()

@@ -142,7 +142,7 @@ func mustWrite(n *view.Node, marker cluster.Marker) step.MarkerWrite {
 }
 
 func halt(v *view.View) rule.Decision {
-	running := v.Where((*view.Node).MayRun).Where(func(n *view.Node) bool { return n.Marked || n.LostItsMarker() })
+	running := v.Where((*view.Node).MayRun).Where((*view.Node).WasEverMarked)
 	return rule.TakeIfAny(step.Halt{Targets: running.Targets()})
 }
 
