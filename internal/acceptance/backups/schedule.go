@@ -122,7 +122,8 @@ func TestAFailureBetweenBackupsEndsWithItsCause(t *testing.T) {
 	fixture.AwaitBackupMetric(t, h, "last_success_timestamp_seconds", 1)
 	takeAwayForOneRun := func(path, says string) {
 		t.Helper()
-		h.Run(t, `mv "$1" "$1.away"; touch "$1"`, path)
+		// An agent that still ran could make the folder again before the file takes its place.
+		h.Run(t, `systemctl stop "$2"; mv "$1" "$1.away"; touch "$1"`, path, fixture.AgentUnit)
 		fixture.RunBackupJob(t, h)
 		f.RequireExit(1, "a", "etcd-agent status", says)
 		h.Run(t, `rm "$1"; mv "$1.away" "$1"`, path)
