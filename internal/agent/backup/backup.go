@@ -60,7 +60,7 @@ func Scheduled(ctx context.Context, dir string) error {
 	return errors.Join(err, local.Write(dir, record.BackupStatus, status))
 }
 
-// noteFailure is told whether the next run will try the same thing again, even if no backup is due.
+// noteFailure records a failure. Pass rechecked for something that every run does, even if no backup is due.
 // A failure to take or prune a backup stands until the next backup, whatever else fails and mends meanwhile.
 func noteFailure(status *record.Status, err error, rechecked bool) {
 	backupHasFailed := status.Failure != "" && !status.Rechecked
